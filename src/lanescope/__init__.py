@@ -1,0 +1,1 @@
+"""A record-and-replay debugger for GPU kernels, on the real device."""

@@ -1,0 +1,5 @@
+import sys
+
+from lanescope.cli import main
+
+sys.exit(main())

@@ -1,0 +1,153 @@
+"""The schema of a capture: all that is needed to run a launch again, anywhere.
+
+Bytes (source, buffers) are kept apart as blobs, named by their content, so equal ones are stored
+once. A new field needs a default, so that older captures still open.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FORMAT_VERSION = 1
+
+BlobId = str
+
+
+class Device(Struct, frozen=True):
+    """The device on which the program ran a launch."""
+
+    name: str
+    vendor: str
+    platform: str
+    driver_version: str
+
+
+class Span(Struct, frozen=True):
+    """`count` lines of a unit's text, from `line`, stand in the file `path`, from `file_line`."""
+
+    line: int
+    count: int
+    path: str
+    file_line: int
+
+
+class Unit(Struct, frozen=True, kw_only=True):
+    """One translation unit, as the program gave it to the compiler."""
+
+    name: str
+    """For the text that no file holds, such as `program-3.cl`."""
+    text: BlobId
+    options: str
+    directory: str
+    """The program's working folder at the build. Relative paths start here."""
+    files: dict[str, BlobId] = {}
+    """By absolute, normalised path: includes, and the files that spans and `#line` name."""
+    headers: dict[str, BlobId] = {}
+    """The headers given to clCompileProgram, by include name."""
+    spans: list[Span] = []
+
+
+class Program(Struct, frozen=True, kw_only=True):
+    """One build. Building the same program object again makes another."""
+
+    index: int
+    language: Literal["opencl"] = "opencl"
+    units: list[Unit]
+    """Empty if the source is not known; its launches then say why."""
+    link_options: str | None = None
+    """None unless the units were compiled separately and linked."""
+
+
+class ImageLayout(Struct, frozen=True, kw_only=True):
+    """An image's shape and format. Its bytes are stored tightly packed."""
+
+    kind: Literal["1d", "1d_buffer", "1d_array", "2d", "2d_array", "3d"]
+    shape: tuple[int, ...]
+    """Width, then height, depth or array size, as far as the kind has them."""
+    channel_order: int
+    channel_type: int
+
+
+class Memory(Struct, frozen=True, kw_only=True):
+    """One allocation that a launch can reach. Arguments that alias share it."""
+
+    size: int
+    access: Literal["read_write", "read_only", "write_only"] = "read_write"
+    """What the program allowed kernels to do."""
+    before: BlobId
+    after: BlobId | None = None
+    """None if the launch was not seen to end."""
+    svm_address: int | None = None
+    """Where shared virtual memory lay, since pointers to it may be stored in it."""
+
+
+class ValueArgument(Struct, frozen=True, tag="value"):
+    data: bytes
+
+
+class LocalArgument(Struct, frozen=True, tag="local"):
+    size: int
+
+
+class NullArgument(Struct, frozen=True, tag="null"):
+    """A null buffer."""
+
+
+class BufferArgument(Struct, frozen=True, tag="buffer"):
+    """A buffer, sub-buffer or SVM pointer: `size` bytes of `Launch.memory[memory]`."""
+
+    memory: int
+    offset: int
+    size: int
+
+
+class ImageArgument(Struct, frozen=True, tag="image"):
+    """An image. One made over a buffer lies at `offset` in that buffer's memory."""
+
+    memory: int
+    layout: ImageLayout
+    offset: int = 0
+
+
+class SamplerArgument(Struct, frozen=True, tag="sampler"):
+    normalized_coordinates: bool
+    addressing_mode: int
+    filter_mode: int
+
+
+Argument = (
+    ValueArgument | LocalArgument | NullArgument | BufferArgument | ImageArgument | SamplerArgument
+)
+
+
+class HostFrame(Struct, frozen=True, kw_only=True):
+    """A frame of the host's call stack."""
+
+    module: str
+    offset: int
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    index: int
+    """Counted from 0 over all the program's launches, recorded or not."""
+    kernel: str
+    program: int
+    device: Device
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...] | None
+    """None where the program left it to the driver."""
+    global_offset: tuple[int, ...]
+    arguments: list[Argument]
+    memory: list[Memory]
+    finished: bool = False
+    """Whether the launch was seen to end. Then every memory has its `after`."""
+    unsupported: str | None = None
+    """Why the launch cannot be replayed, and what to do about it."""
+    earlier_in_program: int = 0
+    """How many launches of the same build came before, recorded or not."""
+    pid: int = 0
+    host_stack: list[HostFrame] = []
+    """Innermost first."""

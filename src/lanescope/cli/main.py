@@ -1,0 +1,55 @@
+"""Choose a subcommand, run it, and turn errors into a message and an exit status."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from lanescope.cli.commands import SUMMARIES
+from lanescope.errors import LanescopeError
+from lanescope.text import printable
+
+COULD_NOT_DO_THE_JOB = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    # argparse would read the program's own options, so they are split off first.
+    split = words.index("--") if "--" in words else len(words)
+    arguments = _parser(chosen=words[0] if words else None).parse_args(words[:split])
+    arguments.program = words[split + 1 :]
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (LanescopeError, OSError) as error:
+        print(f"lanescope: {printable(str(error))}", file=sys.stderr)
+        return COULD_NOT_DO_THE_JOB
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return status
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lanescope", description="A record-and-replay debugger for GPU kernels."
+    )
+    if chosen == "--version":
+        from importlib.metadata import version
+
+        release = version("lanescope")
+    else:
+        release = ""
+    parser.add_argument("--version", action="version", version=f"lanescope {release}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in SUMMARIES.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = import_module(f"lanescope.cli.commands.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,65 @@
+"""What an expression needs from the debugger: names to check it, and a state to evaluate it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+from lanescope.expressions.data import Data
+from lanescope.symbols.types import Enumeration, Space, Type
+from lanescope.symbols.variables import Variable
+
+
+@dataclass(frozen=True)
+class Place:
+    """A byte of a variable or buffer. The offset may lie outside it; reading then says so."""
+
+    storage: int
+    offset: int
+
+
+@dataclass(frozen=True)
+class Enumerator:
+    type: Enumeration
+    value: int
+
+
+class Scope(Protocol):
+    """The names that are visible at one statement."""
+
+    def lookup(self, name: str) -> Variable | Enumerator | Type | None:
+        """A name's meaning. Tags are asked for as `struct NAME`, `union NAME` or `enum NAME`."""
+
+    def names(self) -> Iterable[str]:
+        """Every visible name, for suggestions."""
+
+    def is_function(self, name: str) -> bool:
+        """Whether the user's program defines this function."""
+
+    @property
+    def has_double(self) -> bool:
+        """Whether `1.5` is a double. On a device without doubles it is a float."""
+
+
+class State(Protocol):
+    """One work-item at one moment."""
+
+    def place_of(self, variable: Variable) -> Place: ...
+
+    def place_at(self, space: Space, address: int) -> Place | None:
+        """What a pointer points to; None if that is no variable or buffer."""
+
+    def address_of(self, place: Place) -> int | None:
+        """None for a variable whose address the kernel never takes."""
+
+    def describe(self, place: Place) -> tuple[str, Type | None]:
+        """The name of the place's variable or buffer, and its type (an array, for a buffer)."""
+
+    def read(self, place: Place, size: int) -> Data: ...
+
+    def describe_opaque(self, variable: Variable) -> str:
+        """What to show for an image, sampler or event."""
+
+    def work_item_function(self, name: str, dimension: int) -> int:
+        """The result of `get_global_id` and its kin."""

@@ -1,0 +1,1 @@
+"""What a back end knows about a kernel's source: types, variables, scopes and sites."""

@@ -1,0 +1,27 @@
+"""Small helpers for text that users read."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that names and source cannot command the terminal."""
+    return "".join(
+        letter if letter.isprintable() or letter in "\n\t" else ascii(letter)[1:-1]
+        for letter in text
+    )
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 work-item`, `4,096 work-items`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def extent(sizes: Sequence[int]) -> str:
+    return " × ".join(map(str, sizes))
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: `; did you mean sum?`, or nothing."""
+    near = get_close_matches(name, sorted(set(known)), n=3)
+    return f"; did you mean {' or '.join(near)}?" if near else ""
