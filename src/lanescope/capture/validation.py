@@ -1,0 +1,67 @@
+"""The constraints on a capture's records that their types do not express."""
+
+import posixpath
+
+from lanescope.capture.model import (
+    Argument,
+    BufferArgument,
+    ImageArgument,
+    Launch,
+    LocalArgument,
+    Memory,
+    Program,
+)
+
+_IMAGE_DIMENSIONS = {"1d": 1, "1d_buffer": 1, "1d_array": 2, "2d": 2, "2d_array": 3, "3d": 3}
+_SIZES = range(2**64)
+
+
+def launch_fault(launch: Launch, index: int) -> str | None:
+    """What is wrong with a launch, as the rest of a sentence about it."""
+    if launch.index != index:
+        return f"calls itself launch {launch.index}"
+    if launch.unsupported is None:
+        sizes = [launch.global_size, launch.global_offset]
+        sizes += [] if launch.local_size is None else [launch.local_size]
+        if {len(each) for each in sizes} not in ({1}, {2}, {3}):
+            return "has sizes whose dimensions disagree"
+        if not all(size in _SIZES for each in sizes for size in each):
+            return "has an impossible size"
+    if launch.finished and any(memory.after is None for memory in launch.memory):
+        return "is finished, but lacks outputs"
+    for position, argument in enumerate(launch.arguments):
+        if not _fits(argument, launch.memory):
+            return f"has an argument {position} that does not fit its memory"
+    return None
+
+
+def program_fault(program: Program, index: int) -> str | None:
+    """What is wrong with a program, as the rest of a sentence about it."""
+    if program.index != index:
+        return f"calls itself program {program.index}"
+    for unit in program.units:
+        for path in (unit.directory, *unit.files):
+            if "\0" in path or not posixpath.isabs(path) or posixpath.normpath(path) != path:
+                return f"names {path!r}, which is not an absolute, normalised path"
+        for span in unit.spans:
+            if span.path not in unit.files or min(span.line, span.count, span.file_line) < 1:
+                return f"maps lines to an impossible place in {span.path!r}"
+    return None
+
+
+def _fits(argument: Argument, memory: list[Memory]) -> bool:
+    match argument:
+        case LocalArgument():
+            return argument.size in _SIZES
+        case BufferArgument() | ImageArgument() if argument.memory not in range(len(memory)):
+            return False
+        case BufferArgument(offset=offset, size=size):
+            return 0 <= offset <= offset + size <= memory[argument.memory].size
+        case ImageArgument(offset=offset, layout=layout):
+            room = memory[argument.memory].size - offset
+            return (
+                offset >= 0
+                and len(layout.shape) == _IMAGE_DIMENSIONS[layout.kind]
+                and all(0 < length <= room for length in layout.shape)
+            )
+    return True

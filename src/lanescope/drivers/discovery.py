@@ -1,0 +1,97 @@
+"""Find driver libraries as the loaders do (cl_khr_icd), and those that no loader is told of."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
+
+
+def configured_drivers(environment: Mapping[str, str]) -> list[Path]:
+    """The drivers that a process started in this environment is told of."""
+    names = environment.get("OCL_ICD_FILENAMES", "").split(":")
+    default_folder = Path(environment.get("OPENCL_VENDOR_PATH") or SYSTEM_VENDORS)
+    vendors = environment.get("OCL_ICD_VENDORS")
+    # For ocl-icd, the variable names a folder, one .icd file, or one library.
+    if not vendors:
+        names += _names_in(default_folder.glob("*.icd"))
+    elif Path(vendors).is_dir():
+        names += _names_in(Path(vendors).glob("*.icd"))
+    elif vendors.endswith(".icd"):
+        names += _names_in({default_folder / vendors, Path(vendors)})
+    else:
+        names.append(vendors)
+    return _existing(names, environment)
+
+
+def system_drivers(environment: Mapping[str, str]) -> list[Path]:
+    return _existing(_names_in(SYSTEM_VENDORS.glob("*.icd")), environment)
+
+
+def nvidia_driver(environment: Mapping[str, str]) -> Path | None:
+    """Containers get this library from the host, but not the .icd file that registers it."""
+    return find_library("libnvidia-opencl.so.1", environment)
+
+
+def intel_driver() -> Path | None:
+    """The CPU runtime of pip's intel-opencl-rt, whose own .icd file names a path of its builder."""
+    from importlib.metadata import distributions
+
+    for distribution in distributions(name="intel-opencl-rt"):
+        for file in distribution.files or []:
+            if file.name == "libintelocl.so" and Path(file.locate()).is_file():
+                return Path(os.path.normpath(file.locate()))
+    return None
+
+
+def embedded_driver() -> Path | None:
+    """The PoCL of pocl-binary-distribution, which installs it beside PyOpenCL's loader."""
+    return _beside_pyopencl("libpocl*.so*")
+
+
+def bundled_loader() -> Path | None:
+    """The loader in PyOpenCL's wheel."""
+    return _beside_pyopencl("libOpenCL*.so*")
+
+
+def find_library(name: str, environment: Mapping[str, str]) -> Path | None:
+    """The file that `dlopen(name)` would open."""
+    if "/" in name:
+        candidates = [Path(name)]
+    else:
+        folders = filter(None, environment.get("LD_LIBRARY_PATH", "").split(":"))
+        candidates = [Path(folder, name) for folder in folders]
+        candidates += [path for path in _linker_cache() if path.name == name]
+        candidates += [Path(folder, name) for folder in ("/usr/lib64", "/usr/lib")]
+    return next((path.absolute() for path in candidates if os.access(path, os.R_OK)), None)
+
+
+def _beside_pyopencl(pattern: str) -> Path | None:
+    package = find_spec("pyopencl")
+    if package is None or package.origin is None:
+        return None
+    return min(Path(package.origin).with_name(".libs").glob(pattern), default=None)
+
+
+def _names_in(icd_files: Iterable[Path]) -> list[str]:
+    readable = (file for file in sorted(icd_files) if os.access(file, os.R_OK) and file.is_file())
+    return [os.fsdecode(file.read_bytes()).strip() for file in readable]
+
+
+def _existing(names: Iterable[str], environment: Mapping[str, str]) -> list[Path]:
+    return [path for name in names if name and (path := find_library(name, environment))]
+
+
+@cache
+def _linker_cache() -> list[Path]:
+    ldconfig = shutil.which("ldconfig", path=f"/sbin:/usr/sbin:{os.defpath}")
+    if ldconfig is None:
+        return []
+    listing = os.fsdecode(subprocess.run([ldconfig, "-p"], capture_output=True).stdout)
+    entries = (line.partition(" => ") for line in listing.splitlines())
+    # The brackets hold the word size, as in `libc.so.6 (libc6,x86-64)`.
+    return [Path(path) for label, _, path in entries if path and "64" in label.partition("(")[2]]

@@ -1,0 +1,104 @@
+"""Environments for the replay worker and for recorded programs.
+
+A folder of .icd files, named with a final slash in OCL_ICD_VENDORS, is the one way of naming
+several drivers that ocl-icd, the Khronos loader and the CUDA toolkit's loader all understand.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import platformdirs
+import xxhash
+
+from lanescope.drivers import discovery
+
+NO_DEVICE = (
+    "there is no OpenCL device: install your GPU's OpenCL driver, "
+    "or get a CPU device with `pip install 'lanescope[cpu]'`"
+)
+
+_EMBEDDED_STAND_IN = Path(__file__).with_name("liblanescope_embedded.so")
+
+
+def worker_environment() -> dict[str, str]:
+    """For a PyOpenCL process that is to see every driver of this machine, once each."""
+    environment = dict(os.environ)
+    found = [
+        *discovery.configured_drivers(environment),
+        *discovery.system_drivers(environment),
+        discovery.nvidia_driver(environment),
+        discovery.intel_driver(),
+    ]
+    # PyOpenCL's loader adds the embedded driver by itself.
+    drivers = _distinct(found, without=[discovery.embedded_driver(), _EMBEDDED_STAND_IN])
+    environment.pop("OCL_ICD_FILENAMES", None)
+    environment["OCL_ICD_VENDORS"] = _vendors_folder(drivers)
+    return environment
+
+
+def program_environment(base: Mapping[str, str] | None = None) -> dict[str, str]:
+    """For the user's program: `base` as it is, unless the program would find no driver there."""
+    environment = dict(os.environ if base is None else base)
+    if not discovery.configured_drivers(environment):
+        drivers = _distinct([discovery.nvidia_driver(environment), discovery.intel_driver()])
+        if embedded := discovery.embedded_driver():
+            environment["LANESCOPE_EMBEDDED_DRIVER"] = str(embedded)
+            drivers.append(_EMBEDDED_STAND_IN)
+        if drivers:
+            environment["OCL_ICD_VENDORS"] = _vendors_folder(drivers)
+    loader = discovery.bundled_loader()
+    if loader and not discovery.find_library("libOpenCL.so.1", environment):
+        folders = [environment.get("LD_LIBRARY_PATH"), str(_loader_folder(loader))]
+        environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
+    return environment
+
+
+def _distinct(drivers: Iterable[Path | None], without: Iterable[Path | None] = ()) -> list[Path]:
+    seen = {path.resolve() for path in without if path}
+    distinct = []
+    for path in drivers:
+        if path and path.resolve() not in seen:
+            seen.add(path.resolve())
+            distinct.append(path)
+    return distinct
+
+
+def _vendors_folder(drivers: list[Path]) -> str:
+    def fill(folder: Path) -> None:
+        for position, driver in enumerate(drivers):
+            (folder / f"{position:02}.icd").write_bytes(bytes(driver) + b"\n")
+
+    return f"{_cached_folder('vendors', drivers, fill)}/"
+
+
+def _loader_folder(loader: Path) -> Path:
+    def fill(folder: Path) -> None:
+        for name in ("libOpenCL.so.1", "libOpenCL.so"):
+            (folder / name).symlink_to(loader)
+
+    return _cached_folder("loader", [loader], fill)
+
+
+def _cached_folder(kind: str, libraries: list[Path], fill: Callable[[Path], None]) -> Path:
+    """A folder named after its contents, which appears whole however many processes make it."""
+    digest = xxhash.xxh3_64_hexdigest(b"\0".join(map(bytes, libraries)))
+    folder = platformdirs.user_cache_path("lanescope") / f"{kind}-{digest}"
+    if os.access(folder, os.R_OK):
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch, kind)
+            draft.mkdir()
+            fill(draft)
+            draft.rename(folder)
+    except OSError:
+        if not os.access(folder, os.R_OK):  # Cluster nodes often have a read-only home.
+            folder = Path(tempfile.mkdtemp(prefix="lanescope-"))
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+            fill(folder)
+    return folder
