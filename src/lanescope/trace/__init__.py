@@ -1,0 +1,1 @@
+"""What probes ask of a device, what comes back, and how to read it. Plain data only."""

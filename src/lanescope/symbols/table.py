@@ -1,0 +1,118 @@
+"""One kernel's symbols: the functions that it reaches, their variables, and the places to stop.
+
+Things refer to each other by their index in these lists, and so do the events of a trace.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lanescope.symbols.types import Type
+from lanescope.symbols.variables import Location, Variable
+
+
+@dataclass(frozen=True)
+class Binding:
+    """One declared name. Following `outer` gives all that are visible, innermost first."""
+
+    name: str
+    meaning: Variable | Type
+    outer: int | None
+    enumerator: int | None = None
+    """The value, if the name is a member of the enumeration `meaning`."""
+
+
+@dataclass
+class Block:
+    outer: int | None
+    variables: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Site:
+    """A point just before a statement, or at the entry of a function."""
+
+    id: int
+    function: int
+    location: Location
+    last_line: int
+    binding: int | None
+    block: int
+    starts_line: bool
+    """Whether control arrives at the line here, so that a breakpoint on the line belongs here."""
+    macro_count: int
+    """How many of `Symbols.macros` come before it."""
+    declares: int | None = None
+    """The variable that this statement initialises."""
+
+
+@dataclass
+class Function:
+    name: str
+    location: Location
+    entry: int = -1
+    """The site at which the parameters have their values and nothing has run."""
+    parameters: list[int] = field(default_factory=list)
+    result: int | None = None
+    """The nameless variable that takes the returned value."""
+    has_labels: bool = False
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The lines of a function definition, whether or not this kernel reaches it."""
+
+    name: str
+    location: Location
+    last_line: int
+    reached: bool
+
+
+@dataclass(frozen=True)
+class MacroChange:
+    name: str | None
+    """None starts a translation unit, with no macros."""
+    definition: str | None = None
+    """A `#define` line; None for `#undef`."""
+
+
+@dataclass
+class Symbols:
+    functions: list[Function] = field(default_factory=list)
+    variables: list[Variable] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    bindings: list[Binding] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    extents: list[Extent] = field(default_factory=list)
+    macros: list[MacroChange] = field(default_factory=list)
+    kernel: int = 0
+    addressed: set[int] = field(default_factory=set)
+    """Private variables that pointers may point to."""
+    sometimes_unset: set[int] = field(default_factory=set)
+    """Private variables that can be in scope before they have a value."""
+    has_double: bool = True
+    uses_atomics: bool = False
+
+    def visible(self, site: Site) -> Iterator[Binding]:
+        """The names in scope at a site, innermost first, shadowed ones too."""
+        index = site.binding
+        while index is not None:
+            yield self.bindings[index]
+            index = self.bindings[index].outer
+
+    def in_enclosing_blocks(self, site: Site) -> Iterator[Variable]:
+        """The variables of the blocks around a site, those declared further down too."""
+        index: int | None = site.block
+        while index is not None:
+            yield from (self.variables[member] for member in self.blocks[index].variables)
+            index = self.blocks[index].outer
+
+    def macros_at(self, site: Site) -> dict[str, str]:
+        defined: dict[str, str] = {}
+        for change in self.macros[: site.macro_count]:
+            if change.name is None:
+                defined.clear()
+            elif change.definition is None:
+                defined.pop(change.name, None)
+            else:
+                defined[change.name] = change.definition
+        return defined

@@ -1,0 +1,99 @@
+"""The events that the trace probe writes: one stream for each work-item of a group.
+
+Every event has the same size, and every memory event stands alone (at most 8 bytes, with their
+address), so a stream of any length is searched with array operations and never parsed.
+"""
+
+from enum import IntEnum, IntFlag
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.symbols.types import Space
+
+
+class Kind(IntEnum):
+    STEP = 1
+    """The statement at site `subject` is about to run."""
+    ENTER = 2
+    """Function `subject` was called."""
+    LEAVE = 3
+    DECLARE = 4
+    """Private variable `subject` begins a life with no value."""
+    ADDRESS = 5
+    """Private variable `subject` lies at `address`."""
+    BARRIER = 6
+    """The work-item arrives at the barrier in the statement at site `subject`."""
+    DIVERGED = 7
+    """The device did not take the way that the condition at site `subject` chose."""
+    SPENT = 8
+    """The loop at site `subject` used up the step budget."""
+    LOAD = 9
+    ATOMIC_READ = 10
+    """The value that an atomic found. Its ATOMIC_WRITE comes next."""
+    STORE = 11
+    ATOMIC_WRITE = 12
+    COPY = 13
+    """A store by an asynchronous copy, which lands some time before the next barrier."""
+    CLOBBER = 14
+    """Padding that a store may have filled with anything."""
+
+
+FIRST_ACCESS = Kind.LOAD
+FIRST_WRITE = Kind.STORE
+
+
+class Flag(IntFlag):
+    SHARED = 1
+    """Other work-items' views depend on this event."""
+    UNHASHED = 2
+    """`bits` may differ between runs that are otherwise the same."""
+    POINTER = 4
+    """`bits` is an address."""
+
+
+NAMED = 0
+"""In place of a space: the access is to private variable `subject`, at offset `address`."""
+
+SPACE_CODES = {space: code for code, space in enumerate(Space, 1)}
+
+NOWHERE = 0xFFFF_FFFF
+"""The `subject` of an access that lies in no variable or buffer."""
+
+MAX_ACCESS = 8
+
+EVENT = np.dtype(
+    [
+        ("subject", "<u4"),
+        ("kind", "u1"),
+        ("size", "u1"),
+        ("space", "u1"),
+        ("flags", "u1"),
+        ("address", "<i8"),
+        ("bits", "<u8"),
+    ]
+)
+
+Events = NDArray[np.void]
+
+
+def head(kind: Kind, subject: int = 0, size: int = 0, space: int = NAMED, flags: int = 0) -> int:
+    """The first 8 bytes of an event, as a number."""
+    return subject | kind << 32 | size << 40 | space << 48 | flags << 56
+
+
+WINDOW = np.dtype([("offset", "<u8"), ("first", "<u8"), ("capacity", "<u8")])
+"""For each lane: keep `capacity` events, from number `first`, at `offset` in the buffer."""
+
+SUMMARY = np.dtype(
+    [
+        ("count", "<u8"),
+        ("shared_count", "<u8"),
+        ("hash", "<u8"),
+        ("barrier_hash", "<u8"),
+        ("broken", "<u8"),
+        ("stack", "<i8"),
+    ]
+)
+"""For each lane, over its whole run, whatever the window kept. `broken` is set by DIVERGED and
+SPENT. `stack` is an address that moves with the lane's private variables."""

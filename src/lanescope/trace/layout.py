@@ -1,0 +1,39 @@
+"""What a back end says about a launch before any probe runs: its symbols, shape and memory."""
+
+from dataclasses import dataclass
+
+from lanescope.symbols.table import Symbols
+from lanescope.symbols.types import Space, Type
+from lanescope.trace.geometry import Geometry
+
+
+@dataclass(frozen=True)
+class Region:
+    """Memory that work-items share: a buffer argument, or a variable that is not private.
+
+    Storage is numbered in one series: variables by id, then whatever else a launch has.
+    """
+
+    storage: int
+    name: str
+    type: Type
+    space: Space
+    size: int
+    backing: int
+    """The storage that holds the bytes. Arguments that alias have the same."""
+    offset: int = 0
+    """Where the region starts in its backing."""
+    memory: int | None = None
+    """The index of its backing in `Launch.memory`."""
+    recorded_address: int | None = None
+    """For memory whose address the program could store: where it lay when recorded."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    symbols: Symbols
+    geometry: Geometry
+    regions: list[Region]
+    device: str
+    opaque_arguments: dict[int, str]
+    """Descriptions of images and samplers, by the parameter's variable id."""

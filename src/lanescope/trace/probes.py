@@ -1,0 +1,146 @@
+"""The seam between the debugger and the back ends: `run(probe) -> result`, for one launch."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.capture.model import BlobId
+from lanescope.expressions import Assignment, Expression
+from lanescope.trace.events import Events
+from lanescope.trace.geometry import Triple
+from lanescope.trace.layout import Layout
+
+MAX_BREAKPOINTS = 64
+
+Output = BlobId | NDArray[np.uint8]
+"""A memory after a run: a blob of the capture with the same bytes, or else the bytes."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    """An assignment that one work-item makes just before one visit (from 0) of a site."""
+
+    work_item: Triple
+    site: int
+    visit: int
+    assignment: Assignment
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every probed run of a launch has in common."""
+
+    step_budget: int
+    """The loop iterations that one work-item may make."""
+    patches: tuple[Patch, ...] = ()
+
+
+@dataclass(frozen=True)
+class Spent:
+    """One work-item whose loop used up the step budget. What ran after it means nothing."""
+
+    site: int
+    work_item: Triple
+
+
+@dataclass(kw_only=True)
+class Result:
+    seconds: float
+    outputs: list[Output] = field(default_factory=list)
+    spent: Spent | None = None
+
+
+@dataclass(kw_only=True)
+class Found(Result):
+    hits: NDArray[np.unsignedinteger]
+    """For each work-item, by number: bit `n` is set if it hit breakpoint `n`."""
+    witnessed: NDArray[np.uint64]
+    """Rows of (index of the condition, visit) at which a condition held for the witness."""
+    witness_hits: int
+    """How many such rows there were, kept or not."""
+
+
+class Reach(IntEnum):
+    NOT_REACHED = 0
+    SAMPLED = 1
+    UNINITIALIZED = 2
+
+
+@dataclass(kw_only=True)
+class Sampled(Result):
+    values: NDArray[np.uint8]
+    reach: NDArray[np.uint8]
+
+
+@dataclass(kw_only=True)
+class Traced(Result):
+    events: Events
+    summaries: Events
+    addresses: list[int | None]
+    """Where each of the layout's regions lay in this run."""
+    initial: dict[int, NDArray[np.uint8]]
+    """The contents of constant and program-scope variables at the start, by storage."""
+
+
+R = TypeVar("R", bound=Result, covariant=True)
+
+
+class Probe(Generic[R]):
+    """A request for one execution of the launch."""
+
+
+@dataclass(frozen=True)
+class Plain(Probe[Result]):
+    """No probe: the kernel as the program built it."""
+
+    optimize: bool = True
+
+
+@dataclass(frozen=True)
+class Condition:
+    site: int
+    breakpoint: int
+    expression: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Find(Probe[Found]):
+    """Which work-items reach these sites while the conditions hold."""
+
+    conditions: tuple[Condition, ...]
+    witness: Triple | None = None
+    witness_capacity: int = 0
+
+
+@dataclass(frozen=True)
+class Sample(Probe[Sampled]):
+    """An expression's value in every work-item, at one visit (from 0) of a site."""
+
+    site: int
+    visit: int
+    expression: Expression
+    tracked: tuple[int, ...] = ()
+    """Scalar variables without whose assignment the value counts as uninitialized."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace(Probe[Traced]):
+    """The events of one work-group."""
+
+    group: Triple
+    windows: Events
+    shared_only: bool = False
+    """Count and keep only the events flagged as shared."""
+    alone: bool = False
+    """Run no other group."""
+
+
+class Backend(Protocol):
+    """One recorded launch, ready to run on one device."""
+
+    def layout(self) -> Layout: ...
+
+    def run(self, probe: Probe[R], setup: Setup) -> R: ...
