@@ -1,0 +1,42 @@
+"""The debugger's expression language: OpenCL C expressions, with gdb's `@` and `$N`.
+
+Text is parsed and type-checked once, against a Scope, into a typed tree. The tree is evaluated on
+the host against a State, or printed by a back end so that the device evaluates it.
+"""
+
+from lanescope.expressions.analysis import is_exact, variables_in
+from lanescope.expressions.compiler import (
+    compile_assignment,
+    compile_condition,
+    compile_expression,
+)
+from lanescope.expressions.context import Enumerator, Place, Scope, State
+from lanescope.expressions.data import UNINITIALIZED, Data
+from lanescope.expressions.evaluator import evaluate, read_variable
+from lanescope.expressions.layout import numpy_dtype
+from lanescope.expressions.parser import check_syntax
+from lanescope.expressions.tokens import identifiers
+from lanescope.expressions.tree import Assignment, Expression
+from lanescope.expressions.value import Value
+
+__all__ = [
+    "UNINITIALIZED",
+    "Assignment",
+    "Data",
+    "Enumerator",
+    "Expression",
+    "Place",
+    "Scope",
+    "State",
+    "Value",
+    "check_syntax",
+    "compile_assignment",
+    "compile_condition",
+    "compile_expression",
+    "evaluate",
+    "identifiers",
+    "is_exact",
+    "numpy_dtype",
+    "read_variable",
+    "variables_in",
+]

@@ -1,0 +1,188 @@
+"""Turns the text of an expression into a typed tree, given the names in scope."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lanescope.errors import ExpressionError, UnknownNameError
+from lanescope.expressions import access, calls, conversions, operators, tree
+from lanescope.expressions.context import Enumerator, Scope
+from lanescope.expressions.lanes import bounds, lane_count, shaped
+from lanescope.expressions.literals import NAMED_CONSTANTS, constant, literal
+from lanescope.expressions.parser import parse, parse_assignment
+from lanescope.expressions.syntax import Syntax
+from lanescope.expressions.tree import Assignment, Expression
+from lanescope.expressions.type_names import named_type, resolve_type
+from lanescope.expressions.value import Value
+from lanescope.symbols.types import INT, ULONG, Array, Opaque, Space, Type, Vector
+from lanescope.symbols.variables import Variable
+from lanescope.text import counted, suggestion
+
+
+def compile_expression(text: str, scope: Scope, history: Sequence[Value] = ()) -> Expression:
+    """Parse and type-check. `$`, `$$` and `$N` stand for values of the history, oldest first."""
+    return _Compiler(scope, history).compile(parse(text, scope))
+
+
+def compile_condition(text: str, scope: Scope, history: Sequence[Value] = ()) -> Expression:
+    """Compile a number or pointer, and convert it to bool."""
+    return conversions.truth(compile_expression(text, scope, history))
+
+
+def compile_assignment(text: str, scope: Scope, history: Sequence[Value] = ()) -> Assignment:
+    """Compile `LVALUE = EXPR`, or a compound form such as `LVALUE += EXPR`."""
+    left, operator, right = parse_assignment(text, scope)
+    compiler = _Compiler(scope, history)
+    target, value = compiler.operand(left), compiler.operand(right)
+    _require_assignable(target)
+    if operator:
+        value = operators.binary(operator, target, value)
+    return Assignment(target, conversions.assigned(value, target.type))
+
+
+def _require_assignable(target: Expression) -> None:
+    root, space = tree.root_of(target), tree.space_of(target)
+    if space is None:
+        raise ExpressionError("the left side of an assignment must be a variable or in memory")
+    if space == Space.CONSTANT:
+        raise ExpressionError("constant memory cannot be changed")
+    if isinstance(root, tree.Reference) and root.variable.is_const:
+        raise ExpressionError(f"{root.variable.name} is const, so it cannot be changed")
+    if isinstance(target.type, Array):
+        raise ExpressionError("an array cannot be assigned; assign its elements one by one")
+    if isinstance(target.type, Opaque):
+        raise ExpressionError(f"a value of type {target.type.name} cannot be assigned")
+    if isinstance(target, tree.Swizzle):
+        if len(set(target.lanes)) < len(target.lanes):
+            raise ExpressionError("a swizzle that names a lane twice cannot be assigned")
+        if max(target.lanes) >= lane_count(target.base.type):
+            raise ExpressionError(f"{target.base.type.name} has no fourth lane to assign")
+    if isinstance(target, tree.Element) and isinstance(target.base, tree.Swizzle):
+        raise ExpressionError("to assign a lane by a subscript, subscript the whole vector")
+
+
+class _Compiler:
+    def __init__(self, scope: Scope, history: Sequence[Value]) -> None:
+        self._scope = scope
+        self._history = history
+
+    def operand(self, syntax: Syntax) -> Expression:
+        expression = self.compile(syntax)
+        if isinstance(expression, tree.Repeat) and not isinstance(expression.count, tree.Constant):
+            raise ExpressionError("inside a larger expression, `@` needs a constant length")
+        return expression
+
+    def compile(self, syntax: Syntax) -> Expression:
+        text = syntax.text
+        if syntax.form == "call":
+            self._require_callable(text)
+        operands = list(map(self.operand, syntax.operands))
+        match syntax.form:
+            case "number" | "character":
+                return literal(text, self._scope.has_double)
+            case "history":
+                return access.remembered(self._earlier_value(text))
+            case "name":
+                return self._name(text)
+            case "unary" if text == "*":
+                return access.dereference(*operands)
+            case "unary" if text == "&":
+                return access.address_of(*operands)
+            case "unary":
+                return operators.unary(text, *operands)
+            case "binary" if text == "@":
+                return access.repeat(*operands)
+            case "binary" if text == ",":
+                return conversions.decayed(operands[1])  # The left side can have no effect.
+            case "binary":
+                return operators.binary(text, *operands)
+            case "conditional":
+                return operators.conditional(*operands)
+            case "member":
+                return access.member(operands[0], text)
+            case "arrow":
+                return access.member(access.dereference(*operands), text)
+            case "subscript":
+                return access.subscript(*operands)
+            case "call":
+                return calls.call(text, operands, self._scope.has_double)
+            case "cast":
+                operand = conversions.decayed(*operands)
+                return conversions.cast(operand, self._type(syntax, operand.type))
+            case "vector":
+                return _vector_literal(self._type(syntax), operands)
+            case "sizeof":
+                return self._sizeof(syntax, operands)
+
+    def _type(self, syntax: Syntax, operand: Type | None = None) -> Type:
+        assert syntax.type_name is not None
+        return resolve_type(syntax.type_name, self._scope, operand)
+
+    def _sizeof(self, syntax: Syntax, operands: Sequence[Expression]) -> Expression:
+        type_ = operands[0].type if operands else self._type(syntax)
+        if operands and syntax.operands[0].form == "character":
+            type_ = INT  # 'k' prints as a char, as in gdb, but C counts it as an int.
+        if not type_.size:
+            raise ExpressionError(f"{type_.name} has no size")
+        return constant(type_.size, ULONG)
+
+    def _require_callable(self, name: str) -> None:
+        if self._scope.is_function(name):
+            raise ExpressionError(
+                f"cannot call {name}: an expression can call built-in functions, "
+                "but not the program's own"
+            )
+        calls.require_builtin(name)
+
+    def _name(self, name: str) -> Expression:
+        meaning = self._scope.lookup(name)
+        if isinstance(meaning, Variable):
+            return tree.Reference(meaning.type, meaning)
+        if isinstance(meaning, Enumerator):
+            # An enumerator is an int, even where its enumeration is unsigned (C99, 6.4.4.3).
+            low, high = bounds(INT)
+            underlying = INT if low <= meaning.value <= high else meaning.type.underlying
+            return constant(meaning.value, replace(meaning.type, underlying=underlying))
+        if named_type(name, self._scope) is not None:
+            raise ExpressionError(f"{name} is a type, not a value")
+        if name in NAMED_CONSTANTS:
+            return NAMED_CONSTANTS[name]
+        if self._scope.is_function(name):
+            raise ExpressionError(f"{name} is a function, not a value")
+        hint = suggestion(name, self._scope.names()) or suggestion(name, NAMED_CONSTANTS)
+        raise UnknownNameError(f"there is no {name} in scope here{hint}")
+
+    def _earlier_value(self, text: str) -> Value:
+        found = re.fullmatch(r"(\$\$?)([0-9]{0,9})", text)
+        if found is None:
+            raise ExpressionError(f"there is no {text}; earlier values are $, $$, $N and $$N")
+        count = len(self._history)
+        if found[1] == "$$":
+            number = count - int(found[2] or 1)
+        else:
+            number = int(found[2] or 0) or count
+        if not 1 <= number <= count:
+            raise ExpressionError(f"there is no {text}: the history has {counted(count, 'value')}")
+        return self._history[number - 1]
+
+
+def _vector_literal(type_: Type, parts: Sequence[Expression]) -> Expression:
+    """OpenCL C 1.2, section 6.1.6."""
+    assert isinstance(type_, Vector)
+    for part in parts:
+        if isinstance(part.type, Vector) and part.type.element != type_.element:
+            wanted = shaped(type_.element, part.type.lanes).name
+            raise ExpressionError(
+                f"{type_.name} cannot be made from {part.type.name}; use convert_{wanted}()"
+            )
+        if not conversions.is_numeric(part.type):
+            raise ExpressionError(f"{type_.name} cannot be made from {part.type.name}")
+    lanes = sum(lane_count(part.type) for part in parts)
+    if len(parts) == 1 and lanes in (1, type_.lanes):
+        return conversions.convert(parts[0], type_)
+    if lanes != type_.lanes:
+        raise ExpressionError(f"{type_.name} needs {type_.lanes} lanes, not {lanes}")
+    converted = (
+        conversions.convert(part, shaped(type_.element, lane_count(part.type))) for part in parts
+    )
+    return tree.Compose(type_, tuple(converted))

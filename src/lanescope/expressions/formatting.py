@@ -1,0 +1,164 @@
+"""Values as text, in gdb's style."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from lanescope.errors import ExpressionError
+from lanescope.expressions.data import Data
+from lanescope.expressions.lanes import Number, decode, element_of, integer_like, wrap
+from lanescope.expressions.layout import significant_bytes
+from lanescope.expressions.pointers import Pointee
+from lanescope.symbols.types import (
+    CHAR,
+    UCHAR,
+    Array,
+    Enumeration,
+    Opaque,
+    Pointer,
+    Record,
+    Scalar,
+    Type,
+    Vector,
+)
+from lanescope.text import printable
+
+LETTERS = ("x", "d", "u", "o", "t", "c", "f", "z")
+_SHORTEST_RUN = 10
+_ESCAPES = dict(zip(b"\a\b\f\n\r\t\v\\'", "abfnrtv\\'", strict=True))
+
+
+def format_data(
+    type_: Type, data: Data, pointees: Mapping[int, Pointee], letter: str | None, limit: int | None
+) -> str:
+    if letter and letter not in LETTERS:
+        known = ", ".join(LETTERS)
+        raise ExpressionError(f"there is no format /{printable(letter)}; the letters are {known}")
+    return _Formatter(data, pointees, letter, limit).text(type_, 0)
+
+
+def float_text(number: float, scalar: Scalar) -> str:
+    """The fewest digits that give the same number back, in its own precision."""
+    if not math.isfinite(number):
+        return str(number)
+    exact = np.dtype(scalar.dtype).type(number)
+    scientific = np.format_float_scientific(exact, trim="-", exp_digits=2)
+    if -4 <= int(scientific.partition("e")[2]) < 16:
+        return np.format_float_positional(exact, trim="-")
+    return scientific
+
+
+def _character_text(number: int) -> str:
+    code = number % 256
+    if code in _ESCAPES:
+        return f"{number} '\\{_ESCAPES[code]}'"
+    return f"{number} '{chr(code)}'" if 32 <= code < 127 else f"{number} '\\{code:03o}'"
+
+
+def _lettered(number: Number, bits: int, scalar: Scalar, letter: str) -> str:
+    if letter in "xzt":
+        return {"x": f"{bits:#x}", "z": f"0x{bits:0{2 * scalar.size}x}", "t": f"{bits:b}"}[letter]
+    if isinstance(number, float) and (letter == "f" or not math.isfinite(number)):
+        return float_text(number, scalar)
+    whole = int(number)
+    if letter == "c":
+        return _character_text(wrap(whole, UCHAR if scalar.kind == "unsigned" else CHAR))
+    if letter != "f" and scalar.kind != "float":
+        whole = wrap(whole, element_of(integer_like(scalar, signed=letter == "d")))
+    if letter == "o" and whole:
+        return f"{whole:#o}".replace("o", "")
+    return str(whole)
+
+
+class _Formatter:
+    def __init__(
+        self, data: Data, pointees: Mapping[int, Pointee], letter: str | None, limit: int | None
+    ) -> None:
+        self._data = data
+        self._pointees = pointees
+        self._letter = letter
+        self._elements_left = math.inf if limit is None else limit
+
+    def text(self, type_: Type, offset: int) -> str:
+        data = self._data.part(offset, type_.size)
+        if isinstance(type_, Opaque):
+            return f"<{type_.name}>"
+        if isinstance(type_, Pointer) and not self._letter:
+            return self._pointer(type_, data, self._pointees.get(offset))
+        if isinstance(type_, Scalar | Enumeration | Pointer):
+            return self._scalar(type_, data, is_lane=False)
+        if np.count_nonzero(data.gaps):
+            gaps = data.gaps[significant_bytes(type_)]
+            if len(gaps) and gaps[0] and (gaps == gaps[0]).all():
+                return f"<{data.reasons[gaps[0] - 1]}>"
+        return "{" + self._parts(type_, offset, data) + "}"
+
+    def _parts(self, type_: Vector | Record | Array, offset: int, data: Data) -> str:
+        if isinstance(type_, Array):
+            return self._elements(type_, offset, data)
+        if isinstance(type_, Vector):
+            size = type_.element.size
+            lanes = (data.part(lane * size, size) for lane in range(type_.lanes))
+            return ", ".join(self._scalar(type_.element, lane, is_lane=True) for lane in lanes)
+        return ", ".join(
+            (f"{field.name} = " if field.name else "")
+            + self.text(field.type, offset + field.offset)
+            for field in type_.fields
+        )
+
+    def _elements(self, array: Array, offset: int, data: Data) -> str:
+        texts: list[str] = []
+        index = 0
+        while index < array.length and self._elements_left > 0:
+            run = _run_length(array, data, index)
+            left = self._elements_left
+            texts.append(self.text(array.element, offset + index * array.element.size))
+            # An element costs one, or as much as the arrays inside it did.
+            self._elements_left = min(self._elements_left, left - 1)
+            if run >= _SHORTEST_RUN:
+                texts[-1] += f" <repeats {run} times>"
+                self._elements_left -= _SHORTEST_RUN - 1
+                index += run
+            else:
+                index += 1
+        return ", ".join(texts) + ("..." if index < array.length else "")
+
+    def _pointer(self, type_: Pointer, data: Data, pointee: Pointee | None) -> str:
+        address = decode(data, type_)[0]
+        if isinstance(address, str):
+            return f"({type_.name}) <{pointee.label}>" if pointee else f"<{address}>"
+        return f"({type_.name}) {int(address):#x}" + (f" <{pointee.label}>" if pointee else "")
+
+    def _scalar(self, type_: Type, data: Data, *, is_lane: bool) -> str:
+        number, scalar = decode(data, type_)[0], element_of(type_)
+        if isinstance(number, str):
+            return f"<{number}>"
+        if self._letter:
+            bits = int.from_bytes(data.raw.tobytes(), "little")
+            return _lettered(number, bits, scalar, self._letter)
+        if isinstance(type_, Enumeration):
+            names = (name for name, value in type_.members if wrap(value, scalar) == number)
+            return next(names, str(number))
+        if isinstance(number, float):
+            return float_text(number, scalar)
+        if scalar.kind == "bool":
+            return "true" if number else "false"
+        return _character_text(number) if scalar.size == 1 and not is_lane else str(number)
+
+
+def _run_length(array: Array, data: Data, start: int) -> int:
+    """How many elements from this one on are alike. It looks little further than the run goes."""
+    shape = (array.length, array.element.size)
+    raw, gaps = data.raw.reshape(shape), data.gaps.reshape(shape)
+    significant = significant_bytes(array.element)
+    known = significant & (gaps[start] == 0)
+    end, step = start + 1, _SHORTEST_RUN
+    while end < array.length:
+        rows = slice(end, end + step)
+        differs = (raw[rows] != raw[start]) & known | (gaps[rows] != gaps[start]) & significant
+        changes = np.flatnonzero(differs.any(axis=1))
+        if len(changes):
+            return end + int(changes[0]) - start
+        end, step = end + step, step * 2
+    return array.length - start
