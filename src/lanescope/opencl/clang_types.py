@@ -1,0 +1,136 @@
+"""Clang's types, as symbol types and as C declarations."""
+
+import ctypes
+from typing import Any
+
+from clang import cindex
+from clang.cindex import CursorKind, TypeKind
+
+from lanescope.errors import UnsupportedError
+from lanescope.symbols import types
+from lanescope.symbols.types import Space, Type
+
+ClangType = Any
+
+_SCALARS = {
+    TypeKind.BOOL: types.BOOL,
+    TypeKind.CHAR_S: types.CHAR,
+    TypeKind.SCHAR: types.CHAR,
+    TypeKind.UCHAR: types.UCHAR,
+    TypeKind.SHORT: types.SHORT,
+    TypeKind.USHORT: types.USHORT,
+    TypeKind.INT: types.INT,
+    TypeKind.UINT: types.UINT,
+    TypeKind.LONG: types.LONG,
+    TypeKind.ULONG: types.ULONG,
+    TypeKind.LONGLONG: types.LONG,
+    TypeKind.ULONGLONG: types.ULONG,
+    TypeKind.HALF: types.HALF,
+    TypeKind.FLOAT: types.FLOAT,
+    TypeKind.DOUBLE: types.DOUBLE,
+}
+# Clang's LangAS numbers.
+_SPACES = {1: Space.GLOBAL, 2: Space.LOCAL, 3: Space.CONSTANT, 5: Space.GENERIC}
+_ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY, TypeKind.VARIABLEARRAY)
+_QUALIFIERS = {"const", "volatile", "__private", "__constant", "__global", "__local"}
+
+
+def space_of(clang_type: ClangType) -> Space:
+    return _SPACES.get(clang_type.get_canonical().get_address_space(), Space.PRIVATE)
+
+
+def _atomic_value(clang_type: ClangType) -> ClangType:
+    function = cindex.conf.lib.clang_Type_getValueType
+    function.argtypes, function.restype = [cindex.Type], cindex.Type
+    return cindex.Type.from_result(function(clang_type), clang_type).get_canonical()
+
+
+class TypeTable:
+    """The types of one translation unit."""
+
+    def __init__(self, record_names: dict[str, str]) -> None:
+        self._record_names = record_names
+        self._known: dict[int | None, Type] = {}
+        self._records: dict[int, types.Record] = {}
+
+    def convert(self, clang_type: ClangType) -> Type:
+        key = ctypes.c_void_p(clang_type.data[0]).value
+        if key not in self._known:
+            self._known[key] = self._convert(clang_type.get_canonical())
+        return self._known[key]
+
+    def declare(self, clang_type: ClangType, declarator: str) -> str:
+        """A declaration of a private, writable variable of this type."""
+        return self._declare(clang_type.get_canonical(), declarator, "")
+
+    def _convert(self, canonical: ClangType) -> Type:
+        kind = canonical.kind
+        if kind in _SCALARS:
+            return _SCALARS[kind]
+        if kind in (TypeKind.EXTVECTOR, TypeKind.VECTOR):
+            element = _SCALARS[canonical.element_type.get_canonical().kind]
+            return types.Vector(element, canonical.element_count)
+        if kind == TypeKind.POINTER:
+            target = canonical.get_pointee()
+            return types.Pointer(self.convert(target), space_of(target))
+        if kind in _ARRAYS:
+            length = max(canonical.get_array_size(), 0)
+            return types.Array(self.convert(canonical.get_array_element_type()), length)
+        if kind == TypeKind.ATOMIC:
+            return self.convert(_atomic_value(canonical))
+        if kind == TypeKind.RECORD:
+            return self._record(canonical)
+        if kind == TypeKind.ENUM:
+            declaration = canonical.get_declaration()
+            members = tuple(
+                (member.spelling, member.enum_value)
+                for member in declaration.get_children()
+                if member.kind == CursorKind.ENUM_CONSTANT_DECL
+            )
+            underlying = _SCALARS[declaration.enum_type.get_canonical().kind]
+            return types.Enumeration(self._name("enum", declaration), underlying, members)
+        words = [word for word in canonical.spelling.split() if word not in _QUALIFIERS]
+        return types.Opaque(" ".join(words).replace("__", ""))
+
+    def _record(self, canonical: ClangType) -> types.Record:
+        declaration = canonical.get_declaration()
+        if declaration.hash in self._records:
+            return self._records[declaration.hash]
+        keyword = "union" if declaration.kind == CursorKind.UNION_DECL else "struct"
+        record = self._records[declaration.hash] = types.Record(
+            self._name(keyword, declaration),
+            max(canonical.get_size(), 0),
+            is_union=keyword == "union",
+            spelling=declaration.type.spelling,
+        )
+        for member in canonical.get_fields():
+            if member.is_bitfield():
+                raise UnsupportedError(f"the bit-field {member.spelling} of {record.name}")
+            name = member.spelling if member.spelling.isidentifier() else ""
+            offset = member.get_field_offsetof() // 8
+            record.fields.append(types.Field(name, self.convert(member.type), offset))
+        return record
+
+    def _name(self, keyword: str, declaration: Any) -> str:
+        tag = declaration.spelling
+        return self._record_names.get(tag, f"{keyword} {tag if tag.isidentifier() else '{...}'}")
+
+    def _declare(self, canonical: ClangType, declarator: str, qualifiers: str) -> str:
+        if canonical.kind == TypeKind.POINTER:
+            target = canonical.get_pointee()
+            space = space_of(target)
+            inner = "" if space == Space.GENERIC else f"__{space} "
+            inner += "const " * target.is_const_qualified()
+            inner += "volatile " * target.is_volatile_qualified()
+            pointer = f"*{qualifiers}{declarator}"
+            return self._declare(target, f"({pointer})" if target.kind in _ARRAYS else pointer, inner)
+        if canonical.kind in _ARRAYS:
+            length = canonical.get_array_size()
+            element = canonical.get_array_element_type().get_canonical()
+            return self._declare(element, f"{declarator}[{length if length > 0 else ''}]", qualifiers)
+        match self.convert(canonical):
+            case types.Record(spelling=name) | types.Enumeration(underlying=types.Scalar(name=name)):
+                pass
+            case other:
+                name = "atomic_" * (canonical.kind == TypeKind.ATOMIC) + other.name
+        return f"{qualifiers}{name} {declarator}"

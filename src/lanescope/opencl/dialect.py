@@ -1,0 +1,52 @@
+"""The OpenCL C that one device speaks under one set of options, for the parser to mirror."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+FEATURES = (
+    "__opencl_c_generic_address_space",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_pipes",
+    "__opencl_c_device_enqueue",
+)
+ALWAYS_ASKED = (
+    *FEATURES,
+    "__OPENCL_VERSION__",
+    "__OPENCL_C_VERSION__",
+    "__ENDIAN_LITTLE__",
+    "__IMAGE_SUPPORT__",
+    "__FAST_RELAXED_MATH__",
+    "cl_khr_fp64",
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    macros: Mapping[str, str]
+    """The device's own macros, among those that the source may test."""
+    options: tuple[str, ...]
+    speaks_ptx: bool
+
+    @property
+    def version(self) -> int:
+        return max(int(self.macros.get("__OPENCL_C_VERSION__", "120")), 120)
+
+    @property
+    def has_generic_space(self) -> bool:
+        return self.version == 200 or (self.version > 200 and FEATURES[0] in self.macros)
+
+    @property
+    def has_double(self) -> bool:
+        return "cl_khr_fp64" in self.macros and "-cl-single-precision-constant" not in self.options
+
+    def parser_arguments(self) -> list[str]:
+        missing = [name for name in FEATURES if name not in self.macros]
+        if missing:  # Clang refuses these without the first two.
+            missing += FEATURES[2:]
+        if "cl_khr_fp64" not in self.macros:
+            missing += ["cl_khr_fp64", "__opencl_c_fp64"]
+        arguments = ["-x", "cl", f"-cl-std=CL{self.version // 100}.{self.version // 10 % 10}"]
+        arguments += ["-target", "spir64", "-fasm", "-Wno-everything", "-ferror-limit=0"]
+        if missing:
+            arguments += ["-Xclang", "-cl-ext=" + ",".join(f"-{name}" for name in missing)]
+        return arguments + [o for o in self.options if o == "-cl-single-precision-constant"]

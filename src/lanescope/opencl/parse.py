@@ -1,0 +1,131 @@
+"""Parse a program's units with libclang, and find what one kernel reaches."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from clang import cindex
+from clang.cindex import CursorKind
+
+from lanescope.errors import UnsupportedError
+from lanescope.opencl.clang_types import TypeTable
+from lanescope.opencl.dialect import Dialect
+from lanescope.opencl.normalize import REINTERPRET_FOR_PARSER, parser_text
+from lanescope.opencl.preprocess import Expanded
+from lanescope.opencl.syntax import Cursor, Node, TreeBuilder
+from lanescope.opencl.tokens import tokens
+
+_CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
+
+
+class ParsedUnit:
+    def __init__(self, number: int, expanded: Expanded, dialect: Dialect) -> None:
+        self.number = number
+        self.expanded = expanded
+        self.text = expanded.text
+        self.types = TypeTable(expanded.record_names)
+        self.builder = TreeBuilder(number, expanded.text, self.types)
+        self._file = f"unit{number}.cl"
+        arguments = [*dialect.parser_arguments(), *REINTERPRET_FOR_PARSER]
+        arguments += ["-isystem", str(_CLANG_HEADERS)]
+        if dialect.speaks_ptx and any(token.text.strip("_") == "asm" for token in tokens(self.text)):
+            arguments += ["-target", "nvptx64-nvidia-nvcl"]
+        self._parse(arguments)
+        if any("undeclared" in message for _, message in self.errors):
+            # Vendors' builtins are only in the full header, which is ten times slower to read.
+            self._parse([*arguments, "-cl-no-stdinc", "-include", "opencl-c.h"])
+        self.declarations = [
+            cursor
+            for cursor in self._unit.cursor.get_children()
+            if cursor.location.file and cursor.location.file.name == self._file
+        ]
+
+    def _parse(self, arguments: list[str]) -> None:
+        source = parser_text(self.text).encode("latin-1")
+        self._unit = cindex.Index.create().parse(self._file, arguments, [(self._file, source)])
+        self.errors: list[tuple[int, str]] = [
+            (diagnostic.location.offset, diagnostic.spelling)
+            for diagnostic in self._unit.diagnostics
+            if diagnostic.severity >= cindex.Diagnostic.Error
+        ]
+
+    def refuse(self, offset: int, what: str) -> UnsupportedError:
+        return UnsupportedError(f"{self.expanded.locate(offset)}: cannot probe {what}")
+
+
+@dataclass(eq=False)
+class Definition:
+    """A function with a body. Its tree is built when first asked for."""
+
+    unit: ParsedUnit
+    cursor: Cursor
+    key: str
+    name: str
+    start: int
+    end: int
+    parameters: list[Node] = field(default_factory=list)
+
+    @cached_property
+    def body(self) -> Node:
+        self.parameters = self.unit.builder.parameters(self.cursor)
+        *_, block = self.cursor.get_children()
+        return self.unit.builder.build(block)
+
+
+class ParsedProgram:
+    def __init__(self, units: list[ParsedUnit], dialect: Dialect) -> None:
+        self.units = units
+        self.dialect = dialect
+        self.definitions: dict[str, Definition] = {}
+        self._by_unit: dict[tuple[int, str], Definition] = {}
+        for unit in units:
+            for cursor in unit.declarations:
+                if cursor.kind == CursorKind.FUNCTION_DECL and cursor.is_definition():
+                    extent, key = cursor.extent, unit.builder.key(cursor)
+                    definition = Definition(
+                        unit, cursor, key, cursor.spelling, extent.start.offset, extent.end.offset
+                    )
+                    self.definitions[key] = self._by_unit[unit.number, key] = definition
+
+    def in_unit(self, unit: ParsedUnit) -> list[Definition]:
+        return [definition for definition in self._by_unit.values() if definition.unit is unit]
+
+    def callee(self, unit: ParsedUnit, key: str) -> Definition | None:
+        """An inline function of a header has a definition in each unit that includes it."""
+        return self._by_unit.get((unit.number, key)) or self.definitions.get(key)
+
+    def reached_from(self, kernel: str) -> list[Definition]:
+        """The kernel and all that it calls, callees first and the kernel last."""
+        entry = next((d for d in self.definitions.values() if d.name == kernel), None)
+        if entry is None:
+            self._refuse_errors([])
+            raise UnsupportedError(f"the source does not define a kernel named {kernel}")
+        reached: list[Definition] = []
+        self._visit(entry, [], reached)
+        self._refuse_errors(reached)
+        return reached
+
+    def _visit(self, function: Definition, callers: list[Definition], done: list[Definition]) -> None:
+        self._refuse_errors_in(function)
+        for node in function.body.walk():
+            callee = self.callee(function.unit, node.key) if node.kind == "call" else None
+            if callee is function or callee in callers:
+                raise function.unit.refuse(node.start, f"the recursive call of {node.name}")
+            if callee is not None and callee not in done:
+                self._visit(callee, [*callers, function], done)
+        done.append(function)
+
+    def _refuse_errors_in(self, function: Definition) -> None:
+        for offset, message in function.unit.errors:
+            if function.start <= offset < function.end:
+                raise function.unit.refuse(offset, f"code that Clang does not accept: {message}")
+
+    def _refuse_errors(self, reached: list[Definition]) -> None:
+        """An error matters unless it is in a function that the kernel never calls."""
+        for unit in self.units:
+            unused = [function for function in self.in_unit(unit) if function not in reached]
+            for offset, message in unit.errors:
+                if not any(function.start <= offset < function.end for function in unused):
+                    raise unit.refuse(offset, f"code that Clang does not accept: {message}")

@@ -1,0 +1,138 @@
+"""Expand a unit's macros and includes, and remember where each resulting line came from.
+
+Real kernels hide loads, barriers and whole functions in macros, so probes go into the expanded
+text. It is held as Latin-1, which makes an index into it a byte offset, as libclang counts.
+"""
+
+import os
+import re
+import subprocess
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from lanescope.capture.options import parse_options
+from lanescope.capture.sourcemap import SourceMap
+from lanescope.errors import LanescopeError, UnsupportedError
+from lanescope.opencl.includes import IncludeTree
+from lanescope.opencl.normalize import REINTERPRET_MACROS, name_records
+from lanescope.symbols.table import MacroChange
+from lanescope.symbols.variables import Location
+
+_MARKER = re.compile(r'# (\d+) "(.*)"')
+_MACRO = re.compile(r"#(define|undef) (\w+)")
+_UNDER_DIRECTIVE = re.compile(r"<line (\d+)>")
+# Unrolling changes no result, multiplies the probes, and cpp leaves macros in its count alone.
+_LOOP_HINT = re.compile(r"#pragma\s+(unroll|nounroll|clang\s+loop|ivdep|ii|loop_coalesce)\b")
+_CONDITIONAL = re.compile(rb"^[ \t]*#[ \t]*(?:el)?if(?:n?def)?\b(.*)", re.MULTILINE)
+_DEFINITION = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
+_IDENTIFIER = re.compile(rb"\b[A-Za-z_]\w*")
+_OPERATORS = {"defined", "__VA_ARGS__", "__VA_OPT__", "_Pragma", "__LINE__", "__FILE__"}
+# Clang's tests, which GCC's preprocessor lacks. "No" selects a source's portable branch.
+_CLANG_TESTS = ("__has_feature", "__has_extension", "__has_warning")
+
+
+@dataclass
+class Expanded:
+    text: str
+    origins: list[Location]
+    macros: list[tuple[int, MacroChange]]
+    """Each with the line of the text, from 0, at which it takes effect."""
+    record_names: dict[str, str]
+    """What users call the records that were given a tag."""
+    _line_starts: list[int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._line_starts = [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+
+    def line_at(self, offset: int) -> int:
+        return min(bisect_right(self._line_starts, offset), len(self.origins)) - 1
+
+    def locate(self, offset: int) -> Location:
+        return self.origins[self.line_at(offset)]
+
+
+def tested_names(texts: Iterable[bytes], macro_options: Iterable[str]) -> set[str]:
+    """Every name on which an `#if` might depend. The device is asked about each."""
+    options = (f"#define {option[2:].replace('=', ' ', 1)}".encode() for option in macro_options)
+    joined = re.sub(rb"\\\r?\n", b"", b"\n".join([*texts, *options]))
+    bodies: dict[bytes, list[bytes]] = {}
+    for name, body in _DEFINITION.findall(joined):
+        bodies.setdefault(name, []).append(body)
+    found: set[bytes] = set()
+    waiting = _CONDITIONAL.findall(joined)
+    while waiting:
+        for name in set(_IDENTIFIER.findall(waiting.pop().split(b"//")[0])) - found:
+            found.add(name)
+            waiting += bodies.get(name, [])
+    names = {name.decode() for name in found} - _OPERATORS
+    return {name for name in names if not name.startswith(("__has_", "__is_", "__COUNTER__"))}
+
+
+def preprocess(source: SourceMap, tree: IncludeTree, device_macros: Mapping[str, str]) -> Expanded:
+    command = ["cpp", "-undef", "-nostdinc", "-x", "c", "-std=gnu99", "-w", "-dD"]
+    command += [f"-D{name}={value}" for name, value in device_macros.items()]
+    command += [f"-D{name}(x)=0" for name in _CLANG_TESTS]
+    command += [f"-D{macro}" for macro in REINTERPRET_MACROS]
+    command += parse_options(source.unit.options).macros
+    command += [f"-I{folder}" for folder in tree.folders]
+    lines = list(source.lines)
+    for at, directive in source.directives.items():
+        # The name tells us which directive was in force, which conditionals may decide.
+        lines[at - 1] = b'#line %d "<line %d>"' % (directive.number, at)
+    output = run_cpp(command, tree.redirect(b"\n".join(lines) + b"\n"))
+    return _read_output(output.decode("latin-1"), source, tree)
+
+
+def run_cpp(command: list[str], text: bytes) -> bytes:
+    # These would add folders to the search, or make cpp write a file.
+    unwanted = ("CPATH", "C_INCLUDE_PATH", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
+    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
+    try:
+        done = subprocess.run([*command, "-"], input=text, capture_output=True, env=environment)
+    except FileNotFoundError as error:
+        raise LanescopeError(
+            "the C preprocessor `cpp` is missing; install it, as with `apt install cpp`"
+        ) from error
+    if done.returncode:
+        complaint = done.stderr.decode(errors="replace").strip()
+        raise UnsupportedError(f"the C preprocessor refused the source:\n{complaint}")
+    return done.stdout
+
+
+def _read_output(output: str, source: SourceMap, tree: IncludeTree) -> Expanded:
+    kept: list[str] = []
+    origins: list[Location] = []
+    macros: list[tuple[int, MacroChange]] = []
+    file, number = "<stdin>", 1
+    for line in output.split("\n"):
+        if marker := _MARKER.match(line):
+            file, number = _file_name(marker[2], source, tree), int(marker[1])
+            continue
+        if macro := _MACRO.match(line):
+            if "__ls_" not in line and file != "<built-in>":
+                change = MacroChange(macro[2], line if macro[1] == "define" else None)
+                macros.append((len(kept), change))
+        elif line.strip() and not _LOOP_HINT.match(line.lstrip()):
+            kept.append(line)
+            origins.append(_origin(file, number, source))
+        number += 1
+    text, record_names = name_records("\n".join(kept) + "\n")
+    return Expanded(text, origins or [Location(source.unit.name, 1)], macros, record_names)
+
+
+def _file_name(quoted: str, source: SourceMap, tree: IncludeTree) -> str:
+    name = os.fsdecode(quoted.encode("latin-1").decode("unicode_escape").encode("latin-1"))
+    if name.startswith("<"):
+        return name
+    return tree.original_path(name) or source.saved_path(name)
+
+
+def _origin(file: str, number: int, source: SourceMap) -> Location:
+    if file == "<stdin>":
+        return Location(*source.locate(number))
+    if under := _UNDER_DIRECTIVE.fullmatch(file):
+        directive = source.directives[int(under[1])]
+        return Location(*source.locate(directive.line_of(number), directive))
+    return Location(file, number)

@@ -1,0 +1,65 @@
+"""The tokens of preprocessed C, for the few edits that the syntax tree cannot place."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_TOKEN = re.compile(
+    r"""^\#.*                   # a pragma
+      | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*'
+      | [\w$\x80-\xff]+
+      | \S""",
+    re.VERBOSE | re.MULTILINE | re.ASCII,
+)
+OPENERS = ("(", "[", "{")
+CLOSERS = (")", "]", "}")
+ATTRIBUTE = ("__attribute__", "__attribute")
+
+
+class Token(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def tokens(text: str, start: int = 0, end: int | None = None) -> Iterator[Token]:
+    for match in _TOKEN.finditer(text, start, len(text) if end is None else end):
+        yield Token(match[0], match.start(), match.end())
+
+
+def closer(text: str, start: int) -> Token:
+    """The bracket that closes the first one at or after `start`."""
+    depth = 0
+    for token in tokens(text, start):
+        depth += token.text in OPENERS
+        if token.text in CLOSERS:
+            depth -= 1
+            if depth == 0:
+                return token
+    return Token("", len(text), len(text))
+
+
+def after_attributes(text: str, start: int) -> Token:
+    """The first token from `start` that is no part of an attribute."""
+    while (token := next(tokens(text, start), Token("", start, start))).text in ATTRIBUTE:
+        start = closer(text, token.end).end
+    return token
+
+
+def outermost(text: str, start: int, end: int) -> Iterator[Token]:
+    """The tokens of a range that no bracket encloses, with the outermost brackets themselves."""
+    depth = 0
+    for token in tokens(text, start, end):
+        depth -= token.text in CLOSERS
+        if depth == 0:
+            yield token
+        depth += token.text in OPENERS
+
+
+def apply_edits(text: str, edits: list[tuple[int, int, str]], start: int, end: int) -> str:
+    """`text[start:end]`, with each (start, end, replacement) made. They must not overlap."""
+    pieces = []
+    for edit_start, edit_end, replacement in sorted(edits):
+        pieces += [text[start:edit_start], replacement]
+        start = edit_end
+    return "".join(pieces) + text[start:end]
