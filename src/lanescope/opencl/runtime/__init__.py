@@ -1,0 +1,10 @@
+"""Build and launch recorded kernels through PyOpenCL.
+
+Importing this loads drivers, and running it may crash, so only the replay worker does either.
+"""
+
+from lanescope.opencl.runtime.compiler import Compiler
+from lanescope.opencl.runtime.device import Device, choose_device, load_drivers
+from lanescope.opencl.runtime.runner import Execution, Runner
+
+__all__ = ["Compiler", "Device", "Execution", "Runner", "choose_device", "load_drivers"]

@@ -1,0 +1,95 @@
+"""A launch's arguments and memory on the device: put back as recorded, and read after a run."""
+
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from lanescope.capture import Capture, layout, model
+from lanescope.opencl.runtime.allocations import Allocation, SharedAllocation, allocate
+from lanescope.opencl.runtime.device import Device
+from lanescope.opencl.runtime.images import DeviceImage
+from lanescope.opencl.runtime.relocation import Move, relocate
+from lanescope.trace.probes import Output
+
+
+class Arguments:
+    def __init__(self, capture: Capture, launch: model.Launch, device: Device) -> None:
+        self._launch = launch
+        self._device = device
+        self._before = [capture.map(memory.before) for memory in launch.memory]
+        self._allocations: dict[int, Allocation] = {}
+        self._images = {
+            argument: DeviceImage(device, argument, launch.memory[argument.memory])
+            for argument in set(launch.arguments)
+            if isinstance(argument, model.ImageArgument)
+        }
+        self._moves: list[Move] = []
+        for number, memory in enumerate(launch.memory):
+            self._allocate(number, memory)
+        self._unchanged: set[int] = set()
+        """The memories that are known to hold their `before` bytes."""
+        self.values = [self._value(argument) for argument in launch.arguments]
+        """What Kernel.set_arg takes."""
+
+    def restore(self) -> None:
+        """Make ready for a run."""
+        unchanged, self._unchanged = self._unchanged, set()
+        for number, allocation in self._allocations.items():
+            allocation.clear_margins()
+            if number not in unchanged:
+                allocation.write(relocate(self._before[number], self._moves))
+        for argument, image in self._images.items():
+            if argument.memory not in unchanged:
+                image.write(self._before[argument.memory][image.span])
+
+    def outputs(self) -> list[Output]:
+        outputs: list[Output] = []
+        for number, memory in enumerate(self._launch.memory):
+            data = self._read(number)
+            blob = layout.blob_id(data.data)
+            if blob == memory.before:
+                self._unchanged.add(number)
+            outputs.append(blob if blob in (memory.before, memory.after) else data)
+        return outputs
+
+    def _allocate(self, number: int, memory: model.Memory) -> None:
+        offsets = {
+            argument.offset
+            for argument in self._launch.arguments
+            if isinstance(argument, model.BufferArgument) and argument.memory == number
+        }
+        address = memory.svm_address
+        if offsets or address is not None:
+            allocation = allocate(self._device, memory.size, offsets, address is not None)
+            self._allocations[number] = allocation
+            if address is not None and isinstance(allocation, SharedAllocation):
+                self._moves.append(Move(address, allocation.address, memory.size))
+
+    def _value(self, argument: model.Argument) -> Any:
+        match argument:
+            case model.ValueArgument(data):
+                return relocate(np.frombuffer(data, np.uint8), self._moves).tobytes()
+            case model.LocalArgument(size):
+                return cl.LocalMemory(size)
+            case model.NullArgument():
+                return None
+            case model.BufferArgument(memory, offset, size):
+                return self._allocations[memory].argument(offset, size)
+            case model.ImageArgument():
+                return self._images[argument].handle
+            case model.SamplerArgument(normalized, addressing, filtering):
+                return cl.Sampler(self._device.context, normalized, addressing, filtering)
+
+    def _read(self, number: int) -> NDArray[np.uint8]:
+        before = self._before[number]
+        if allocation := self._allocations.get(number):
+            data = relocate(allocation.read(), [move.reversed() for move in self._moves])
+        else:
+            data = before.copy()
+        for argument, image in self._images.items():
+            if argument.memory == number:
+                texels = image.read()
+                np.copyto(data[image.span], texels, where=texels != before[image.span])
+        return data

@@ -1,0 +1,78 @@
+"""Give text to a device's compiler, past PyOpenCL's cache and the options that it would add."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.resources import files
+
+import pyopencl as cl
+from pyopencl._cl import _Program
+
+from lanescope.errors import BuildError
+from lanescope.opencl.runtime.device import Device, driver_errors
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a build."""
+
+    units: tuple[tuple[bytes, str], ...]
+    """The text and the options of each."""
+    link_options: str | None = None
+    """None for one unit, built in one step."""
+
+
+class CompilerComplaint(BuildError):
+    def __init__(self, log: str, unit: int | None = None) -> None:
+        super().__init__(log)
+        self.unit = unit
+        """None if the linker complained."""
+
+
+class Built(cl.Program):
+    """A program that can be built afresh, which alone resets its program-scope variables."""
+
+    def __init__(self, handle: _Program, recipe: Recipe) -> None:
+        super().__init__(handle)
+        self.recipe = recipe
+
+
+def build(device: Device, recipe: Recipe) -> Built:
+    with driver_errors(f"make a program on {device.name}"):
+        parts = [_Program(device.context, text or b"\n") for text, _ in recipe.units]
+    for number, (part, (_, options)) in enumerate(zip(parts, recipe.units, strict=True)):
+        step = part._build if recipe.link_options is None else part.compile
+        try:
+            step(options.encode(errors="surrogateescape"), [device.handle])
+        except cl.Error as error:
+            raise CompilerComplaint(_log(device, part) or str(error), number) from None
+    if recipe.link_options is None:
+        return Built(parts[0], recipe)
+    try:
+        linked = _Program.link(device.context, parts, recipe.link_options.encode(), [device.handle])
+    except cl.Error as error:
+        raise CompilerComplaint(_log(device, error.args[0]._program()) or str(error)) from None
+    return Built(linked, recipe)
+
+
+@lru_cache(maxsize=48)
+def build_once(device: Device, recipe: Recipe) -> Built:
+    return build(device, recipe)
+
+
+def own_kernel(
+    device: Device, name: str, prologue: str = "", options: Sequence[str] = ()
+) -> cl.Kernel:
+    """The kernel of one of this package's .cl files."""
+    text = prologue.encode() + files(__package__).joinpath(f"{name}.cl").read_bytes()
+    return cl.Kernel(build_once(device, Recipe(((text, " ".join(options)),))), name)
+
+
+def _log(device: Device, handle: _Program | None) -> str:
+    try:
+        log = handle.get_build_info(device.handle, cl.program_build_info.LOG) if handle else ""
+    except UnicodeDecodeError as error:  # The log quotes source, which may be in any encoding.
+        log = error.object.decode(errors="replace")
+    except cl.Error:
+        log = ""
+    return str(log).strip()

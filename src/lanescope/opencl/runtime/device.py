@@ -1,0 +1,153 @@
+"""One device with its context and queue, and the choice among this machine's devices."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from lanescope.capture import model
+from lanescope.drivers import NO_DEVICE
+from lanescope.errors import DeviceError
+
+_NVIDIA = 0x10DE
+
+
+@contextmanager
+def driver_errors(action: str) -> Iterator[None]:
+    """Report a refused call as `cannot ACTION: …`."""
+    try:
+        yield
+    except cl.Error as error:
+        raise DeviceError(f"cannot {action}: {error}") from None
+
+
+class Device:
+    def __init__(self, handle: cl.Device) -> None:
+        self.handle = handle
+        self.name: str = handle.name.strip()
+        self.identity = _identity(handle)
+        self.is_cpu = bool(handle.type & cl.device_type.CPU)
+        self.is_nvidia = handle.vendor_id == _NVIDIA and "NVIDIA" in self.identity.platform
+        self.max_allocation: int = handle.max_mem_alloc_size
+        self.alignment: int = max(handle.mem_base_addr_align // 8, 1)
+        """In bytes, of the start of a sub-buffer."""
+        self._extensions = frozenset(handle.extensions.split())
+        with driver_errors(f"open {self.name}"):
+            self.context = cl.Context([handle])
+            profiling = cl.command_queue_properties.PROFILING_ENABLE
+            self.queue = cl.CommandQueue(self.context, handle, profiling)
+
+    def has(self, extension: str) -> bool:
+        return extension in self._extensions
+
+    @property
+    def has_svm(self) -> bool:
+        try:
+            return bool(self.handle.svm_capabilities)
+        except cl.Error:  # Before OpenCL 2.0 the question itself is an error.
+            return False
+
+    def allocate(self, size: int) -> cl.Buffer:
+        """A buffer with undefined contents."""
+        if size > self.max_allocation:
+            raise DeviceError(
+                f"the replay needs a buffer of {size:,} bytes, and {self.name} "
+                f"allows {self.max_allocation:,}"
+            )
+        with driver_errors(f"allocate {size:,} bytes on {self.name}"):
+            return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, max(size, 1))
+
+    def buffer(self, contents: int | NDArray[Any]) -> cl.Buffer:
+        """A buffer that holds a copy of an array, or a number of zero bytes."""
+        if isinstance(contents, np.ndarray):
+            buffer = self.allocate(contents.nbytes)
+            self.write(buffer, np.ascontiguousarray(contents).reshape(-1).view(np.uint8))
+        else:
+            buffer = self.allocate(int(contents))
+            self.clear(buffer, int(contents))
+        return buffer
+
+    def clear(self, buffer: cl.Buffer, size: int, offset: int = 0) -> None:
+        # Drivers copy the pattern once for each repeat, so a long one is much faster.
+        width = next(width for width in (128, 16, 4, 1) if (size | offset) % width == 0)
+        if size:
+            with driver_errors(f"fill {size:,} bytes on {self.name}"):
+                cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(width, np.uint8), offset, size)
+
+    def write(self, buffer: cl.Buffer, data: NDArray[np.uint8], offset: int = 0) -> None:
+        if data.size:
+            with driver_errors(f"copy {data.size:,} bytes to {self.name}"):
+                cl.enqueue_copy(self.queue, buffer, data, dst_offset=offset)
+
+    def read(
+        self, buffer: cl.Buffer, size: int | None = None, offset: int = 0
+    ) -> NDArray[np.uint8]:
+        data = np.empty(buffer.size - offset if size is None else size, np.uint8)
+        if data.size:
+            with driver_errors(f"copy {data.size:,} bytes from {self.name}"):
+                cl.enqueue_copy(self.queue, data, buffer, src_offset=offset)
+        return data
+
+
+def choose_device(text: str | None, recorded: model.Device) -> Device:
+    """The device with `text` in its name or its platform's. The recorded one is preferred."""
+    handles = load_drivers()
+    if not handles:
+        raise DeviceError(NO_DEVICE)
+    candidates = handles if text is None else _matching(text.casefold(), handles)
+    if not candidates:
+        known = "; ".join(f"{each.name} ({each.platform})" for each in map(_identity, handles))
+        raise DeviceError(f"no device has {text!r} in its name; this machine has {known}")
+    return _opened(max(candidates, key=lambda handle: _merit(handle, recorded)))
+
+
+def _matching(text: str, handles: list[cl.Device]) -> list[cl.Device]:
+    # A platform's whole name comes before part of a device's, which is more often an accident.
+    named = [(handle, _identity(handle)) for handle in handles]
+    return (
+        [h for h, each in named if text in (each.name.casefold(), each.platform.casefold())]
+        or [h for h, each in named if text in each.platform.casefold()]
+        or [h for h, each in named if text in each.name.casefold()]
+    )
+
+
+def _merit(handle: cl.Device, recorded: model.Device) -> tuple[bool, ...]:
+    identity = _identity(handle)
+    return (
+        identity == recorded,
+        (identity.name, identity.platform) == (recorded.name.strip(), recorded.platform.strip()),
+        identity.platform == recorded.platform.strip(),
+        bool(handle.type & cl.device_type.GPU),
+        bool(handle.type & cl.device_type.CPU),
+    )
+
+
+def _identity(handle: cl.Device) -> model.Device:
+    texts = handle.name, handle.vendor, handle.platform.name, handle.driver_version
+    return model.Device(*(text.strip() for text in texts))
+
+
+@cache
+def _opened(handle: cl.Device) -> Device:
+    return Device(handle)
+
+
+@cache
+def load_drivers() -> list[cl.Device]:
+    """Every device of this machine."""
+    # Having no platform, or a platform with no device, is reported as an error.
+    try:
+        platforms = cl.get_platforms()
+    except cl.Error:
+        return []
+    handles: list[cl.Device] = []
+    for platform in platforms:
+        try:
+            handles += platform.get_devices()
+        except cl.Error:
+            continue
+    return handles

@@ -1,0 +1,70 @@
+"""Ask a device's compiler which macros it predefines. Answers are kept on disk."""
+
+import json
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+import pyopencl as cl
+import xxhash
+
+from lanescope.opencl.runtime.build import own_kernel
+from lanescope.opencl.runtime.device import Device, driver_errors
+
+Answers = dict[str, str | None]
+"""Each name's expansion, or None if it is not defined."""
+
+_ROOM = 1 << 20
+
+
+def device_macros(device: Device, options: Sequence[str], names: Collection[str]) -> dict[str, str]:
+    """The expansions of those names that are defined. A function-like macro gives its own name."""
+    key = repr((device.identity, device.handle.platform.version, device.handle.extensions, options))
+    name = f"macros-{xxhash.xxh3_128_hexdigest(key.encode())}.json"
+    path = platformdirs.user_cache_path("lanescope") / name
+    answers = _answers_in(path)
+    if missing := sorted(set(names) - answers.keys()):
+        answers.update(_ask(device, options, missing))
+        _save(path, answers)
+    return {name: text for name in sorted(names) if (text := answers[name]) is not None}
+
+
+def _ask(device: Device, options: Sequence[str], names: list[str]) -> Answers:
+    lines = ["#define __ls_quote(x) #x", "#define __ls_expand(x) __ls_quote(x)"]
+    lines.append("__constant char __ls_macros[] =")
+    for name in names:
+        # The inner brackets keep an expansion with commas in one argument.
+        lines += [f"#ifdef {name}", f'"{name} " __ls_expand(({name})) "\\n"', "#endif"]
+    kernel = own_kernel(device, "report_macros", "\n".join([*lines, '"";\n']), options)
+    out = device.buffer(_ROOM)
+    with driver_errors(f"ask {device.name} for its macros"):
+        kernel.set_arg(0, out)
+        kernel.set_arg(1, np.uint32(_ROOM))
+        cl.enqueue_nd_range_kernel(device.queue, kernel, (1,), (1,))
+    answers: Answers = dict.fromkeys(names)
+    for line in device.read(out).tobytes().partition(b"\0")[0].splitlines():
+        name, _, bracketed = line.decode("latin-1").partition(" ")
+        text = bracketed[1:-1].strip()
+        # PoCL renames each builtin by a macro, to a name that no other compiler knows.
+        answers[name] = name if text == f"_cl_{name}" else text
+    return answers
+
+
+@cache
+def _answers_in(path: Path) -> Answers:
+    with suppress(OSError, ValueError, AttributeError):
+        stored = json.loads(path.read_bytes()).items()
+        return {name: text for name, text in stored if isinstance(text, str | None)}
+    return {}
+
+
+def _save(path: Path, answers: Answers) -> None:
+    draft = path.with_suffix(f".{os.getpid()}")
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(json.dumps(answers))
+        draft.replace(path)

@@ -1,0 +1,43 @@
+"""What the worker is asked, and how it answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanescope.capture.model import Launch
+from lanescope.errors import LanescopeError
+from lanescope.trace.probes import Probe, Result, Setup
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One launch on one device."""
+
+    capture: Path
+    launch: Launch
+    device: str | None
+    key: str
+    """Equal for subjects that one back end can serve."""
+
+
+@dataclass(frozen=True)
+class AskLayout:
+    subject: Subject
+
+
+@dataclass(frozen=True)
+class AskRun:
+    subject: Subject
+    probe: Probe[Result]
+    setup: Setup
+
+
+Request = AskLayout | AskRun
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The answer in place of a result."""
+
+    error: LanescopeError
+    is_fatal: bool = False
+    """The worker is not to be trusted with another request."""

@@ -1,0 +1,96 @@
+"""One life of the worker process: start it, talk to it, end it."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from lanescope.drivers import worker_environment
+from lanescope.errors import ReplayCrashError
+from lanescope.replay.channel import Channel
+
+_LAST_WORDS = 600
+_LIKELY_CAUSES: dict[int, str] = {
+    signal.SIGSEGV: "the kernel may have used memory far out of bounds",
+    signal.SIGBUS: "the kernel may have used memory far out of bounds",
+    signal.SIGKILL: "the machine may have run out of memory",
+}
+
+
+class WorkerProcess:
+    def __init__(self) -> None:
+        environment = _environment()
+        self._scratch = Path(tempfile.mkdtemp(prefix="lanescope-replay-"))
+        self._log = self._scratch / "stderr"
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        # Nothing is ever written to this pipe. The worker ends when it closes.
+        lifeline, self._lifeline = os.pipe()
+        descriptors = (theirs.fileno(), lifeline)
+        with theirs, os.fdopen(lifeline), self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "lanescope.replay.server", *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,  # Kernels print here.
+                stderr=log,
+                cwd=self._scratch,
+                env=environment,
+                pass_fds=descriptors,
+                process_group=0,
+            )
+        self.pid = self._process.pid
+
+    def ask(self, request: object) -> object:
+        try:
+            self._channel.send(request)
+            return self._channel.receive()
+        except (EOFError, ConnectionError):
+            raise ReplayCrashError(self._obituary()) from None
+
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
+    def kill(self) -> None:
+        """End it, with any compiler that it started, and remove its folder."""
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+        self._channel.close()
+        os.close(self._lifeline)
+        self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _obituary(self) -> str:
+        status = self._process.wait()
+        if status >= 0:
+            message = f"the replay ended early, with status {status}"
+        else:
+            names = {member.value: member.name for member in signal.Signals}
+            message = f"the replay crashed with {names.get(-status, f'signal {-status}')}"
+        if cause := _LIKELY_CAUSES.get(-status):
+            return f"{message}: {cause}"
+        with suppress(OSError):
+            if words := self._log.read_bytes()[-_LAST_WORDS:].decode(errors="replace").strip():
+                return f"{message}, after saying:\n{words}"
+        return message
+
+
+def _environment() -> dict[str, str]:
+    environment = worker_environment()
+    # The worker has another working folder, and must import the same packages.
+    environment["PYTHONPATH"] = os.pathsep.join(
+        str(Path(entry).absolute()) for entry in _import_path() if entry
+    )
+    environment["OPENBLAS_NUM_THREADS"] = "1"
+    return environment
+
+
+def _import_path() -> list[str]:
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    home = Path(__file__).parents[2]
+    return inherited if home.name.endswith("-packages") else [str(home), *inherited]

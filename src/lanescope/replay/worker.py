@@ -1,0 +1,89 @@
+"""Replays run in another process, so that a kernel that crashes or hangs takes down only that."""
+
+import threading
+from typing import Self, cast
+
+from lanescope.capture import Capture, layout
+from lanescope.errors import UnsupportedError
+from lanescope.replay.messages import AskLayout, AskRun, Failure, Request, Subject
+from lanescope.replay.process import WorkerProcess
+from lanescope.trace.layout import Layout
+from lanescope.trace.probes import Backend, Probe, R, Setup
+
+
+class Worker:
+    """Runs launches on the device with `device` in its name, or else where they were recorded.
+
+    The process starts when it is needed, and again after a crash or a KeyboardInterrupt.
+    """
+
+    def __init__(self, device: str | None = None) -> None:
+        self.device = device
+        self._process: WorkerProcess | None = None
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    def warm_up(self) -> None:
+        """Start loading the drivers now, and do not wait."""
+        with self._lock:
+            self._running()
+
+    def open(self, capture: Capture, index: int) -> Backend:
+        return _RemoteBackend(self, self.subject(capture, index))
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            process.kill()
+
+    def subject(self, capture: Capture, index: int) -> Subject:
+        launch = capture.launch(index)
+        if launch.unsupported is not None:
+            raise UnsupportedError(launch.unsupported)
+        records = layout.encode(launch), layout.encode(capture.program(launch.program))
+        key = layout.blob_id(b"\0".join([bytes(capture.path), *records]))
+        return Subject(capture.path, launch, self.device, key)
+
+    def ask(self, request: Request) -> object:
+        with self._lock:
+            try:
+                answer = self._running().ask(request)
+            except BaseException:
+                self.close()
+                raise
+            if isinstance(answer, Failure):
+                if answer.is_fatal:
+                    self.close()
+                raise answer.error
+            return answer
+
+    def _running(self) -> WorkerProcess:
+        if self._process is not None and self._process.has_ended():
+            self.close()
+        if self._process is None:
+            self._process = WorkerProcess()
+        return self._process
+
+
+class _RemoteBackend:
+    def __init__(self, worker: Worker, subject: Subject) -> None:
+        self._worker = worker
+        self._subject = subject
+        self._layout: Layout | None = None
+
+    def layout(self) -> Layout:
+        if self._layout is None:
+            self._layout = cast(Layout, self._worker.ask(AskLayout(self._subject)))
+        return self._layout
+
+    def run(self, probe: Probe[R], setup: Setup) -> R:
+        return cast(R, self._worker.ask(AskRun(self._subject, probe, setup)))
