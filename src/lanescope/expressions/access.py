@@ -90,7 +90,8 @@ def _swizzle(base: Expression, lanes: tuple[int, ...]) -> Expression:
     # `.hi` of a three-lane swizzle picks a lane that the vector under it knows nothing of.
     if isinstance(base, tree.Swizzle):
         if max(lanes) < len(base.lanes):
-            base, lanes = base.base, tuple(base.lanes[lane] for lane in lanes)
+            lanes = tuple(base.lanes[lane] for lane in lanes)
+            base = base.base
         else:
             base = tree.Unary(base.type, "+", base)
     return tree.Swizzle(shaped(element_of(base.type), len(lanes)), base, lanes)

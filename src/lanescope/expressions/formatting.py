@@ -32,10 +32,14 @@ _ESCAPES = dict(zip(b"\a\b\f\n\r\t\v\\'", "abfnrtv\\'", strict=True))
 def format_data(
     type_: Type, data: Data, pointees: Mapping[int, Pointee], letter: str | None, limit: int | None
 ) -> str:
+    check_letter(letter)
+    return _Formatter(data, pointees, letter, limit).text(type_, 0)
+
+
+def check_letter(letter: str | None) -> None:
     if letter and letter not in LETTERS:
         known = ", ".join(LETTERS)
         raise ExpressionError(f"there is no format /{printable(letter)}; the letters are {known}")
-    return _Formatter(data, pointees, letter, limit).text(type_, 0)
 
 
 def float_text(number: float, scalar: Scalar) -> str:

@@ -58,7 +58,8 @@ def spell(type_: Type, declarator: str = "") -> str:
     while isinstance(type_, Pointer | Array):
         if isinstance(type_, Array):
             inner = f"({declarator})" if declarator.startswith("*") else declarator
-            type_, declarator = type_.element, f"{inner}[{type_.length}]"
+            declarator = f"{inner}[{type_.length}]"
+            type_ = type_.element
         else:
             declarator = f"*{qualifier}{declarator}"
             qualifier = "" if type_.space == Space.GENERIC else f"{type_.space} "

@@ -1,0 +1,115 @@
+"""`lanescope debug`: the terminal debugger."""
+
+import argparse
+import errno
+import os
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from lanescope.cli.main import COULD_NOT_DO_THE_JOB
+from lanescope.cli.selection import selection_from
+from lanescope.cli.target import add_target_options
+from lanescope.debugger import Debugger
+from lanescope.errors import (
+    BuildError,
+    CaptureError,
+    DeviceError,
+    LanescopeError,
+    UnsupportedError,
+)
+from lanescope.repl import COMMANDS, Quit, Screen, Session
+
+# These are no fault of the command that met them.
+_OBSTACLES = (BuildError, CaptureError, DeviceError, UnsupportedError)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    parser.add_argument(
+        "-ex",
+        dest="commands",
+        action="append",
+        default=[],
+        metavar="COMMAND",
+        help="run a debugger command first; may be repeated",
+    )
+    parser.add_argument(
+        "-x",
+        dest="commands",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="run a file's commands first, up to the first that fails",
+    )
+    parser.add_argument(
+        "--batch",
+        "-batch",
+        action="store_true",
+        help="leave after the commands of -ex and -x, or else of standard input; "
+        "the exit status is 1 if one failed",
+    )
+    parser.add_argument(
+        "--source-dir",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="also look here for the files that the program's kernels came from",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    commands = [_as_command(each) for each in arguments.commands]
+    at_terminal = sys.stdin is not None and sys.stdin.isatty()
+    converses = at_terminal and not arguments.batch
+    piped = sys.stdin is not None and not at_terminal and not (arguments.batch and commands)
+    screen = Screen()
+    with _open(arguments, screen, interactive=converses or piped) as debugger:
+        session = Session(debugger, screen, COMMANDS)
+        with suppress(Quit):
+            if converses:
+                # Imported late, because scripts need not wait for prompt_toolkit.
+                from lanescope.repl.prompt import converse
+
+                converse(session, commands)
+            else:
+                session.attempt_all(commands)
+            if piped:
+                session.attempt_all(line.decode(errors="replace") for line in sys.stdin.buffer)
+    if not arguments.batch or not session.failures:
+        return 0
+    obstructed = any(isinstance(failure, _OBSTACLES) for failure in session.failures)
+    return COULD_NOT_DO_THE_JOB if obstructed else 1
+
+
+def _as_command(given: str | Path) -> str:
+    if isinstance(given, str):
+        return given
+    if not given.exists():
+        raise LanescopeError(f"{given}: {os.strerror(errno.ENOENT)}")
+    return f"source {shlex.quote(str(given))}"
+
+
+def _open(arguments: argparse.Namespace, screen: Screen, *, interactive: bool) -> Debugger:
+    if bool(arguments.target) == bool(arguments.program):
+        raise LanescopeError("give one target: a capture folder, a .sim file, or -- PROGRAM ARGS…")
+    selection = selection_from(arguments)
+    if arguments.target:
+        return Debugger(
+            arguments.target,
+            device=arguments.device,
+            kernel=selection.kernel,
+            launches=selection.launches,
+            listener=screen,
+        )
+    return Debugger.for_program(
+        arguments.program,
+        device=arguments.device,
+        kernel=selection.kernel,
+        launches=selection.launches,
+        listener=screen,
+        source_dirs=arguments.source_dir,
+        interactive=interactive,
+    )

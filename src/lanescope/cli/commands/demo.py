@@ -1,0 +1,20 @@
+"""`lanescope demo`: debug the bundled blur."""
+
+import argparse
+
+from lanescope.debugger import Debugger
+from lanescope.demo import PROGRAM, give_tour
+from lanescope.repl import COMMANDS, Screen, Session
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", metavar="TEXT", help="replay on the device with this in its name"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    screen = Screen()
+    with Debugger.for_program(PROGRAM, device=arguments.device, listener=screen) as debugger:
+        give_tour(Session(debugger, screen, COMMANDS))
+    return 0

@@ -1,0 +1,87 @@
+"""The summary that `across` prints."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.debugger.results import Across, Stop
+from lanescope.expressions import Data, Value
+from lanescope.expressions.layout import lane_name
+from lanescope.repl.picture import draw
+from lanescope.repl.screen import NAME, Screen
+from lanescope.symbols.types import Type, Vector
+from lanescope.text import counted
+from lanescope.trace.geometry import Geometry
+
+_FEW_WORK_ITEMS = 16
+
+
+def show_across(screen: Screen, expression: str, result: Across, stop: Stop | None) -> None:
+    geometry = result.geometry
+    where = f" at {stop.location}" if stop and stop.location else ""
+    visit = f", visit {result.visit + 1}" if result.visit else ""
+    total = counted(geometry.count, "work-item")
+    screen.line((expression, NAME), f"{where}{visit}: {result.type.name}, in {total}")
+    shape = geometry.global_size[::-1]
+    reached, unset = result.reached.reshape(shape), result.uninitialized.reshape(shape)
+    lanes = result.values.reshape(*shape, -1)
+    element = result.type.element if isinstance(result.type, Vector) else result.type
+    rows = []
+    for lane in range(lanes.shape[-1]):
+        label = f".{lane_name(result.type, lane)} " if isinstance(result.type, Vector) else ""
+        for name, text, mask in _figures(lanes[..., lane], reached, element):
+            rows.append((f"  {label}{name}", text, _which(geometry, mask)))
+    for name, mask in (("uninitialized", unset), ("not reached", ~reached & ~unset)):
+        if mask.any():
+            rows.append((f"  {name}", "", _which(geometry, mask)))
+    screen.table(rows)
+    if geometry.count <= _FEW_WORK_ITEMS:
+        _list(screen, result, lanes.reshape(geometry.count, -1))
+    elif reached.any():
+        z = stop.work_item[2] - geometry.offset[2] if stop and stop.work_item else 0
+        parts = [f".{lane_name(result.type, 0)}"] if isinstance(result.type, Vector) else []
+        parts += [f"z = {z + geometry.offset[2]}"] if shape[0] > 1 else []
+        if parts:
+            screen.line(f"  the picture shows {' at '.join(parts)}")
+        draw(screen, lanes[z, ..., 0], reached[z], unset[z], geometry.offset)
+    if result.caveat:
+        screen.notice(result.caveat)
+
+
+def _figures(
+    values: NDArray[Any], reached: NDArray[np.bool_], type_: Type
+) -> list[tuple[str, str, NDArray[np.bool_]]]:
+    """A name, a value, and the work-items that have it."""
+    finite = reached & np.isfinite(values)
+    figures = []
+    if finite.any():
+        for name, extreme in (("min", values[finite].min()), ("max", values[finite].max())):
+            mask = finite & (values == extreme)
+            # Taken from the work-item that is named, since 0 and -0 compare equal.
+            figures.append((name, _text(type_, values.flat[int(mask.argmax())]), mask))
+    for name, mask in (("NaN", np.isnan(values)), ("infinite", np.isinf(values))):
+        if (mask & reached).any():
+            figures.append((name, "", mask & reached))
+    return figures
+
+
+def _text(type_: Type, numbers: Any) -> str:
+    return Value(type_, Data.known(numbers.tobytes().ljust(type_.size, b"\0"))).format()
+
+
+def _which(geometry: Geometry, mask: NDArray[np.bool_]) -> str:
+    first = geometry.show(geometry.item_numbered(int(mask.argmax())))
+    count = int(np.count_nonzero(mask))
+    return f"at {first}" if count == 1 else f"in {count:,} work-items, first {first}"
+
+
+def _list(screen: Screen, result: Across, values: NDArray[Any]) -> None:
+    rows = []
+    for number, lanes in enumerate(values):
+        missing = "<uninitialized>" if result.uninitialized.flat[number] else "<not reached>"
+        item = result.geometry.show(result.geometry.item_numbered(number))
+        rows.append(
+            (f"  {item}", _text(result.type, lanes) if result.reached.flat[number] else missing)
+        )
+    screen.table(rows)

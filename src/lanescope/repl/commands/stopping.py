@@ -1,0 +1,104 @@
+"""Breakpoints, watchpoints and catchpoints."""
+
+from lanescope.debugger.results import Breakpoint
+from lanescope.repl import arguments
+from lanescope.repl.screen import PLACE
+from lanescope.repl.session import Session
+from lanescope.repl.table import CommandError, Group, Takes
+from lanescope.repl.views import title
+
+group = Group("Stop")
+
+_PLACE_AND_CONDITION = "[FILE:LINE | LINE | FUNCTION] [if CONDITION]"
+
+
+@group.add("break", _PLACE_AND_CONDITION, aliases=("b", "br"), takes=Takes.LOCATION)
+def break_(session: Session, text: str) -> None:
+    """Stop before a line runs.
+
+    With no place, the breakpoint is set at the present line. The device evaluates the condition,
+    for every work-item: `break blur.cl:14 if x == 511 && y == 300`.
+    """
+    _add(session, text, temporary=False)
+
+
+@group.add("tbreak", _PLACE_AND_CONDITION, takes=Takes.LOCATION)
+def tbreak(session: Session, text: str) -> None:
+    """Set a breakpoint that is deleted at its first hit."""
+    _add(session, text, temporary=True)
+
+
+def _add(session: Session, text: str, *, temporary: bool) -> None:
+    where, condition = arguments.place_and_condition(text)
+    if where is None and session.frame:
+        location = session.debugger.frames()[session.frame].location
+        where = f"{location.file}:{location.line}"
+    point = session.debugger.add_breakpoint(where, condition, temporary=temporary)
+    pending = "" if point.locations else ", pending until a kernel has it"
+    session.screen.line(f"{title(point)} at ", (places(point) or point.what, PLACE), pending)
+
+
+def places(point: Breakpoint) -> str:
+    return ", ".join(dict.fromkeys(map(str, point.locations)))
+
+
+@group.add("watch", "EXPRESSION", takes=Takes.EXPRESSION)
+def watch(session: Session, text: str) -> None:
+    """Stop when a value changes, going forwards or backwards.
+
+    `watch sum` and then `reverse-continue` goes to the statement that last changed `sum`.
+    """
+    expression = arguments.required(text, "the expression")
+    point = session.debugger.add_watchpoint(expression, frame=session.frame)
+    session.screen.line(f"{title(point)}: {point.what}")
+
+
+@group.add("catch api", "NAME | GLOB | error")
+def catch_api(session: Session, text: str) -> None:
+    """Pause the program in an OpenCL call.
+
+    `catch api clEnqueue*Buffer` takes every call that matches, and `catch api error` every call
+    that fails. While the program is paused, `info buffers`, `print`, `save` and `host` work.
+    """
+    point = session.debugger.catch_calls(arguments.required(text, "the call's name"))
+    session.screen.line(f"{title(point)}: {point.what}")
+
+
+@group.add("condition", "N [CONDITION]", takes=Takes.EXPRESSION)
+def condition(session: Session, text: str) -> None:
+    """Change a breakpoint's condition, or remove it."""
+    word, expression = arguments.first_word(text)
+    number = arguments.number(word)
+    session.debugger.set_condition(number, expression or None)
+    effect = f"stops only if {expression}" if expression else "has no condition"
+    session.screen.line(f"Breakpoint {number} now {effect}")
+
+
+@group.add("delete", "[N…]", aliases=("d",))
+def delete(session: Session, text: str) -> None:
+    """Delete some breakpoints, or all."""
+    for point in _chosen(session, text):
+        session.debugger.delete(point.number)
+
+
+@group.add("disable", "[N…]", aliases=("dis",))
+def disable(session: Session, text: str) -> None:
+    """Turn off some breakpoints, or all."""
+    for point in _chosen(session, text):
+        point.enabled = False
+
+
+@group.add("enable", "[N…]")
+def enable(session: Session, text: str) -> None:
+    """Turn on some breakpoints, or all."""
+    for point in _chosen(session, text):
+        point.enabled = True
+
+
+def _chosen(session: Session, text: str) -> list[Breakpoint]:
+    points = {point.number: point for point in session.debugger.breakpoints}
+    chosen = arguments.numbers(text, list(points))
+    for number in chosen:
+        if number not in points:
+            raise CommandError(f"there is no breakpoint {number}")
+    return [points[number] for number in chosen]
