@@ -1,5 +1,15 @@
 """Run recorded launches again, in a worker process, and compare their outputs."""
 
+from lanescope.replay.comparison import Comparison, compare_outputs
+from lanescope.replay.reports import ReplayReport, replay_launches
+from lanescope.replay.target import open_target
 from lanescope.replay.worker import Worker
 
-__all__ = ["Worker"]
+__all__ = [
+    "Comparison",
+    "ReplayReport",
+    "Worker",
+    "compare_outputs",
+    "open_target",
+    "replay_launches",
+]

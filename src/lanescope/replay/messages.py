@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lanescope.capture.model import Launch
-from lanescope.errors import LanescopeError
+from lanescope.errors import DeviceError, LanescopeError
 from lanescope.trace.probes import Probe, Result, Setup
+
+
+class NoDeviceError(DeviceError):
+    """No device fits, so no other launch will fare better."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pathlib import Path
 from lanescope.capture import Capture
 from lanescope.errors import DeviceError, LanescopeError, ReplayCrashError
 from lanescope.replay.channel import Channel
-from lanescope.replay.messages import AskLayout, AskRun, Failure, Request, Subject
+from lanescope.replay.messages import AskLayout, AskRun, Failure, NoDeviceError, Request, Subject
 from lanescope.trace.probes import Backend
 
 # Each back end holds its launch's memory on the device.
@@ -51,7 +51,12 @@ class Server:
 
     def _open(self, subject: Subject) -> tuple[Backend, Path]:
         from lanescope.opencl.backend import OpenCLBackend
+        from lanescope.opencl.runtime import choose_device
 
+        try:
+            choose_device(subject.device, subject.launch.device)
+        except DeviceError as error:
+            raise NoDeviceError(str(error)) from None
         while len(self._backends) >= _KEPT_BACKENDS:
             shutil.rmtree(self._backends.pop(next(iter(self._backends)))[1], ignore_errors=True)
         folder = Path(tempfile.mkdtemp(dir=self._scratch))

@@ -1,0 +1,33 @@
+"""TARGET and the options that go with it, which many commands share."""
+
+import argparse
+from pathlib import Path
+
+from lanescope.cli.selection import add_selection_options
+from lanescope.errors import LanescopeError
+
+
+def add_target_options(parser: argparse.ArgumentParser) -> None:
+    """Gives `target`, `device`, `kernel` and `launch`. What follows `--` is `program`."""
+    parser.add_argument(
+        "target",
+        metavar="TARGET",
+        nargs="?",
+        help="a capture folder, an Oclgrind .sim file, or -- PROGRAM ARGS…",
+    )
+    parser.add_argument(
+        "--device",
+        metavar="TEXT",
+        help="replay on the device with this in its name or its platform's "
+        "(default: the recorded device)",
+    )
+    add_selection_options(parser)
+
+
+def target_from(arguments: argparse.Namespace) -> Path | list[str]:
+    """The capture or .sim file, or else the program's command line."""
+    if arguments.target is not None and arguments.program:
+        raise LanescopeError(f"name either {arguments.target} or a program after --, not both")
+    if arguments.target is None and not arguments.program:
+        raise LanescopeError("name a capture folder, a .sim file, or -- PROGRAM")
+    return list(arguments.program) or Path(arguments.target)

@@ -1,0 +1,170 @@
+"""Compare a replay's outputs with the recorded ones, or with another replay's.
+
+Outputs are `close` if only floating-point values differ, each by at most 4 ULP or 1e-6 of its
+buffer's largest magnitude, with NaNs and infinities in the same places. Padding does not count.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.capture import Capture
+from lanescope.capture.model import Launch
+from lanescope.replay.views import View, views_of
+from lanescope.symbols import types
+from lanescope.symbols.types import Array, Pointer, Record, Scalar, Type, Vector
+from lanescope.text import counted
+from lanescope.trace.layout import Layout
+from lanescope.trace.probes import Output
+
+MAX_ULP = 4
+MAX_RELATIVE = 1e-6
+
+Bytes = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    status: Literal["identical", "close", "differs"]
+    reason: str | None = None
+
+
+IDENTICAL = Comparison("identical")
+
+
+@dataclass(frozen=True, order=True)
+class _Difference:
+    """The first of `count` values that differ. The gravest sorts first."""
+
+    is_close: bool
+    position: int
+    count: int
+    text: str
+
+
+def compare_outputs(
+    capture: Capture,
+    launch: Launch,
+    layout: Layout | None,
+    outputs: Sequence[Output],
+    expected: Sequence[Output] | None = None,
+) -> Comparison:
+    """`expected` defaults to the recorded outputs, of which an unfinished launch has none."""
+    wanted = [memory.after for memory in launch.memory] if expected is None else expected
+    other = "the capture" if expected is None else "the other run"
+    verdict = IDENTICAL
+    for number, (output, want) in enumerate(zip(outputs, wanted, strict=True)):
+        if want is None or (isinstance(output, str) and isinstance(want, str) and output == want):
+            continue
+        views = views_of(launch, layout, number)
+        found = _differences(bytes_of(capture, output), bytes_of(capture, want), views, other)
+        if not found:
+            continue
+        first = min(found)
+        more = first.count - 1
+        reason = first.text + (f" ({counted(more, 'more differs', 'more differ')})" if more else "")
+        if not first.is_close:
+            return Comparison("differs", reason)
+        if verdict is IDENTICAL:
+            verdict = Comparison("close", reason)
+    return verdict
+
+
+def bytes_of(capture: Capture, output: Output) -> Bytes:
+    return capture.map(output) if isinstance(output, str) else output
+
+
+def _differences(got: Bytes, want: Bytes, views: list[View], other: str) -> list[_Difference]:
+    unexplained = got != want
+    if not unexplained.any():
+        return []
+    found = []
+    for view in views:
+        # A last element that does not fit whole is left to the comparison of bytes.
+        size = view.element.size
+        span = slice(view.offset, view.offset + view.size // size * size)
+        unexplained[span] = False
+        found += _in_view(got[span].reshape(-1, size), want[span].reshape(-1, size), view, other)
+    if count := int(np.count_nonzero(unexplained)):
+        at = int(unexplained.argmax())
+        place = f"byte {at} of the memory" + (f" that holds {views[0].name}" if views else "")
+        text = f"{place} is {got[at]}, and {other} has {want[at]}"
+        found.append(_Difference(False, at, count, text))
+    return found
+
+
+def _in_view(got: Bytes, want: Bytes, view: View, other: str) -> list[_Difference]:
+    """Each row of `got` and `want` is one element."""
+    offsets: dict[Scalar, set[int]] = defaultdict(set)
+    for offset, leaf in types.leaves(view.element):
+        offsets[_as_number(leaf)].add(offset)
+    found = []
+    for scalar, unordered in offsets.items():
+        starts = sorted(unordered)
+        ours, theirs = (_values(rows, starts, scalar) for rows in (got, want))
+        bits = f"<u{scalar.size}"
+        differing = np.flatnonzero(ours.view(bits) != theirs.view(bits))
+        if not differing.size:
+            continue
+        far = differing
+        if scalar.kind == "float":
+            far = differing[~_are_close(ours[differing], theirs[differing], _largest(theirs))]
+        first = int((far if far.size else differing)[0])
+        index, column = divmod(first, len(starts))
+        name = f"{view.name}[{index}]{_member(view.element, starts[column])}"
+        text = f"{name} is {ours[first]!s}, and {other} has {theirs[first]!s}"
+        position = view.offset + index * view.element.size + starts[column]
+        found.append(_Difference(not far.size, position, far.size or differing.size, text))
+    return found
+
+
+def _as_number(leaf: Scalar | Pointer) -> Scalar:
+    if isinstance(leaf, Pointer):
+        return types.ULONG
+    return types.UCHAR if leaf.kind == "bool" else leaf
+
+
+def _values(rows: Bytes, starts: list[int], scalar: Scalar) -> NDArray[Any]:
+    columns = np.add.outer(starts, np.arange(scalar.size)).ravel()
+    if not np.array_equal(columns, np.arange(rows.shape[1])):
+        rows = rows.take(columns, axis=1)
+    return rows.reshape(-1).view(scalar.dtype)
+
+
+def _largest(values: NDArray[Any]) -> float:
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+
+
+def _are_close(got: NDArray[Any], want: NDArray[Any], largest: float) -> NDArray[np.bool_]:
+    with np.errstate(all="ignore"):
+        near = np.abs(got.astype(float) - want.astype(float)) <= MAX_RELATIVE * largest
+    a, b = _ranks(got), _ranks(want)
+    near |= np.maximum(a, b) - np.minimum(a, b) <= MAX_ULP
+    near &= np.isfinite(got) & np.isfinite(want)
+    close: NDArray[np.bool_] = near | (np.isnan(got) & np.isnan(want))
+    return close
+
+
+def _ranks(values: NDArray[Any]) -> NDArray[np.uint64]:
+    """Numbers that go up by one from each float to the next."""
+    bits = values.view(f"<u{values.itemsize}").astype(np.uint64)
+    sign = np.uint64(1 << 8 * values.itemsize - 1)
+    magnitude = bits & (sign - np.uint64(1))
+    return np.where(bits & sign, sign - magnitude, sign + magnitude)
+
+
+def _member(type_: Type, offset: int) -> str:
+    """What follows an element's name to reach the scalar at `offset` in it."""
+    match type_:
+        case Vector(element):
+            return f".s{offset // element.size:x}"
+        case Array(element):
+            return f"[{offset // element.size}]{_member(element, offset % element.size)}"
+        case Record():
+            field = next(f for f in type_.fields if 0 <= offset - f.offset < f.type.size)
+            return f".{field.name}" * bool(field.name) + _member(field.type, offset - field.offset)
+    return ""

@@ -1,0 +1,97 @@
+"""Run one launch again, and decide what its outputs say about the replay."""
+
+from functools import cached_property
+from typing import Literal
+
+from lanescope.capture import Capture
+from lanescope.capture.model import Launch
+from lanescope.errors import BuildError, LanescopeError, UnsupportedError
+from lanescope.replay.comparison import Comparison, compare_outputs
+from lanescope.trace.layout import Layout
+from lanescope.trace.probes import Backend, Find, Output, Plain
+
+Status = Literal["identical", "close", "nondeterministic", "differs", "unsupported", "failed"]
+Verdict = tuple[Status, str | None]
+
+_REPEATS = 3
+_REPEATS_WITH_ATOMICS = 24
+
+
+class Trial:
+    def __init__(self, backend: Backend, capture: Capture, launch: Launch) -> None:
+        from lanescope.trace.budget import Budgeted
+
+        self._backend = backend
+        self._runs = Budgeted(backend, launch.finished)
+        self._capture = capture
+        self._launch = launch
+        self._expected: list[Output] | None = None
+        """A first replay's outputs, where the capture has none."""
+        self.outputs: list[Output] | None = None
+        """Of the run that was judged."""
+
+    def judge(self, traced: bool) -> Verdict:
+        if not self._launch.finished:
+            self._require_an_end()
+            self._expected = self._plain()
+        if traced:
+            from lanescope.trace.proof import prove
+
+            proof = prove(self._backend, self._capture, self._launch)
+            if proof.fault is not None:
+                return "failed", proof.fault
+            self.outputs = proof.outputs
+        else:
+            self.outputs = self._plain()
+        comparison = self._compare(self.outputs, self._expected)
+        if comparison.status == "differs":
+            return self._explain(comparison, self.outputs, traced)
+        if self._expected is not None and comparison.reason is None:
+            return comparison.status, "no outputs were recorded, so two replays were compared"
+        return comparison.status, comparison.reason
+
+    def _require_an_end(self) -> None:
+        if spent := self._runs.run(Find(())).spent:
+            layout = self._backend.layout()
+            raise LanescopeError(
+                f"the launch does not seem to end: the loop at "
+                f"{layout.symbols.sites[spent.site].location} used up the step budget "
+                f"in work-item {layout.geometry.show(spent.work_item)}"
+            )
+
+    def _explain(self, comparison: Comparison, outputs: list[Output], traced: bool) -> Verdict:
+        """Blame the kernel only on the evidence of runs with no probe."""
+        layout = self._layout
+        has_atomics = layout is not None and layout.symbols.uses_atomics
+        cause = "the kernel uses atomics" if has_atomics else "a race or an unset value?"
+        if self._expected is not None and not traced:
+            return "nondeterministic", f"replays disagree ({cause}): {comparison.reason}"
+        first = self._expected or (self._plain() if traced else outputs)
+        for _ in range(_REPEATS_WITH_ATOMICS if has_atomics else _REPEATS):
+            if (again := self._compare(self._plain(), first)).status == "differs":
+                return "nondeterministic", f"replays disagree ({cause}): {again.reason}"
+        steady = self._compare(first, self._expected)
+        if steady.status != "differs":
+            return "differs", f"only with the probe: {comparison.reason}"
+        if layout and layout.device != self._launch.device.name.strip():
+            return "differs", f"on {layout.device}: {comparison.reason}"
+        if has_atomics or traced:
+            return "nondeterministic", f"with no probe too ({cause}): {steady.reason}"
+        return "differs", comparison.reason
+
+    def _plain(self) -> list[Output]:
+        return self._runs.run(Plain()).outputs
+
+    def _compare(self, outputs: list[Output], expected: list[Output] | None) -> Comparison:
+        # Parsing the kernel is slow, and needless while the bytes agree.
+        comparison = compare_outputs(self._capture, self._launch, None, outputs, expected)
+        if comparison.status == "identical" or self._layout is None:
+            return comparison
+        return compare_outputs(self._capture, self._launch, self._layout, outputs, expected)
+
+    @cached_property
+    def _layout(self) -> Layout | None:
+        try:
+            return self._backend.layout()
+        except (UnsupportedError, BuildError):
+            return None
