@@ -106,7 +106,8 @@ def _convert(lane: Lane, node: tree.Convert, element: Scalar) -> Lane:
     whole = ROUNDINGS[node.rounding or "rtz"](lane) if math.isfinite(lane) else lane
     if low <= whole <= high:
         return whole
-    if node.saturate:
-        return 0 if math.isnan(lane) else low if lane < 0 else high
+    # The specification saturates NaN to 0, but PoCL gives the lowest integer.
+    if node.saturate and not math.isnan(lane):
+        return low if lane < 0 else high
     shown = float_text(lane, element_of(node.operand.type))
     return f"unknown: {shown} does not fit in {element.name}, so the result depends on the device"

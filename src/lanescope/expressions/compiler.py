@@ -157,10 +157,8 @@ class _Compiler:
         if found is None:
             raise ExpressionError(f"there is no {text}; earlier values are $, $$, $N and $$N")
         count = len(self._history)
-        if found[1] == "$$":
-            number = count - int(found[2] or 1)
-        else:
-            number = int(found[2] or 0) or count
+        is_relative = found[1] == "$$"
+        number = count - int(found[2] or 1) if is_relative else int(found[2] or 0) or count
         if not 1 <= number <= count:
             raise ExpressionError(f"there is no {text}: the history has {counted(count, 'value')}")
         return self._history[number - 1]

@@ -147,10 +147,13 @@ def _pointer_operator(symbol: str, left: Expression, right: Expression) -> Expre
 
 def _common_pointer(symbol: str, left: Expression, right: Expression) -> Pointer:
     first, second = left.type, right.type
-    if isinstance(first, Pointer) and isinstance(second, Pointer):
-        if spaces_overlap(first.space, second.space):
-            space = first.space if first.space == second.space else Space.GENERIC
-            return Pointer(first.target if first.target == second.target else VOID, space)
+    if (
+        isinstance(first, Pointer)
+        and isinstance(second, Pointer)
+        and spaces_overlap(first.space, second.space)
+    ):
+        space = first.space if first.space == second.space else Space.GENERIC
+        return Pointer(first.target if first.target == second.target else VOID, space)
     for pointer, other in ((left, right), (right, left)):
         if isinstance(pointer.type, Pointer) and _is_address(other, symbol):
             return pointer.type

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lanescope.cli.main import COULD_NOT_DO_THE_JOB
 from lanescope.cli.selection import selection_from
-from lanescope.cli.target import add_target_options
+from lanescope.cli.target import add_target_options, target_from
 from lanescope.debugger import Debugger
 from lanescope.errors import (
     BuildError,
@@ -93,19 +93,17 @@ def _as_command(given: str | Path) -> str:
 
 
 def _open(arguments: argparse.Namespace, screen: Screen, *, interactive: bool) -> Debugger:
-    if bool(arguments.target) == bool(arguments.program):
-        raise LanescopeError("give one target: a capture folder, a .sim file, or -- PROGRAM ARGS…")
-    selection = selection_from(arguments)
-    if arguments.target:
+    target, selection = target_from(arguments), selection_from(arguments)
+    if isinstance(target, Path):
         return Debugger(
-            arguments.target,
+            target,
             device=arguments.device,
             kernel=selection.kernel,
             launches=selection.launches,
             listener=screen,
         )
     return Debugger.for_program(
-        arguments.program,
+        target,
         device=arguments.device,
         kernel=selection.kernel,
         launches=selection.launches,
