@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Action = Callable[["Session", str], None]
 
-_WORD = re.compile(r"\s*([A-Za-z][\w-]*)")
+_WORD = re.compile(r"\s*([A-Za-z]\w*(?:-[A-Za-z]\w*)*)")
 
 
 class CommandError(LanescopeError):

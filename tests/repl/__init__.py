@@ -1,0 +1,1 @@
+"""Tests of the terminal debugger, most of them as transcripts."""
