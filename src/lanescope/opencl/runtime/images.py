@@ -5,12 +5,14 @@ from math import prod
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
+from pyopencl._cl import _enqueue_read_image, _enqueue_write_image
 
 from lanescope.capture.model import ImageArgument, Memory
 from lanescope.errors import CaptureError, UnsupportedError
 from lanescope.opencl.runtime.device import Device
 from lanescope.trace.geometry import triple
 
+_ORIGIN = (0, 0, 0)
 _TYPES = {
     "1d": cl.mem_object_type.IMAGE1D,
     "1d_buffer": cl.mem_object_type.IMAGE1D_BUFFER,
@@ -71,13 +73,12 @@ class DeviceImage:
         if self._buffer is not None:
             self._device.write(self._buffer, data)
         else:
-            queue = self._device.queue
-            cl.enqueue_copy(queue, self.handle, data, origin=(0, 0, 0), region=self._region)
+            # PyOpenCL's enqueue_copy refuses one-dimensional images.
+            _enqueue_write_image(self._device.queue, self.handle, _ORIGIN, self._region, data)
 
     def read(self) -> NDArray[np.uint8]:
         if self._buffer is not None:
             return self._device.read(self._buffer, self._size)
         data = np.empty(self._size, np.uint8)
-        queue = self._device.queue
-        cl.enqueue_copy(queue, data, self.handle, origin=(0, 0, 0), region=self._region)
+        _enqueue_read_image(self._device.queue, self.handle, _ORIGIN, self._region, data)
         return data

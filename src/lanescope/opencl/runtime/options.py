@@ -11,10 +11,10 @@ from lanescope.errors import UnsupportedError
 from lanescope.opencl.runtime.device import Device
 
 _PASSED = re.compile(
-    r"-cl-[a-z0-9-]+(=[\w.,+-]+)?|-O[0-5]?|-g"
+    r"-cl-[\w-]+(=[\w.,+-]+)?|-O[0-5]?|-g"
     r"|-f(no-)?(fast-math|unroll-loops|signed-char|unsigned-char|strict-aliasing|wrapv)"
     r"|-ffp-contract=\w+",
-    re.ASCII | re.IGNORECASE,
+    re.ASCII,
 )
 # These change warnings, logs and the form of the binary, and never what a kernel computes.
 _DROPPED = re.compile(

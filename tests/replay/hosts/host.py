@@ -1,0 +1,71 @@
+"""What the test programs share. Each runs one of its functions, named on the command line."""
+
+import os
+import sys
+
+import numpy as np
+import pyopencl as cl
+
+SKIPPED = 77
+COUNT = 64
+FLAGS = cl.mem_flags
+
+
+def skip(reason):
+    print(reason)
+    sys.exit(SKIPPED)
+
+
+class Host:
+    """A context on the platform that PYOPENCL_CTX names, unless only another has the feature."""
+
+    def __init__(self, needs="", has=lambda device: True):
+        wanted = os.environ.get("PYOPENCL_CTX", "").lower()
+        platforms = sorted(cl.get_platforms(), key=lambda p: wanted not in p.name.lower())
+        devices = [device for p in platforms for device in p.get_devices() if has(device)]
+        if not devices:
+            skip(f"no device has {needs}")
+        self.device = devices[0]
+        self.context = cl.Context([self.device])
+        self.queue = cl.CommandQueue(self.context)
+
+    @classmethod
+    def with_extension(cls, name):
+        return cls(name, lambda device: name in device.extensions.split())
+
+    @classmethod
+    def with_opencl_c_2(cls):
+        return cls("OpenCL C 2.0", lambda device: _speaks(device, "-cl-std=CL2.0"))
+
+    def build(self, source, options=""):
+        return cl.Program(self.context, source).build(options)
+
+    def buffer(self, array, flags=FLAGS.READ_WRITE):
+        return cl.Buffer(self.context, flags | FLAGS.COPY_HOST_PTR, hostbuf=array)
+
+    def counting(self, dtype=np.int32, count=COUNT):
+        return self.buffer(np.arange(count).astype(dtype))
+
+    def run(self, source, *arguments, options="", grid=(COUNT,), group=(16,), **more):
+        """Launch each kernel of the source, in order of name."""
+        for kernel in sorted(self.build(source, options).all_kernels(), key=_name):
+            kernel(self.queue, grid, group, *arguments, **more)
+        self.queue.finish()
+
+
+def _name(kernel):
+    return kernel.function_name
+
+
+def _speaks(device, option):
+    if device.platform.name.startswith(("Portable", "NVIDIA")):
+        return False  # They accept the option, and lack most of the language.
+    try:
+        cl.Program(cl.Context([device]), "kernel void k() {}").build(option)
+    except cl.Error:
+        return False
+    return True
+
+
+def main(functions):
+    functions[sys.argv[1]](*sys.argv[2:])

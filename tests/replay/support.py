@@ -1,0 +1,75 @@
+"""Run lanescope as a user would, and make small captures by hand."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lanescope.capture import Capture, CaptureWriter, model
+from lanescope.drivers import worker_environment
+
+HOSTS = Path(__file__).parent / "hosts"
+DEVICE = os.environ.get("PYOPENCL_CTX") or None
+ON_DEVICE = ["--device", DEVICE] if DEVICE else []
+_SKIPPED = 77
+
+
+def lanescope(*words, **options):
+    command = [sys.executable, "-m", "lanescope", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def record(folder, script, *words):
+    """Record a Python program, which sees every driver of this machine."""
+    capture = folder / "capture"
+    command = [sys.executable, script, *words]
+    done = lanescope("record", "-o", capture, "--", *command, cwd=folder, env=worker_environment())
+    if done.returncode == _SKIPPED:
+        pytest.skip(done.stdout.strip())
+    assert done.returncode == 0, done.stderr
+    return Capture(capture)
+
+
+def replay(capture, *words):
+    """The command's exit status, and the launches of its JSON."""
+    results = capture.path.parent / "replay.json"
+    done = lanescope("replay", "--json", results, *words, capture.path)
+    assert results.exists(), done.stderr
+    return done.returncode, json.loads(results.read_text())["launches"]
+
+
+def assert_replays(capture, allowed=("identical", "close")):
+    status, launches = replay(capture, "--traced")
+    assert [launch for launch in launches if launch["status"] not in allowed] == []
+    assert (status, [launch["index"] for launch in launches]) == (0, capture.indices())
+
+
+def make_capture(folder, source, before, after=None, *, options="", group=None, **fields):
+    """One launch of the kernel `k`, with one buffer and a work-item for each element."""
+    writer = CaptureWriter(folder / "capture")
+    text = writer.add_blob(source.encode())
+    unit = model.Unit(name="k.cl", text=text, options=options, directory="/")
+    writer.add_program(model.Program(index=0, units=[unit]))
+    memory = model.Memory(
+        size=before.nbytes,
+        before=writer.add_blob(before.tobytes()),
+        after=None if after is None else writer.add_blob(np.asarray(after, before.dtype).tobytes()),
+    )
+    launch = {
+        "index": 0,
+        "kernel": "k",
+        "program": 0,
+        "device": model.Device("elsewhere", "", "", ""),
+        "global_size": (len(before),),
+        "local_size": group,
+        "global_offset": (0,),
+        "arguments": [model.BufferArgument(0, 0, before.nbytes)],
+        "memory": [memory],
+        "finished": after is not None,
+    }
+    writer.add_launch(model.Launch(**launch | fields))
+    return Capture(writer.path)
