@@ -26,6 +26,9 @@ def library(package: str, name: str) -> Extension:
 
 
 setup(
-    ext_modules=[library("drivers", "liblanescope_embedded")],
+    ext_modules=[
+        library("drivers", "liblanescope_embedded"),
+        library("record", "liblanescope_opencl"),
+    ],
     cmdclass={"build_ext": BuildPlainLibraries},
 )

@@ -146,6 +146,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     """Whether the launch was seen to end. Then every memory has its `after`."""
     unsupported: str | None = None
     """Why the launch cannot be replayed, and what to do about it."""
+    error: str | None = None
+    """The OpenCL error with which the driver refused the launch, or with which it ended."""
     earlier_in_program: int = 0
     """How many launches of the same build came before, recorded or not."""
     pid: int = 0

@@ -10,20 +10,27 @@ from pathlib import Path
 
 from lanescope.capture import layout
 from lanescope.capture.model import FORMAT_VERSION, BlobId, Launch, Program
+from lanescope.capture.sizes import format_size
 from lanescope.errors import CaptureError
 
 _DISK_BLOCK = 4096
 
 
 class CaptureWriter:
-    """Makes a capture in a new or empty folder. With `replace`, an earlier capture gives way."""
+    """Makes a capture in a new or empty folder. With `replace`, an earlier capture gives way.
 
-    def __init__(self, path: str | os.PathLike[str], *, replace: bool = False) -> None:
+    A write that would take the capture past `budget` bytes is refused with a `CaptureError`.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, replace: bool = False, budget: int | None = None
+    ) -> None:
         self.path = Path(path).absolute()
         self.size = 0
         """Bytes of disk that the capture takes."""
         self._lock = threading.Lock()
         self._blobs: set[BlobId] = set()
+        self._budget: int | None = None
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._make_room(replace)
@@ -33,6 +40,7 @@ class CaptureWriter:
             self._write(layout.HEADER, layout.encode(header))
         except OSError as error:
             raise CaptureError(f"cannot make a capture in {path}: {error.strerror}") from None
+        self._budget = budget
 
     def add_blob(self, data: layout.Bytes) -> BlobId:
         blob = layout.blob_id(data)
@@ -47,6 +55,17 @@ class CaptureWriter:
     def add_launch(self, launch: Launch) -> None:
         """Add a launch, or replace the one of the same index."""
         self._write(f"{layout.LAUNCHES}/{launch.index}.json", layout.encode(launch))
+
+    def log_call(self, line: str) -> None:
+        data = line.encode(errors="replace")
+        with self._lock:
+            self._check_budget(len(data))
+            with (self.path / layout.CALL_LOG).open("ab") as file:
+                self.size += file.write(data)
+
+    def _check_budget(self, size: int) -> None:
+        if self._budget is not None and self.size + size > self._budget:
+            raise CaptureError(f"the disk budget of {format_size(self._budget)} was reached")
 
     def _make_room(self, replace: bool) -> None:
         if not any(self.path.iterdir()):
@@ -73,13 +92,14 @@ class CaptureWriter:
         target, draft = self.path / name, self.path / ".partial"
         with self._lock:
             is_new = not target.exists()
+            size = -(-memoryview(data).nbytes // _DISK_BLOCK) * _DISK_BLOCK if is_new else 0
+            self._check_budget(size)
             draft.unlink(missing_ok=True)
             try:
                 with draft.open("xb") as file:
-                    written = file.write(data)
+                    file.write(data)
                 draft.replace(target)
             except BaseException:
                 draft.unlink(missing_ok=True)
                 raise
-            if is_new:
-                self.size += -(-written // _DISK_BLOCK) * _DISK_BLOCK
+            self.size += size

@@ -1,0 +1,21 @@
+"""Amounts of memory and disk, as people write them."""
+
+import re
+
+_UNITS = "KMGT"
+
+
+def format_size(size: int) -> str:
+    """`512 B`, `1.5 MiB`, `4 GiB`."""
+    power = min((max(size, 1).bit_length() - 1) // 10, len(_UNITS))
+    if power == 0:
+        return f"{size} B"
+    return f"{size / 1024**power:.1f}".removesuffix(".0") + f" {_UNITS[power - 1]}iB"
+
+
+def parse_size(text: str) -> int | None:
+    """Bytes, from the likes of `500M` or `1.5GiB`. Units are powers of 1,024."""
+    match = re.fullmatch(r"([0-9]{1,18}(?:\.[0-9]+)?) *(?:([KMGT])I?)?B?", text.upper())
+    if not match:
+        return None
+    return int(float(match[1]) * 1024 ** (_UNITS.index(match[2]) + 1 if match[2] else 0))

@@ -1,0 +1,81 @@
+"""`lanescope launches DIR`."""
+
+import argparse
+import json
+import posixpath
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from lanescope.capture import Capture
+from lanescope.capture.model import Launch, Program
+from lanescope.capture.sizes import format_size
+from lanescope.cli.selection import add_selection_options, selection_from
+from lanescope.record import describe_host_frame
+from lanescope.text import counted, extent, printable, suggestion
+
+_HEADINGS = ("#", "kernel", "global", "local", "memory", "source", "device", "")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("capture", metavar="DIR")
+    add_selection_options(parser)
+    parser.add_argument("--stack", action="store_true", help="show the host's call stack of each")
+    parser.add_argument("--json", metavar="FILE", type=Path, help="also write the list as JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    capture = Capture(arguments.capture)
+    selection = selection_from(arguments)
+    everything = [capture.launch(index) for index in capture.indices()]
+    launches = [each for each in everything if selection.matches(each.index, each.kernel)]
+    if arguments.json:
+        arguments.json.write_text(json.dumps({"launches": msgspec.to_builtins(launches)}) + "\n")
+    if not everything:
+        print(f"{printable(arguments.capture)} holds no launches")
+    elif not launches:
+        near = suggestion(selection.kernel or "", (each.kernel for each in everything))
+        total = counted(len(everything), "launch", "launches")
+        print(printable(f"of the capture's {total}, none is selected{near}"))
+    else:
+        _print_table(capture, launches, arguments.stack)
+    return 0
+
+
+def _print_table(capture: Capture, launches: list[Launch], with_stacks: bool) -> None:
+    source_of = cache(lambda index: _source_names(capture.program(index)))
+    rows = [_HEADINGS, *(_row(launch, source_of(launch.program)) for launch in launches)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row, launch in zip(rows, [None, *launches], strict=True):
+        print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+        for frame in launch.host_stack if launch and with_stacks else []:
+            print(printable(f"    {describe_host_frame(frame)}"))
+
+
+def _row(launch: Launch, source: str) -> tuple[str, ...]:
+    if launch.unsupported:
+        note = f"cannot be replayed: {launch.unsupported}"
+    elif launch.error:
+        note = f"failed with {launch.error}"
+    else:
+        note = "" if launch.finished else "not seen to end"
+    return (
+        str(launch.index),
+        launch.kernel,
+        extent(launch.global_size),
+        extent(launch.local_size) if launch.local_size else "auto",
+        format_size(sum(memory.size for memory in launch.memory)),
+        source,
+        launch.device.name,
+        note,
+    )
+
+
+def _source_names(program: Program) -> str:
+    """Of each unit, the file that holds most of it."""
+    names = (
+        max(unit.spans, key=lambda span: span.count).path if unit.spans else unit.name
+        for unit in program.units
+    )
+    return ", ".join(map(posixpath.basename, names)) or "none"

@@ -1,0 +1,164 @@
+"""Turn the program's builds into the capture's programs."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lanescope.capture import Capture, CaptureWriter
+from lanescope.capture.model import Program, Unit
+from lanescope.record import binaries, messages
+from lanescope.record.includes import absolute, find_includes, include_folders, read_source
+from lanescope.record.link import Link
+from lanescope.record.search import FileSearch
+from lanescope.record.spans import SourceFile, find_spans
+from lanescope.record.stacks import python_frames
+
+_LINE_FILE = re.compile(rb'^[ \t]*#[ \t]*(?:line[ \t]+)?\d+[ \t]+"([^"\n]+)"', re.MULTILINE)
+_WHY_NO_SOURCE = {
+    "binary": (
+        "the program loaded this kernel from a binary whose source lanescope has not seen: "
+        "delete or turn off the program's kernel cache and record again; "
+        "from then on its cached binaries are recognised"
+    ),
+    "il": "the program loaded this kernel from SPIR-V, which has no source: build it from OpenCL C",
+    "built-in": "this kernel is built into the device, and has no source",
+    "unseen": "an extension made this kernel's program, so lanescope did not see its source",
+}
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """What a program object was made from."""
+
+    form: str
+    text: bytes = b""
+    recalled: tuple[Program, list[bytes]] | None = None
+
+
+@dataclass
+class Builds:
+    writer: CaptureWriter
+    source_dirs: Sequence[Path]
+    programs: list[Program] = field(default_factory=list)
+    without_source: dict[int, str] = field(default_factory=dict)
+    """Why, for each program that has no units."""
+    _origins: list[_Origin] = field(default_factory=list)
+    _texts: dict[bytes, bytes] = field(default_factory=dict)
+    _implied: dict[int, int] = field(default_factory=dict)
+    _search: FileSearch = field(default_factory=FileSearch)
+
+    def add_origin(self, report: messages.Origin, parts: list[bytearray]) -> int:
+        if report.form == "source":
+            # Hosts often count a string's final zero in its length.
+            text = b"".join(part.partition(b"\0")[0] for part in parts)
+            origin = _Origin("source", self._texts.setdefault(text, text))
+        else:
+            origin = _Origin(
+                report.form, recalled=next(filter(None, map(binaries.recall, parts)), None)
+            )
+        self._origins.append(origin)
+        return len(self._origins) - 1
+
+    def add_build(self, report: messages.Build, link: Link) -> int:
+        origin = self._origin(report.origin)
+        if origin.form != "source":
+            return self._add_prebuilt(origin)
+        headers = {header.name: self._origin(header.origin).text for header in report.headers}
+        return self._add([self._unit(origin.text, report.options, headers, link)])
+
+    def add_link(self, report: messages.Link) -> int:
+        inputs = [self.program_of(origin, build) for origin, build in report.inputs]
+        if lacking := [index for index in inputs if index in self.without_source]:
+            return self._add([], why=self.without_source[lacking[0]])
+        units = [unit for index in inputs for unit in self.programs[index].units]
+        return self._add(units, report.options)
+
+    def program_of(self, origin: int, build: int) -> int:
+        """A binary may be used with no build at all."""
+        if build >= 0:
+            return build
+        if origin not in self._implied:
+            self._implied[origin] = self._add_prebuilt(self._origin(origin))
+        return self._implied[origin]
+
+    def note_binaries(self, build: int, parts: list[bytearray]) -> None:
+        if build >= 0 and self.programs[build].units:
+            for binary in parts:
+                binaries.remember(binary, self.programs[build], Capture(self.writer.path).read)
+
+    def _origin(self, number: int) -> _Origin:
+        return self._origins[number] if number >= 0 else _Origin("unseen")
+
+    def _add_prebuilt(self, origin: _Origin) -> int:
+        if origin.recalled is None:
+            return self._add([], why=_WHY_NO_SOURCE.get(origin.form, _WHY_NO_SOURCE["unseen"]))
+        program, blobs = origin.recalled
+        for data in blobs:
+            self.writer.add_blob(data)
+        index = len(self.programs)
+        units = [
+            replace(unit, name=f"program-{index}{f'-{place}' if place else ''}.cl")
+            for place, unit in enumerate(program.units)
+        ]
+        return self._add(units, program.link_options)
+
+    def _add(self, units: list[Unit], link_options: str | None = None, why: str = "") -> int:
+        program = Program(index=len(self.programs), units=units, link_options=link_options)
+        self.writer.add_program(program)
+        self.programs.append(program)
+        if why:
+            self.without_source[program.index] = why
+        return program.index
+
+    def _unit(self, text: bytes, options: str, headers: dict[str, bytes], link: Link) -> Unit:
+        directory = link.place("cwd") or Path.cwd()
+        files = find_includes([text, *headers.values()], options, directory)
+        candidates = self._candidates(link, directory, options)
+        spans = find_spans(text, candidates)
+        holders = {span.path for span in spans}
+        files |= {file.path: file.data for file in candidates if file.path in holders}
+        for name in {os.fsdecode(name) for name in _LINE_FILE.findall(text)}:
+            files = _named_file(name, directory, candidates, text) | files
+        return Unit(
+            name=f"program-{len(self.programs)}.cl",
+            text=self.writer.add_blob(text),
+            options=options,
+            directory=absolute(directory),
+            files={path: self.writer.add_blob(data) for path, data in sorted(files.items())},
+            headers={name: self.writer.add_blob(data) for name, data in headers.items()},
+            spans=spans,
+        )
+
+    def _candidates(self, link: Link, directory: Path, options: str) -> list[SourceFile]:
+        words = [directory / word.rpartition("=")[2] for word in link.command_line()[1:]]
+        scripts = [directory / frame.file for frame in python_frames(link.stack()) if frame.file]
+        named = [path for path in (*words, *scripts) if os.path.isfile(path)]  # noqa: PTH113
+        executable = link.place("exe")
+        roots = [
+            *self.source_dirs,
+            directory,
+            *(path.parent for path in named if not _is_standard_library(path)),
+            *([executable.parent] if executable else []),
+            *include_folders(options, directory),
+        ]
+        return self._search.candidates(named, roots)
+
+
+def _is_standard_library(path: Path) -> bool:
+    return bool(re.search(r"/lib/python3[.\d]*/(?!site-packages|dist-packages)", str(path)))
+
+
+def _named_file(
+    name: str, directory: Path, candidates: list[SourceFile], text: bytes
+) -> dict[str, bytes]:
+    """The file that a `#line` names, if one of that name is at hand."""
+    if (data := read_source(directory / name)) is not None:
+        return {absolute(directory / name): data}
+    # A file elsewhere may be a mere namesake, so its text must be there too.
+    namesakes = [file for file in candidates if file.path.endswith("/" + name)]
+    holders = {span.path for span in find_spans(text, namesakes)}
+    return {file.path: file.data for file in namesakes if file.path in holders}

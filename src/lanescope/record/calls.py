@@ -1,0 +1,135 @@
+"""Put OpenCL calls into words, by the same list from which the shim is made."""
+
+import re
+import struct
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from lanescope.errors import DebuggerError
+from lanescope.record import messages
+from lanescope.record.link import Link
+from lanescope.record.names import FLAGS_BY_TYPE, flag_names, status_name
+from lanescope.text import suggestion
+
+ANY_ERROR = "error"
+
+_ENTRY = re.compile(r"^([A-Z_]+)\((?:\w+, (?=cl))?(cl\w+)(.*?)\)$(?!\n )", re.MULTILINE | re.DOTALL)
+_PARAMETER = re.compile(r"\(([^(),]+),\s+(\w+)\)")
+_LONGEST_TEXT = 200
+_LONGEST_LIST = 8
+_COUNTED_BY = {
+    "wait_list": "num_events",
+    "event_list": "num_events",
+    "lengths": "count",
+    "global_work_offset": "work_dim",
+    "global_work_size": "work_dim",
+    "local_work_size": "work_dim",
+}
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    style: str
+    parameters: list[tuple[str, str]]
+    """The type and the name of each."""
+
+
+@cache
+def signatures() -> list[Signature]:
+    """In the order of the dispatch table."""
+    text = (Path(__file__).with_name("native") / "calls.def").read_text()
+    return [
+        Signature(name, style, _PARAMETER.findall(rest))
+        for style, name, rest in _ENTRY.findall(text)
+    ]
+
+
+def calls_matching(patterns: Iterable[str]) -> set[str]:
+    names = [signature.name for signature in signatures() if signature.style != "UNWATCHED"]
+    matching: set[str] = set()
+    for pattern in patterns:
+        found = {name for name in names if fnmatchcase(name, pattern)}
+        if not found and pattern != ANY_ERROR:
+            near = suggestion(pattern, [*names, ANY_ERROR])
+            raise DebuggerError(f"no OpenCL call matches {pattern}{near}")
+        matching |= found
+    return matching
+
+
+class CallNarrator:
+    """Describes the calls of one process, while it waits."""
+
+    def __init__(self, link: Link, name_of: Callable[[int], str | None] = lambda _: None) -> None:
+        self._link = link
+        self._name_of = name_of
+
+    def call(self, call: messages.Call) -> str:
+        signature = signatures()[call.call]
+        words = {
+            name: word for (_, name), word in zip(signature.parameters, call.words, strict=False)
+        }
+        shown = (f"{name}={self._value(kind, name, words)}" for kind, name in signature.parameters)
+        return f"{signature.name}({', '.join(shown)})"
+
+    @staticmethod
+    def outcome(call: messages.Call) -> str:
+        status = status_name(call.status or 0)
+        match signatures()[call.call].style:
+            case "RETURNS_STATUS":
+                return f" = {status}"
+            case "RETURNS_POINTER":
+                return f" = {_pointer(call.value)}"
+            case "CREATES":
+                return f" = {_pointer(call.value)}, {status}"
+        return ""
+
+    def _value(self, kind: str, name: str, words: dict[str, int]) -> str:
+        word = words[name]
+        if kind in FLAGS_BY_TYPE:
+            return flag_names(word, FLAGS_BY_TYPE[kind])
+        if kind == "cl_bool":
+            return "CL_TRUE" if word else "CL_FALSE"
+        if kind in ("size_t", "cl_uint"):
+            return str(word)
+        if kind in ("cl_int", "cl_GLint"):
+            return str(word - 2**64 if word >= 2**63 else word)
+        if not word:
+            return "NULL"
+        if kind == "cl_mem":
+            return self._name_of(word) or hex(word)
+        if kind == "const char *":
+            text, end, _ = self._link.peek(word, _LONGEST_TEXT).partition(b"\0")
+            return f'"{repr(text)[2:-1]}"' + ("" if end else "...")
+        if name in _COUNTED_BY and _COUNTED_BY[name] in words:
+            return self._list(word, words[_COUNTED_BY[name]], str if "size_t" in kind else hex)
+        if name.endswith(("origin", "region")):
+            return self._list(word, 3, str)
+        if name in ("arg_value", "pattern") and (size := _size_of(name, words)):
+            return self._bytes(word, size)
+        return hex(word)
+
+    def _list(self, address: int, count: int, show: Callable[[int], str]) -> str:
+        size = 8 * min(count, _LONGEST_LIST)
+        data = self._link.peek(address, size)
+        if len(data) < size:
+            return hex(address)
+        shown = [show(value) for (value,) in struct.iter_unpack("=Q", data)]
+        return "{" + ", ".join(shown + ["..."] * (count > _LONGEST_LIST)) + "}"
+
+    def _bytes(self, address: int, size: int) -> str:
+        data = self._link.peek(address, min(size, 32))
+        if len(data) == size == 8 and (name := self._name_of(struct.unpack("=Q", data)[0])):
+            return f"&{name}"
+        return f"<{data.hex(' ')}{' ...' * (size > len(data))}>" if data else hex(address)
+
+
+def _size_of(name: str, words: dict[str, int]) -> int:
+    return words.get("arg_size" if name == "arg_value" else "pattern_size", 0)
+
+
+def _pointer(value: int) -> str:
+    return hex(value) if value else "NULL"

@@ -1,0 +1,54 @@
+"""The page that lanescope shares with the shims: `struct control` in native/channel.h."""
+
+import ctypes
+import mmap
+import os
+from collections.abc import Sequence
+
+from lanescope.capture.selection import Selection
+
+WATCH_BEFORE, WATCH_AFTER, WATCH_FAILURE = 1, 2, 4
+
+_GLOB_ROOM = 1024
+_NO_END = 2**64 - 1
+
+
+class _Layout(ctypes.Structure):
+    _fields_ = (
+        ("launch_count", ctypes.c_uint64),
+        ("first_launch", ctypes.c_uint64),
+        ("end_launch", ctypes.c_uint64),
+        ("watch", ctypes.c_uint8 * 256),
+        ("kernel_glob", ctypes.c_char * _GLOB_ROOM),
+    )
+
+
+class Control:
+    """The shims propose at least the launches of `selection`."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.descriptor = os.memfd_create("lanescope-control")
+        os.ftruncate(self.descriptor, ctypes.sizeof(_Layout))
+        self._page = _Layout.from_buffer(mmap.mmap(self.descriptor, 0))
+        launches = range(_NO_END) if selection.launches is None else selection.launches
+        first, last = sorted((launches[0], launches[-1])) if launches else (0, -1)
+        self._page.first_launch = max(first, 0)
+        self._page.end_launch = min(last + 1, _NO_END)
+        glob = os.fsencode(selection.kernel or "*")
+        # C and Python read some bracket expressions differently, and Python has the last word.
+        is_portable = len(glob) < _GLOB_ROOM and b"[^" not in glob and b"[:" not in glob
+        self._page.kernel_glob = glob if is_portable else b"*"
+
+    @property
+    def launch_count(self) -> int:
+        return int(self._page.launch_count)
+
+    def watch(self, flags: Sequence[int]) -> None:
+        """Say, for each call of the dispatch table, when the shims are to report it."""
+        self._page.watch[: len(flags)] = flags
+
+    def select_nothing(self) -> None:
+        self._page.end_launch = 0
+
+    def close(self) -> None:
+        os.close(self.descriptor)

@@ -1,0 +1,124 @@
+"""Find the files that a build may include.
+
+Which `#if` holds depends on the device, and a capture can be replayed on another. So conditions
+are ignored, and every file that a directive could name is taken.
+"""
+
+import codecs
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from lanescope.capture.options import parse_options
+
+_LARGEST_FILE = 64 << 20
+_GAP = rb"(?:[ \t]|/\*.*?\*/)*"
+_INCLUDE = re.compile(
+    rb"(?:#%s(?:include(?:_next)?|import)\b|__has_include[ \t]*\()%s(.*)" % (_GAP, _GAP)
+)
+_QUOTED = re.compile(rb'"([^"]+)"|<([^>]+)>')
+_DEFINE = re.compile(rb"#[ \t]*define[ \t]+(\w+)(.*)")
+_WORD = re.compile(rb"[\w./+-]+")
+_ENTERED_FILE = re.compile(rb'^# 1 "(.*)" 1', re.MULTILINE)
+
+
+def read_source(path: Path) -> bytes | None:
+    """The bytes of a plain file of sane size."""
+    try:
+        return path.read_bytes() if path.is_file() and path.stat().st_size < _LARGEST_FILE else None
+    except (OSError, ValueError):
+        return None
+
+
+def absolute(path: Path) -> str:
+    return "/" + os.path.normpath(path.absolute()).lstrip("/")
+
+
+def include_folders(options: str, directory: Path) -> list[Path]:
+    return [directory / name for name in parse_options(options).include_folders]
+
+
+def find_includes(texts: list[bytes], options: str, directory: Path) -> dict[str, bytes]:
+    """The files' contents by absolute path. `texts` are the unit's, then its embedded headers'."""
+    search = _Search([directory, *include_folders(options, directory)])
+    macros = parse_options(options).macros
+    for macro in macros:
+        name, _, body = os.fsencode(macro[2:]).partition(b"=")
+        search.macros.setdefault(name, set()).add(body)
+    for text in texts:
+        search.scan(text, directory)
+    if search.computed:
+        for name in _entered_by_cpp(texts[0], macros, search.folders):
+            search.add(name, directory)
+    count = -1
+    while count != len(search.found):
+        count = len(search.found)
+        for operand, folder in list(search.computed):
+            for name in search.possible_names(operand):
+                search.add(name, folder)
+    return search.found
+
+
+class _Search:
+    def __init__(self, folders: list[Path]) -> None:
+        self.folders = folders
+        self.found: dict[str, bytes] = {}
+        self.macros: dict[bytes, set[bytes]] = {}
+        self.computed: set[tuple[bytes, Path]] = set()
+        """Directives that name their file by a macro, with their own folders."""
+        self._waiting: list[tuple[bytes, Path]] = []
+
+    def scan(self, text: bytes, folder: Path) -> None:
+        self._read_directives(text, folder)
+        self._follow()
+
+    def add(self, name: bytes, folder: Path) -> None:
+        self._waiting.append((name, folder))
+        self._follow()
+
+    def possible_names(self, operand: bytes) -> set[bytes]:
+        names: set[bytes] = set()
+        waiting = [operand]
+        while waiting:
+            body = waiting.pop()
+            for word in {*_WORD.findall(body), *_quoted_names(body)} - names:
+                names.add(word)
+                waiting += self.macros.get(word, ())
+        return names
+
+    def _follow(self) -> None:
+        while self._waiting:
+            name, beside = self._waiting.pop()
+            for path in (folder / os.fsdecode(name) for folder in (beside, *self.folders)):
+                if absolute(path) not in self.found and (text := read_source(path)) is not None:
+                    self.found[absolute(path)] = text
+                    self._read_directives(text, path.parent)
+
+    def _read_directives(self, text: bytes, folder: Path) -> None:
+        text = re.sub(rb"\\\n", b"", b"\n".join(text.splitlines()))
+        for name, body in _DEFINE.findall(text):
+            self.macros.setdefault(name, set()).add(body)
+        for operand in _INCLUDE.findall(text):
+            if quoted := _QUOTED.match(operand):
+                self._waiting.append((quoted[1] or quoted[2], folder))
+            else:
+                self.computed.add((operand, folder))
+
+
+def _quoted_names(text: bytes) -> Iterator[bytes]:
+    return (match[1] or match[2] for match in _QUOTED.finditer(text))
+
+
+def _entered_by_cpp(text: bytes, macros: list[str], folders: Iterable[Path]) -> list[bytes]:
+    """Only a preprocessor can tell a name that is pasted together."""
+    command = ["cpp", "-undef", "-nostdinc", "-w", *macros, *(f"-I{each}" for each in folders), "-"]
+    try:
+        done = subprocess.run(
+            command, input=text.removeprefix(codecs.BOM_UTF8), capture_output=True
+        )
+    except (OSError, ValueError):
+        return []
+    names = _ENTERED_FILE.findall(done.stdout)
+    return [name.decode("unicode_escape").encode("latin-1") for name in names]

@@ -1,0 +1,139 @@
+"""What the shim says. The C files in native/ write these as JSON."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Origin(Struct, tag="origin"):
+    """A program object was made. The parts are its source strings or its binaries."""
+
+    form: Literal["source", "binary", "il", "built-in"]
+
+
+class Header(Struct):
+    origin: int
+    name: str
+
+
+class Build(Struct, tag="build"):
+    """clBuildProgram or clCompileProgram is about to run."""
+
+    origin: int
+    headers: list[Header]
+    options: str
+
+
+class Link(Struct, tag="link"):
+    inputs: list[tuple[int, int]]
+    """The origin and the build of each."""
+    options: str
+
+
+class BuildFailure(Struct, tag="build_failed"):
+    """The parts are the devices' logs."""
+
+    build: int
+    status: int
+
+
+class Binaries(Struct, tag="binaries"):
+    """The program asked for a build's binaries, which are the parts."""
+
+    build: int
+
+
+class Memory(Struct):
+    """See `struct memory` in native/objects.h."""
+
+    handle: int
+    number: int
+    root: int
+    offset: int
+    size: int
+    flags: int
+    form: int
+    format: tuple[int, int]
+    region: tuple[int, int, int]
+    is_padded: bool
+    map_count: int
+
+
+class Argument(Struct):
+    kind: Literal[
+        "value", "local", "null", "memory", "sampler", "unset", "released", "pipe", "system_pointer"
+    ]
+    digits: str = ""
+    size: int = 0
+    memory: int = 0
+    offset: int = 0
+    sampler: tuple[int, int, int] = (0, 0, 0)
+
+
+class Proposal(Struct, tag="launch"):
+    """A selected launch is about to be enqueued. The answer says whether to record it."""
+
+    index: int
+    origin: int
+    build: int
+    earlier: int
+    kernel: str
+    device: str
+    vendor: str
+    driver_version: str
+    platform: str
+    arguments: list[Argument]
+    memories: list[Memory]
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...] | None = None
+    global_offset: tuple[int, ...] | None = None
+
+
+class Inputs(Struct, tag="inputs"):
+    """Unless `status` is an error, the parts are the bytes of the proposal's memories."""
+
+    index: int
+    status: int
+
+
+class Outputs(Struct, tag="outputs"):
+    index: int
+    status: int
+    refusal: int
+    """The error of the enqueue."""
+    failure: int
+    """The error with which the kernel's event ended."""
+
+
+class Call(Struct, tag="call"):
+    call: int
+    """Its place in the dispatch table."""
+    words: list[int]
+    value: int = 0
+    status: int | None = None
+    """None before the call is made."""
+
+
+class Frame(Struct):
+    address: int
+    offset: int
+    module: str | None
+    """Empty for the executable, and None for code that was made at run time."""
+
+
+class Stack(Struct, tag="stack"):
+    thread: int
+    frames: list[Frame]
+    python: str = ""
+    """In faulthandler's words."""
+
+
+class Buffers(Struct, tag="buffers"):
+    memories: list[Memory]
+
+
+class Data(Struct, tag="bytes"):
+    status: int | None = None
+
+
+Report = Origin | Build | Link | BuildFailure | Binaries | Proposal | Inputs | Outputs | Call

@@ -1,0 +1,62 @@
+/* The line to lanescope, whose other end is record/link.py.
+ *
+ * The shim sends a message (JSON, then any number of byte strings) and serves requests until it is
+ * told to go on. If lanescope is gone, the shim passes every call straight through.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum { WATCH_BEFORE = 1, WATCH_AFTER = 2, WATCH_FAILURE = 4 };
+
+/* Shared by lanescope and all the program's processes, so that a launch that is not selected
+ * needs no message. record/control.py has the same layout. */
+struct control {
+    _Atomic uint64_t launch_count;
+    volatile uint64_t first_launch, end_launch;
+    volatile uint8_t watch[256];
+    char kernel_glob[1024];
+};
+
+/* Valid once is_connected() has been true. */
+extern struct control *control;
+
+bool is_connected(void);
+
+struct part {
+    const void *data;
+    uint64_t size;
+};
+
+struct message {
+    FILE *stream;
+    char *text;
+    size_t length;
+    struct part *parts;
+    size_t part_count;
+    bool is_broken;
+};
+
+void message_open(struct message *message, const char *type);
+__attribute__((format(printf, 2, 3))) void put(struct message *message, const char *format, ...);
+/* Add `,"key":"text"`, or `,"key":null`. */
+void put_string(struct message *message, const char *key, const char *text);
+/* The bytes must last until the message is sent. */
+void attach(struct message *message, const void *data, size_t size);
+
+/* Send and free a message. Returns lanescope's answer, or -1 if there is none. */
+int64_t exchange(struct message *message);
+/* Send and free the answer to a request. */
+void respond(struct message *message);
+
+enum verb { GO_ON, PEEK, SHOW_STACK, LIST_BUFFERS, READ_BUFFER, ADMIT_DEBUGGER };
+
+struct request {
+    int64_t verb, value, size;
+};
+
+void serve(const struct request *request);
+void respond_with_stack(void);

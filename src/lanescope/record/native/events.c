@@ -1,0 +1,139 @@
+/* The events that bear on when the shim may wait, and those it hands out in a launch's name. */
+#include "events.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "objects.h"
+
+#define LONGEST_NAP_NS 1000000
+
+_Thread_local bool inside_callback;
+
+static int64_t nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* OpenCL has no wait with a time limit. */
+bool end_within(const struct api *api, const cl_event *events, size_t count, long milliseconds)
+{
+    const int64_t start = nanoseconds();
+    for (size_t i = 0; i < count;) {
+        cl_int status;
+        if (!GET(api->clGetEventInfo, events[i], CL_EVENT_COMMAND_EXECUTION_STATUS, status) ||
+            status <= CL_COMPLETE) {
+            i++;
+            continue;
+        }
+        int64_t waited = nanoseconds() - start, nap = waited / 8 + 1;
+        if (waited >= (int64_t)milliseconds * 1000000)
+            return false;
+        nanosleep(&(struct timespec){0, nap < LONGEST_NAP_NS ? nap : LONGEST_NAP_NS}, NULL);
+    }
+    return true;
+}
+
+cl_int wait_for(const struct api *api, cl_event event)
+{
+    cl_int waited = api->clWaitForEvents(1, &event), status;
+    bool is_known = GET(api->clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, status);
+    return is_known && status < 0 ? status : waited;
+}
+
+cl_event on_clCreateUserEvent(const struct api *api, cl_context context, cl_int *error)
+{
+    cl_event event = api->clCreateUserEvent(context, error);
+    if (event)
+        remember(&(struct object){.kind = USER_EVENT, .handle = event});
+    return event;
+}
+
+cl_int on_clSetUserEventStatus(const struct api *api, cl_event event, cl_int status)
+{
+    forget(USER_EVENT, event);
+    return api->clSetUserEventStatus(event, status);
+}
+
+void substitute_event(cl_event stand_in, cl_event real)
+{
+    remember(&(struct object){.kind = STAND_IN, .handle = stand_in, .real_event = real});
+}
+
+static cl_event real_event(cl_event event)
+{
+    struct object object;
+    return recall(STAND_IN, event, &object) ? object.real_event : event;
+}
+
+cl_int on_clGetEventInfo(const struct api *api, cl_event event, cl_event_info name, size_t size,
+                         void *value, size_t *size_ret)
+{
+    cl_event asked = name == CL_EVENT_COMMAND_TYPE ? real_event(event) : event;
+    return api->clGetEventInfo(asked, name, size, value, size_ret);
+}
+
+cl_int on_clGetEventProfilingInfo(const struct api *api, cl_event event, cl_profiling_info name,
+                                  size_t size, void *value, size_t *size_ret)
+{
+    return api->clGetEventProfilingInfo(real_event(event), name, size, value, size_ret);
+}
+
+static void release_stand_in(const struct api *api, cl_event event)
+{
+    if (count_release(STAND_IN, event)) {
+        api->clReleaseEvent(real_event(event));
+        forget(STAND_IN, event);
+    }
+}
+
+cl_int on_clRetainEvent(const struct api *api, cl_event event)
+{
+    count_retain(STAND_IN, event);
+    count_retain(USER_EVENT, event);
+    return api->clRetainEvent(event);
+}
+
+cl_int on_clReleaseEvent(const struct api *api, cl_event event)
+{
+    release_stand_in(api, event);
+    if (count_release(USER_EVENT, event))
+        forget(USER_EVENT, event);
+    return api->clReleaseEvent(event);
+}
+
+struct callback {
+    const struct api *api;
+    event_notify function;
+    void *data;
+};
+
+static void run_callback(cl_event event, cl_int status, void *data)
+{
+    struct callback callback = *(struct callback *)data;
+    free(data);
+    bool was_inside = inside_callback;
+    inside_callback = true;
+    callback.function(event, status, callback.data);
+    inside_callback = was_inside;
+    release_stand_in(callback.api, event);
+}
+
+cl_int on_clSetEventCallback(const struct api *api, cl_event event, cl_int when,
+                             event_notify function, void *data)
+{
+    struct callback *callback = function ? malloc(sizeof *callback) : NULL;
+    if (!callback)
+        return api->clSetEventCallback(event, when, function, data);
+    *callback = (struct callback){api, function, data};
+    /* The callback may ask for timings after the program has released the event. */
+    count_retain(STAND_IN, event);
+    cl_int status = api->clSetEventCallback(event, when, run_callback, callback);
+    if (status != CL_SUCCESS) {
+        release_stand_in(api, event);
+        free(callback);
+    }
+    return status;
+}

@@ -1,0 +1,278 @@
+/* Run a launch between two snapshots of its memory.
+ *
+ * As a rule all is done before the enqueue returns. But the inputs may wait for a user event, and
+ * the kernel for the host, so the shim's patience is limited. After that a thread finishes the job,
+ * and two user events keep the order: the kernel waits for `gate`, which opens when the inputs are
+ * on disk, and all that follows the kernel waits for `saved`, which does so when the outputs are.
+ */
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "describe.h"
+#include "entry.h"
+#include "events.h"
+#include "snapshot.h"
+
+#define INPUT_PATIENCE_MS 10000
+#define USER_EVENT_PATIENCE_MS 50
+#define OUTPUT_PATIENCE_MS 2000
+
+/* What the program asked for. */
+struct order {
+    const struct api *api;
+    cl_command_queue queue;
+    cl_kernel kernel;
+    bool is_task;
+    cl_uint dimensions;
+    const size_t *offset, *global, *local;
+    cl_uint wait_count;
+    const cl_event *waits;
+};
+
+struct launch {
+    const struct api *api;
+    uint64_t index;
+    struct reach reach;
+    struct snapshot inputs, outputs;
+    /* The driver's answer to the enqueue. */
+    cl_int refusal;
+    cl_event gate, run, saved;
+};
+
+static atomic_int launches_in_background;
+
+static cl_int enqueue(const struct order *order, cl_event *event)
+{
+    if (order->is_task)
+        return order->api->clEnqueueTask(order->queue, order->kernel, order->wait_count,
+                                         order->waits, event);
+    return order->api->clEnqueueNDRangeKernel(order->queue, order->kernel, order->dimensions,
+                                              order->offset, order->global, order->local,
+                                              order->wait_count, order->waits, event);
+}
+
+static cl_int enqueue_behind(struct order order, cl_event gate, cl_event *event)
+{
+    cl_event *waits = calloc(order.wait_count + 1, sizeof *waits);
+    if (!waits)
+        return CL_OUT_OF_HOST_MEMORY;
+    for (cl_uint i = 0; i < order.wait_count; i++)
+        waits[i] = order.waits[i];
+    waits[order.wait_count++] = gate;
+    order.waits = waits;
+    cl_int status = enqueue(&order, event);
+    free(waits);
+    return status;
+}
+
+static cl_event new_user_event(const struct order *order)
+{
+    cl_context context;
+    bool is_known = GET(order->api->clGetCommandQueueInfo, order->queue, CL_QUEUE_CONTEXT, context);
+    return is_known ? order->api->clCreateUserEvent(context, NULL) : NULL;
+}
+
+static void open_gate(const struct api *api, cl_event gate)
+{
+    api->clSetUserEventStatus(gate, CL_COMPLETE);
+    api->clReleaseEvent(gate);
+}
+
+/* lanescope answers once they are on disk, and the user has had a look. */
+static void send_inputs(struct launch *launch)
+{
+    struct message message;
+    message_open(&message, "inputs");
+    put(&message, ",\"index\":%" PRIu64, launch->index);
+    attach_snapshot(&message, &launch->inputs);
+    exchange(&message);
+    free_snapshot(&launch->inputs);
+}
+
+static void send_outputs(struct launch *launch)
+{
+    struct message message;
+    message_open(&message, "outputs");
+    put(&message, ",\"index\":%" PRIu64 ",\"refusal\":%d,\"failure\":%d", launch->index,
+        launch->refusal, launch->run ? wait_for(launch->api, launch->run) : CL_SUCCESS);
+    attach_snapshot(&message, &launch->outputs);
+    exchange(&message);
+    free_snapshot(&launch->outputs);
+}
+
+static void finish(struct launch *launch)
+{
+    if (launch->gate) {
+        send_inputs(launch);
+        open_gate(launch->api, launch->gate);
+    }
+    send_outputs(launch);
+    if (launch->run)
+        launch->api->clReleaseEvent(launch->run);
+    if (launch->saved)
+        open_gate(launch->api, launch->saved);
+    free(launch->reach.memories);
+    free(launch);
+}
+
+static void *finish_in_background(void *launch)
+{
+    inside_layer = true;
+    finish(launch);
+    launches_in_background--;
+    return NULL;
+}
+
+static void hand_over(struct launch *launch)
+{
+    /* The program's signals are not for this thread. */
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    launches_in_background++;
+    int error = pthread_create(&thread, NULL, finish_in_background, launch);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error) {
+        launches_in_background--;
+        finish(launch);
+    } else {
+        pthread_detach(thread);
+    }
+}
+
+static long input_patience(void)
+{
+    if (inside_callback)
+        return 0;
+    if (population(USER_EVENT))
+        return launches_in_background ? 0 : USER_EVENT_PATIENCE_MS;
+    return INPUT_PATIENCE_MS;
+}
+
+/* A marker that ends when the outputs are saved, or NULL. */
+static cl_event mark_saved(struct launch *launch, const struct order *order)
+{
+    cl_event marker = NULL;
+    if ((launch->saved = new_user_event(order))) {
+        const cl_event waits[] = {launch->run, launch->saved};
+        launch->api->clEnqueueMarkerWithWaitList(order->queue, 2, waits, &marker);
+        launch->api->clFlush(order->queue);
+    }
+    return marker;
+}
+
+static cl_int run_recorded(struct launch *launch, const struct order *order, cl_event *event)
+{
+    const struct api *api = order->api;
+    const struct reach *reach = &launch->reach;
+    start_snapshot(&launch->inputs, api, order->queue, reach->memories, reach->count,
+                   order->wait_count, order->waits);
+    if (!snapshot_ends_within(&launch->inputs, input_patience()))
+        launch->gate = new_user_event(order);
+    if (!launch->gate)
+        send_inputs(launch);
+    const cl_int status = launch->gate ? enqueue_behind(*order, launch->gate, &launch->run)
+                                       : enqueue(order, &launch->run);
+    if ((launch->refusal = status) != CL_SUCCESS) {
+        launch->run = NULL;
+        (launch->gate ? hand_over : finish)(launch);
+        return status;
+    }
+
+    start_snapshot(&launch->outputs, api, order->queue, reach->memories, reach->count, 1,
+                   &launch->run);
+    long patience = reach->count && !inside_callback ? OUTPUT_PATIENCE_MS : input_patience();
+    bool has_ended = !launch->gate && end_within(api, &launch->run, 1, patience) &&
+                     snapshot_ends_within(&launch->outputs, patience);
+    cl_event marker = has_ended ? NULL : mark_saved(launch, order);
+    if (event) {
+        api->clRetainEvent(launch->run);
+        *event = marker ? marker : launch->run;
+        if (marker)
+            substitute_event(marker, launch->run);
+    } else if (marker) {
+        api->clReleaseEvent(marker);
+    }
+    (has_ended ? finish : hand_over)(launch);
+    return CL_SUCCESS;
+}
+
+/* The launch, if lanescope wants it. */
+static struct launch *propose(const struct order *order, uint64_t index,
+                              const struct kernel *kernel, const struct program *program)
+{
+    struct launch *launch = calloc(1, sizeof *launch);
+    if (!launch)
+        return NULL;
+    *launch = (struct launch){.api = order->api, .index = index};
+    struct message message;
+    message_open(&message, "launch");
+    put(&message,
+        ",\"index\":%" PRIu64 ",\"origin\":%" PRId64 ",\"build\":%" PRId64 ",\"earlier\":%" PRIu64,
+        index, program->origin, program->build, program->launch_count);
+    put_string(&message, "kernel", kernel->name);
+    put_sizes(&message, "global_size", order->global, order->dimensions);
+    put_sizes(&message, "local_size", order->local, order->dimensions);
+    put_sizes(&message, "global_offset", order->offset, order->dimensions);
+    put_device(&message, order->api, order->queue);
+    launch->reach = put_arguments(&message, order->api, order->kernel, kernel);
+    if (exchange(&message) == 1)
+        return launch;
+    free(launch->reach.memories);
+    free(launch);
+    return NULL;
+}
+
+static bool is_well_formed(const struct order *order)
+{
+    return order->queue && order->global && order->dimensions >= 1 && order->dimensions <= 3 &&
+           !order->wait_count == !order->waits;
+}
+
+static cl_int launch_kernel(const struct order *order, cl_event *event)
+{
+    struct kernel kernel;
+    struct program program = {-1, -1, 0};
+    lock_objects();
+    struct object *found = is_well_formed(order) ? find_object(KERNEL, order->kernel) : NULL;
+    if (found) {
+        kernel = found->kernel;
+        struct object *owner = find_object(PROGRAM, kernel.program);
+        if (owner) {
+            program = owner->program;
+            owner->program.launch_count++;
+        }
+    }
+    unlock_objects();
+    if (!found)
+        return enqueue(order, event);
+
+    uint64_t index = control->launch_count++;
+    bool is_selected =
+        kernel.is_selected && control->first_launch <= index && index < control->end_launch;
+    struct launch *launch = is_selected ? propose(order, index, &kernel, &program) : NULL;
+    return launch ? run_recorded(launch, order, event) : enqueue(order, event);
+}
+
+cl_int on_clEnqueueNDRangeKernel(const struct api *api, cl_command_queue queue, cl_kernel kernel,
+                                 cl_uint dimensions, const size_t *offset, const size_t *global,
+                                 const size_t *local, cl_uint wait_count, const cl_event *waits,
+                                 cl_event *event)
+{
+    const struct order order = {
+        api, queue, kernel, false, dimensions, offset, global, local, wait_count, waits,
+    };
+    return launch_kernel(&order, event);
+}
+
+cl_int on_clEnqueueTask(const struct api *api, cl_command_queue queue, cl_kernel kernel,
+                        cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    const size_t one = 1;
+    const struct order order = {api, queue, kernel, true, 1, NULL, &one, &one, wait_count, waits};
+    return launch_kernel(&order, event);
+}

@@ -1,0 +1,189 @@
+/* Follow the program's buffers, images, SVM and samplers. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "objects.h"
+
+static _Atomic uint64_t memory_count;
+
+static void forget_memory(cl_mem handle, void *unused)
+{
+    (void)unused;
+    forget(MEMORY, handle);
+}
+
+/* Returns the buffer over which the image was made, if any. */
+static cl_mem describe_image(const struct api *api, cl_mem image, struct memory *memory)
+{
+    size_t *region = memory->region, element = 0, pitch = 0;
+    cl_mem buffer = NULL;
+    region[1] = region[2] = 1;
+    (void)GET(api->clGetImageInfo, image, CL_IMAGE_FORMAT, memory->format);
+    (void)GET(api->clGetImageInfo, image, CL_IMAGE_ELEMENT_SIZE, element);
+    (void)GET(api->clGetImageInfo, image, CL_IMAGE_ROW_PITCH, pitch);
+    (void)GET(api->clGetImageInfo, image, CL_IMAGE_BUFFER, buffer);
+    (void)GET(api->clGetImageInfo, image, CL_IMAGE_WIDTH, region[0]);
+    if (memory->type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
+        (void)GET(api->clGetImageInfo, image, CL_IMAGE_ARRAY_SIZE, region[1]);
+    else if (memory->type <= CL_MEM_OBJECT_IMAGE2D_ARRAY)
+        (void)GET(api->clGetImageInfo, image, CL_IMAGE_HEIGHT, region[1]);
+    if (memory->type == CL_MEM_OBJECT_IMAGE2D_ARRAY)
+        (void)GET(api->clGetImageInfo, image, CL_IMAGE_ARRAY_SIZE, region[2]);
+    else if (memory->type == CL_MEM_OBJECT_IMAGE3D)
+        (void)GET(api->clGetImageInfo, image, CL_IMAGE_DEPTH, region[2]);
+    memory->size = element * region[0] * region[1] * region[2];
+    memory->is_padded = buffer && region[1] > 1 && pitch > element * region[0];
+    return buffer;
+}
+
+void remember_memory(const struct api *api, cl_mem handle)
+{
+    struct object object = {.kind = MEMORY, .handle = handle}, holder;
+    struct memory *memory = &object.memory;
+    if (!handle || !GET(api->clGetMemObjectInfo, handle, CL_MEM_TYPE, memory->type))
+        return;
+    memory->api = api;
+    memory->handle = handle;
+    memory->root = memory->number = ++memory_count;
+    cl_mem parent = NULL;
+    (void)GET(api->clGetMemObjectInfo, handle, CL_MEM_CONTEXT, memory->context);
+    (void)GET(api->clGetMemObjectInfo, handle, CL_MEM_FLAGS, memory->flags);
+    (void)GET(api->clGetMemObjectInfo, handle, CL_MEM_SIZE, memory->size);
+    if (memory->type == CL_MEM_OBJECT_BUFFER) {
+        (void)GET(api->clGetMemObjectInfo, handle, CL_MEM_ASSOCIATED_MEMOBJECT, parent);
+        (void)GET(api->clGetMemObjectInfo, handle, CL_MEM_OFFSET, memory->offset);
+    } else if (memory->type != CL_MEM_OBJECT_PIPE) {
+        parent = describe_image(api, handle, memory);
+    }
+    if (parent && !recall(MEMORY, parent, &holder))
+        remember_memory(api, parent);
+    if (parent && recall(MEMORY, parent, &holder)) {
+        memory->root = holder.memory.root;
+        memory->offset += holder.memory.offset;
+        memory->flags |= holder.memory.flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY);
+    }
+    remember(&object);
+    /* It may outlive the program's last reference, held by a sub-buffer or a command. */
+    api->clSetMemObjectDestructorCallback(handle, forget_memory, NULL);
+}
+
+static void remember_sampler(const struct api *api, cl_sampler handle)
+{
+    struct object object = {.kind = SAMPLER, .handle = handle};
+    struct sampler *sampler = &object.sampler;
+    if (handle &&
+        GET(api->clGetSamplerInfo, handle, CL_SAMPLER_NORMALIZED_COORDS, sampler->normalized) &&
+        GET(api->clGetSamplerInfo, handle, CL_SAMPLER_ADDRESSING_MODE, sampler->addressing) &&
+        GET(api->clGetSamplerInfo, handle, CL_SAMPLER_FILTER_MODE, sampler->filter))
+        remember(&object);
+}
+
+static void remember_queue(const struct api *api, cl_command_queue handle)
+{
+    struct object object = {.kind = QUEUE, .handle = handle, .queue.api = api};
+    cl_command_queue_properties properties;
+    if (handle && GET(api->clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT, object.queue.context) &&
+        GET(api->clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES, properties) &&
+        !(properties & CL_QUEUE_ON_DEVICE))
+        remember(&object);
+}
+
+/* Every call that creates one of these is taken over in the same way. */
+#define FOLLOW(remember_it, type, name, ...)                                                       \
+    type on_##name(const struct api *api, PARAMETERS(__VA_ARGS__), cl_int *error)                  \
+    {                                                                                              \
+        type created = api->name(ARGUMENTS(__VA_ARGS__), error);                                   \
+        remember_it(api, created);                                                                 \
+        return created;                                                                            \
+    }
+#define FOLLOW_cl_mem(...) FOLLOW(remember_memory, cl_mem, __VA_ARGS__)
+#define FOLLOW_cl_sampler(...) FOLLOW(remember_sampler, cl_sampler, __VA_ARGS__)
+#define FOLLOW_cl_command_queue(...) FOLLOW(remember_queue, cl_command_queue, __VA_ARGS__)
+#define FOLLOW_cl_context(...)
+#define FOLLOW_cl_program(...)
+#define FOLLOW_cl_kernel(...)
+#define FOLLOW_cl_event(...)
+#define FOLLOW_mapped_pointer(...)
+#undef CREATES
+#define CREATES(type, ...) FOLLOW_##type(__VA_ARGS__)
+#define CALL(...)
+#define UNWATCHED(name)
+#include "calls.def"
+
+cl_int on_clRetainMemObject(const struct api *api, cl_mem handle)
+{
+    count_retain(MEMORY, handle);
+    return api->clRetainMemObject(handle);
+}
+
+cl_int on_clReleaseMemObject(const struct api *api, cl_mem handle)
+{
+    count_release(MEMORY, handle);
+    return api->clReleaseMemObject(handle);
+}
+
+cl_int on_clRetainSampler(const struct api *api, cl_sampler handle)
+{
+    count_retain(SAMPLER, handle);
+    return api->clRetainSampler(handle);
+}
+
+cl_int on_clReleaseSampler(const struct api *api, cl_sampler handle)
+{
+    if (count_release(SAMPLER, handle))
+        forget(SAMPLER, handle);
+    return api->clReleaseSampler(handle);
+}
+
+cl_int on_clRetainCommandQueue(const struct api *api, cl_command_queue handle)
+{
+    count_retain(QUEUE, handle);
+    return api->clRetainCommandQueue(handle);
+}
+
+cl_int on_clReleaseCommandQueue(const struct api *api, cl_command_queue handle)
+{
+    if (count_release(QUEUE, handle))
+        forget(QUEUE, handle);
+    return api->clReleaseCommandQueue(handle);
+}
+
+void *on_clSVMAlloc(const struct api *api, cl_context context, cl_svm_mem_flags flags, size_t size,
+                    cl_uint alignment)
+{
+    void *pointer = api->clSVMAlloc(context, flags, size, alignment);
+    if (pointer) {
+        uint64_t number = ++memory_count;
+        struct memory memory = {.api = api, .context = context, .handle = pointer,
+                                .number = number, .root = number, .size = size, .flags = flags};
+        remember(&(struct object){.kind = SVM, .handle = pointer, .memory = memory});
+    }
+    return pointer;
+}
+
+void on_clSVMFree(const struct api *api, cl_context context, void *pointer)
+{
+    forget(SVM, pointer);
+    api->clSVMFree(context, pointer);
+}
+
+cl_int on_clEnqueueSVMFree(const struct api *api, cl_command_queue queue, cl_uint count,
+                           void **pointers, svm_free_function function, void *data,
+                           cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    for (cl_uint i = 0; pointers && !function && i < count; i++)
+        forget(SVM, pointers[i]);
+    return api->clEnqueueSVMFree(queue, count, pointers, function, data, wait_count, waits, event);
+}
+
+bool find_svm(const void *pointer, struct memory *memory)
+{
+    size_t count;
+    struct object *all = recall_all(SVM, &count);
+    bool found = false;
+    for (size_t i = 0; i < count && !found; i++)
+        if ((found = (uintptr_t)pointer - (uintptr_t)all[i].handle < all[i].memory.size))
+            *memory = all[i].memory;
+    free(all);
+    return found;
+}

@@ -1,0 +1,107 @@
+/* What the shim knows of the program's OpenCL objects, by handle.
+ *
+ * Drivers call back into the shim from their own threads, so no driver function is called while
+ * the table is locked.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "api.h"
+
+enum kind { MEMORY, SVM, SAMPLER, QUEUE, PROGRAM, KERNEL, USER_EVENT, STAND_IN, KIND_COUNT };
+
+/* A buffer, image, pipe or SVM allocation. */
+struct memory {
+    const struct api *api;
+    cl_context context;
+    void *handle;
+    uint64_t number;
+    /* The number of the allocation that holds the bytes, and where in it they start. */
+    uint64_t root;
+    size_t offset, size;
+    cl_mem_flags flags;
+    /* 0 for SVM. */
+    cl_mem_object_type type;
+    cl_image_format format;
+    size_t region[3];
+    /* An image over a buffer, with gaps between its rows. */
+    bool is_padded;
+};
+
+struct sampler {
+    cl_uint normalized, addressing, filter;
+};
+
+struct argument {
+    enum { UNSET, BYTES, NO_BYTES, MEMORY_HANDLE, SAMPLER_HANDLE, SVM_POINTER } kind;
+    size_t size;
+    void *bytes;
+    void *handle;
+    uint64_t memory_number;
+    struct sampler sampler;
+    /* The parameter's address qualifier: 0 until the driver is asked, 1 if it does not say. */
+    cl_uint space;
+};
+
+struct kernel {
+    char *name;
+    bool is_selected;
+    cl_program program;
+    cl_uint argument_count;
+    struct argument *arguments;
+    /* The SVM that it reaches through stored pointers. */
+    void **indirect;
+    size_t indirect_count;
+};
+
+struct program {
+    /* lanescope's numbers for what it was made from and for its last build, or -1. */
+    int64_t origin, build;
+    uint64_t launch_count;
+};
+
+struct object {
+    struct object *next;
+    enum kind kind;
+    void *handle;
+    /* Those that the program holds. */
+    long references;
+    union {
+        struct memory memory;
+        struct sampler sampler;
+        struct kernel kernel;
+        struct program program;
+        struct {
+            const struct api *api;
+            cl_context context;
+        } queue;
+        cl_event real_event;
+    };
+};
+
+/* Add a copy of `object`, in place of any that had its handle before. */
+void remember(const struct object *object);
+void forget(enum kind kind, const void *handle);
+/* Copy an object out of the table. */
+bool recall(enum kind kind, const void *handle, struct object *copy);
+void count_retain(enum kind kind, const void *handle);
+/* Whether this was the program's last reference. */
+bool count_release(enum kind kind, const void *handle);
+/* Copies of all objects of a kind, for the caller to free. */
+struct object *recall_all(enum kind kind, size_t *count);
+size_t population(enum kind kind);
+
+void lock_objects(void);
+void unlock_objects(void);
+/* For callers that hold the lock. */
+struct object *find_object(enum kind kind, const void *handle);
+
+/* memory.c */
+void remember_memory(const struct api *api, cl_mem handle);
+bool find_svm(const void *pointer, struct memory *memory);
+
+/* kernels.c */
+void free_kernel(struct kernel *kernel);
+/* Whether the parameter points to global or constant memory. */
+bool takes_buffer(const struct api *api, cl_kernel handle, cl_uint index, struct argument *argument);

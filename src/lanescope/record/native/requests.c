@@ -1,0 +1,159 @@
+/* What lanescope may ask of a program that is waiting for it. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "events.h"
+#include "snapshot.h"
+
+#define MAX_PEEK 4096
+#define MAX_DEVICES 64
+#define DRAIN_PATIENCE_MS 2000
+#define READ_PATIENCE_MS 10000
+
+/* The address is the program's, and may be bad. A pipe then gives an error, and no signal. */
+static void peek(const char *address, size_t size)
+{
+    char bytes[MAX_PEEK];
+    size_t have = 0;
+    int ends[2];
+    size = size < MAX_PEEK ? size : MAX_PEEK;
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
+        while (have < size) {
+            size_t in_page = MAX_PEEK - (uintptr_t)(address + have) % MAX_PEEK;
+            ssize_t got = write(ends[1], address + have, in_page < size - have ? in_page : size - have);
+            if (got <= 0 || read(ends[0], bytes + have, (size_t)got) != got)
+                break;
+            have += (size_t)got;
+        }
+        close(ends[0]);
+        close(ends[1]);
+    }
+    struct message message;
+    message_open(&message, "bytes");
+    attach(&message, bytes, have);
+    respond(&message);
+}
+
+static void list_buffers(void)
+{
+    struct message message;
+    message_open(&message, "buffers");
+    put(&message, ",\"memories\":[");
+    size_t listed = 0, count;
+    for (enum kind kind = MEMORY; kind <= SVM; kind++) {
+        struct object *all = recall_all(kind, &count);
+        for (size_t i = 0; i < count; i++) {
+            const struct memory *memory = &all[i].memory;
+            cl_uint maps = 0;
+            if (all[i].references <= 0)
+                continue;
+            if (kind == MEMORY)
+                (void)GET(memory->api->clGetMemObjectInfo, memory->handle, CL_MEM_MAP_COUNT, maps);
+            put(&message, "%s", listed++ ? "," : "");
+            put_memory(&message, memory, maps);
+        }
+        free(all);
+    }
+    put(&message, "]");
+    respond(&message);
+}
+
+static bool find_numbered(uint64_t number, struct memory *memory)
+{
+    bool found = false;
+    for (enum kind kind = MEMORY; kind <= SVM; kind++) {
+        size_t count;
+        struct object *all = recall_all(kind, &count);
+        for (size_t i = 0; i < count; i++)
+            if (all[i].memory.number == number && all[i].references > 0) {
+                *memory = all[i].memory;
+                found = true;
+            }
+        free(all);
+    }
+    return found;
+}
+
+/* Let the commands that the program has enqueued so far take effect, if they can. */
+static void drain_queues(cl_context context)
+{
+    size_t count;
+    struct object *queues = recall_all(QUEUE, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct api *api = queues[i].queue.api;
+        cl_event marker;
+        if (queues[i].queue.context != context ||
+            api->clEnqueueMarkerWithWaitList(queues[i].handle, 0, NULL, &marker))
+            continue;
+        api->clFlush(queues[i].handle);
+        end_within(api, &marker, 1, DRAIN_PATIENCE_MS);
+        api->clReleaseEvent(marker);
+    }
+    free(queues);
+}
+
+/* The program's own queues may be stuck behind a user event. */
+static cl_command_queue new_queue(const struct memory *memory)
+{
+    cl_device_id devices[MAX_DEVICES];
+    if (!GET(memory->api->clGetContextInfo, memory->context, CL_CONTEXT_DEVICES, devices))
+        return NULL;
+    return memory->api->clCreateCommandQueue(memory->context, devices[0], 0, NULL);
+}
+
+static void read_buffer(uint64_t number)
+{
+    struct message message;
+    struct memory memory;
+    message_open(&message, "bytes");
+    cl_command_queue queue = find_numbered(number, &memory) ? new_queue(&memory) : NULL;
+    if (!queue) {
+        put(&message, ",\"status\":%d", CL_OUT_OF_RESOURCES);
+        respond(&message);
+        return;
+    }
+    drain_queues(memory.context);
+    struct snapshot snapshot;
+    start_snapshot(&snapshot, memory.api, queue, &memory, 1, 0, NULL);
+    /* A copy that has not ended is never freed, since the driver will still write to it. */
+    bool has_ended = snapshot_ends_within(&snapshot, READ_PATIENCE_MS);
+    if (has_ended)
+        attach_snapshot(&message, &snapshot);
+    respond(&message);
+    if (has_ended) {
+        free_snapshot(&snapshot);
+        memory.api->clReleaseCommandQueue(queue);
+    }
+}
+
+/* Under Yama only ancestors may attach, and gdb is the program's sibling. */
+static void admit_debugger(unsigned long ancestor)
+{
+    struct message message;
+    prctl(PR_SET_PTRACER, ancestor, 0, 0, 0);
+    message_open(&message, "bytes");
+    respond(&message);
+}
+
+void serve(const struct request *request)
+{
+    switch (request->verb) {
+    case PEEK:
+        peek((const char *)request->value, (size_t)request->size);
+        break;
+    case SHOW_STACK:
+        respond_with_stack();
+        break;
+    case LIST_BUFFERS:
+        list_buffers();
+        break;
+    case READ_BUFFER:
+        read_buffer((uint64_t)request->value);
+        break;
+    case ADMIT_DEBUGGER:
+        admit_debugger((unsigned long)request->value);
+        break;
+    }
+}

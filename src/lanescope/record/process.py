@@ -1,0 +1,82 @@
+"""Start the user's program with the shim in it, and end it with all that it started."""
+
+import os
+import shutil
+import signal
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from lanescope.drivers import program_environment
+from lanescope.errors import LanescopeError
+
+SHIM = Path(__file__).with_name("liblanescope_opencl.so")
+
+_CHANNEL = "LANESCOPE_CHANNEL"
+# A program that loads a cached binary never shows its source.
+_CACHES_OFF = {
+    "PYOPENCL_NO_CACHE": "1",
+    "OPENCV_OPENCL_CACHE_ENABLE": "0",
+    "CLESPERANTO_NO_CACHE": "1",
+}
+_CACHES_ON = ("VIENNACL_CACHE_PATH", "CLFFT_CACHE_PATH", "GMX_OCL_GENCACHE")
+_RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK")
+
+
+def shim_environment(base: Mapping[str, str] | None, channel: str) -> dict[str, str]:
+    if not SHIM.exists():
+        raise LanescopeError(f"{SHIM} is missing: install lanescope again, with a C compiler")
+    environment = program_environment(base) | _CACHES_OFF | {_CHANNEL: channel}
+    for name in _CACHES_ON:
+        environment.pop(name, None)
+    # The last layer is the one nearest the program. native/attach.c explains the second variable.
+    for name in ("OPENCL_LAYERS", "OCL_ICD_FILENAMES"):
+        others = [path for path in environment.get(name, "").split(":") if path]
+        others = [path for path in others if Path(path).name != SHIM.name]
+        environment[name] = ":".join([*others, str(SHIM)])
+    return environment
+
+
+def check_program(name: str, cwd: Path, environment: Mapping[str, str]) -> None:
+    if not cwd.is_dir():
+        raise LanescopeError(f"there is no folder {cwd} to run {name} in")
+    path = cwd / name
+    if shutil.which(path if "/" in name else name, path=environment.get("PATH")):
+        return
+    if "/" in name and path.exists():
+        raise LanescopeError(f"cannot run {name}: it is not an executable file")
+    hint = f"; did you mean ./{name}?" if name and path.is_file() else ""
+    raise LanescopeError(f"cannot run {name}: there is no such program{hint}")
+
+
+def mpi_rank(environment: Mapping[str, str]) -> int | None:
+    """Of this process, if an MPI launcher started it."""
+    names = list(_RANK_VARIABLES)
+    # Slurm sets its variable in every batch script, parallel or not.
+    if environment.get("SLURM_STEP_NUM_TASKS", "1") != "1":
+        names.append("SLURM_PROCID")
+    values = (environment.get(name, "") for name in names)
+    return next((int(value) for value in values if value.isdecimal()), None)
+
+
+def kill_descendants(channel: str, root: int | None) -> None:
+    """Those that were orphaned are known by the channel's name in their environment."""
+    mark = f"{_CHANNEL}={channel}".encode()
+    doomed = {root} if root else set()
+    count = -1
+    while count != len(doomed):
+        count = len(doomed)
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                parent = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])
+                if parent in doomed or mark in (folder / "environ").read_bytes().split(b"\0"):
+                    doomed.add(int(folder.name))
+        # Stopped, they can start no others while the search goes on.
+        _signal_all(doomed, signal.SIGSTOP)
+    _signal_all(doomed, signal.SIGKILL)
+
+
+def _signal_all(pids: set[int], number: signal.Signals) -> None:
+    for pid in pids:
+        with suppress(OSError):
+            os.kill(pid, number)

@@ -1,0 +1,178 @@
+"""Act on each report of the shims: write the capture, and pause where the user asked to.
+
+Every process of the program has a thread here. Whatever goes wrong, the program is let go on.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from lanescope.capture import CaptureWriter, Selection
+from lanescope.errors import CaptureError
+from lanescope.record import messages
+from lanescope.record.builds import Builds
+from lanescope.record.calls import ANY_ERROR, CallNarrator, calls_matching, signatures
+from lanescope.record.control import WATCH_AFTER, WATCH_BEFORE, WATCH_FAILURE, Control
+from lanescope.record.events import BuildFailed, CallCaught, LaunchHeld
+from lanescope.record.launches import PendingLaunch
+from lanescope.record.link import Link
+from lanescope.record.names import status_name
+from lanescope.record.stacks import Symbolizer
+
+
+@dataclass(frozen=True)
+class Question:
+    """Whether a launch is wanted."""
+
+    index: int
+    kernel: str
+    program: int
+
+
+Occasion = LaunchHeld | BuildFailed | CallCaught | Question
+
+
+class Recorder:
+    """`pause` keeps a process waiting until the user lets it go, and gives a question's answer."""
+
+    def __init__(
+        self,
+        writer: CaptureWriter,
+        selection: Selection,
+        source_dirs: Sequence[Path],
+        pause: Callable[[Link, Occasion], bool],
+        *,
+        hold: bool,
+        ask: bool,
+        log_calls: bool,
+    ) -> None:
+        self.control = Control(selection)
+        self.recorded: set[int] = set()
+        self.stopped: str | None = None
+        """Why nothing more is being saved."""
+        self.stopped_at: int | None = None
+        """The first launch that was left out for that reason."""
+        self.unsupported: dict[int, str] = {}
+        self.process_count = 0
+        self._writer = writer
+        self._selection = selection
+        self._pause = pause
+        self._hold, self._ask, self._log_calls = hold, ask, log_calls
+        self._builds = Builds(writer, source_dirs)
+        self._symbolizer = Symbolizer()
+        self._pending: dict[int, PendingLaunch] = {}
+        self._caught: set[str] = set()
+        self._catches_errors = False
+        self._lock = threading.Lock()
+        self.catch_calls([])
+
+    def catch_calls(self, patterns: Sequence[str]) -> None:
+        self._caught = calls_matching(patterns)
+        self._catches_errors = ANY_ERROR in patterns
+        always = WATCH_AFTER * self._log_calls | WATCH_FAILURE * self._catches_errors
+        self.control.watch(
+            [always | WATCH_BEFORE * (each.name in self._caught) for each in signatures()]
+        )
+
+    def serve(self, link: Link) -> None:
+        """Until the link is lost."""
+        link.greet(self.control.descriptor)
+        self.process_count += 1
+        while True:
+            link.go_on(self._answer(link, *link.next_report()))
+
+    def stop(self, why: str, index: int | None = None) -> None:
+        if self.stopped is None:
+            self.control.select_nothing()
+            self.stopped = why
+            self.stopped_at = self.control.launch_count if index is None else index
+
+    def _answer(self, link: Link, report: messages.Report, parts: list[bytearray]) -> int:
+        match report:
+            case messages.Call():
+                self._call(link, report)
+            case messages.Proposal():
+                return self._proposal(link, report)
+            case messages.Inputs():
+                self._inputs(link, report, parts)
+            case messages.Outputs():
+                self._outputs(report, parts)
+            case messages.BuildFailure() if report.build >= 0:
+                logs = dict.fromkeys(part.decode(errors="replace").strip() for part in parts)
+                log = "\n".join(filter(None, logs)) or status_name(report.status)
+                self._pause(link, BuildFailed(report.build, log))
+            case _ if self.stopped is None:
+                with self._writing():
+                    return self._program(link, report, parts)
+        return -1
+
+    def _program(self, link: Link, report: messages.Report, parts: list[bytearray]) -> int:
+        match report:
+            case messages.Origin():
+                return self._builds.add_origin(report, parts)
+            case messages.Build():
+                return self._builds.add_build(report, link)
+            case messages.Link():
+                return self._builds.add_link(report)
+            case messages.Binaries():
+                self._builds.note_binaries(report.build, parts)
+        return -1
+
+    def _proposal(self, link: Link, report: messages.Proposal) -> bool:
+        if self.stopped is not None or not self._selection.matches(report.index, report.kernel):
+            return False
+        with self._writing(report.index):
+            program = self._builds.program_of(report.origin, report.build)
+        if self.stopped is not None:
+            return False
+        if self._ask and not self._pause(link, Question(report.index, report.kernel, program)):
+            return False
+        self._pending[report.index] = PendingLaunch(
+            report,
+            program,
+            link.pid,
+            self._symbolizer.host_stack(link),
+            self._builds.without_source.get(program),
+        )
+        return True
+
+    def _inputs(self, link: Link, report: messages.Inputs, parts: list[bytearray]) -> None:
+        with self._writing(report.index):
+            self._pending[report.index].save_inputs(report, parts, self._writer)
+            self.recorded.add(report.index)
+        parts.clear()
+        if self._hold and report.index in self.recorded:
+            self._pause(link, LaunchHeld(report.index))
+
+    def _outputs(self, report: messages.Outputs, parts: list[bytearray]) -> None:
+        launch = self._pending.pop(report.index)
+        if report.index in self.recorded:
+            with self._writing(report.index + 1):
+                launch.save_outputs(report, parts, self._writer)
+            if launch.record.unsupported:
+                self.unsupported[report.index] = launch.record.unsupported
+
+    def _call(self, link: Link, call: messages.Call) -> None:
+        name = signatures()[call.call].name
+        if call.status is not None and self._log_calls:
+            narrator = CallNarrator(link)
+            line = f"[{link.pid}] {narrator.call(call)}{narrator.outcome(call)}\n"
+            with self._writing():
+                self._writer.log_call(line)
+        if (call.status and self._catches_errors) or (call.status is None and name in self._caught):
+            names = {memory.handle: f"buffer {memory.number}" for memory in link.memories()}
+            error = status_name(call.status) if call.status else None
+            self._pause(link, CallCaught(name, CallNarrator(link, names.get).call(call), error))
+
+    @contextmanager
+    def _writing(self, index: int | None = None) -> Iterator[None]:
+        """A failure to write ends the block, and the saving."""
+        with self._lock:
+            try:
+                yield
+            except CaptureError as error:
+                self.stop(str(error), index)
+            except OSError as error:
+                self.stop(f"the capture could not be written ({error.strerror})", index)

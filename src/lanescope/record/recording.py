@@ -1,0 +1,241 @@
+"""A program that runs under the shim, and the capture that grows as it does."""
+
+import os
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, Self
+
+from lanescope.capture import Capture, CaptureWriter, Selection
+from lanescope.errors import DebuggerError, LanescopeError
+from lanescope.record.events import Event, Exited
+from lanescope.record.gdb import run_gdb
+from lanescope.record.link import Link
+from lanescope.record.memory import LiveBuffer, live_buffer
+from lanescope.record.names import status_name
+from lanescope.record.pauses import Pause
+from lanescope.record.process import check_program, kill_descendants, mpi_rank, shim_environment
+from lanescope.record.recorder import Occasion, Question, Recorder
+from lanescope.record.server import Server
+from lanescope.record.summary import Summary
+
+PathName = str | os.PathLike[str]
+Stream = int | IO[Any] | None
+
+
+class Recording:
+    """The program starts at the first `wait`. Under MPI, the capture is `folder/rank-N`.
+
+    hold: each recorded launch waits, its inputs on disk, before it runs.
+    wanted: asked, inside `wait`, with a selected launch's index, kernel and program. If it says
+        no, the launch runs unrecorded.
+    interactive: a Ctrl-C at the terminal does not reach the program.
+    budget: the most bytes that the capture may take. Later launches then run unrecorded.
+    replace: an earlier capture in the folder gives way.
+    log_calls: every OpenCL call is written to the capture's `calls.log`.
+    stdin, stdout, stderr: as for `subprocess.Popen`.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[PathName],
+        folder: PathName,
+        *,
+        selection: Selection = Selection(),  # noqa: B008
+        source_dirs: Iterable[PathName] = (),
+        cwd: PathName | None = None,
+        env: Mapping[str, str] | None = None,
+        hold: bool = False,
+        wanted: Callable[[int, str, int], bool] | None = None,
+        interactive: bool = False,
+        budget: int | None = None,
+        replace: bool = False,
+        log_calls: bool = False,
+        stdin: Stream = None,
+        stdout: Stream = None,
+        stderr: Stream = None,
+    ) -> None:
+        self._command = [os.fspath(word) for word in command]
+        self._cwd = Path(cwd or ".").absolute()
+        base = os.environ if env is None else env
+        sources = [Path(name).absolute() for name in source_dirs]
+        if not self._command:
+            raise LanescopeError("name the program to run after --, as in `-- python app.py`")
+        check_program(self._command[0], self._cwd, base)
+        if missing := [source for source in sources if not source.is_dir()]:
+            raise LanescopeError(f"there is no source folder {missing[0]}")
+        rank = mpi_rank(base)
+        place = Path(folder) if rank is None else Path(folder, f"rank-{rank}")
+        self._writer = CaptureWriter(place, replace=replace, budget=budget)
+        self.capture = Capture(place)
+        self._wanted = wanted
+        self._interactive = interactive
+        self._streams = stdin, stdout, stderr
+        self._process: subprocess.Popen[bytes] | None = None
+        self._changed = threading.Condition()
+        self._waiting: deque[Pause] = deque()
+        self._current: Pause | None = None
+        self._exited: Exited | None = None
+        self._is_serving = True
+        self._recorder = Recorder(
+            self._writer,
+            selection,
+            sources,
+            self._pause,
+            hold=hold,
+            ask=wanted is not None,
+            log_calls=log_calls,
+        )
+        self._server = Server(self._recorder.serve, self._recorder.stop)
+        try:
+            self._environment = shim_environment(base, self._server.name)
+        except BaseException:
+            self._stop_serving()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def launch_count(self) -> int:
+        """How many launches the program has made so far, recorded or not."""
+        return self._recorder.control.launch_count
+
+    @property
+    def summary(self) -> Summary:
+        recorder = self._recorder
+        return Summary(
+            launch_count=self.launch_count,
+            recorded=len(recorder.recorded),
+            size=self._writer.size,
+            used_opencl=recorder.process_count > 0,
+            stopped=recorder.stopped,
+            stopped_at=recorder.stopped_at,
+            unsupported=dict(recorder.unsupported),
+        )
+
+    def wait(self) -> Event:
+        """Let the program run to its next pause, or its end. May be called again after a Ctrl-C."""
+        if self._process is None:
+            self._start()
+        if self._current is not None:
+            self._current.release()
+            self._current = None
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._exited)
+            if self._exited:
+                self._stop_serving()
+                return self._exited
+            # A pause leaves the queue only once it is dealt with, in case `wanted` is interrupted.
+            occasion = self._waiting[0].occasion
+            if not isinstance(occasion, Question):
+                self._current = self._waiting.popleft()
+                return occasion
+            assert self._wanted is not None
+            answer = bool(self._wanted(occasion.index, occasion.kernel, occasion.program))
+            self._waiting.popleft().release(answer)
+
+    def catch_calls(self, patterns: Iterable[str]) -> None:
+        """Pause before the calls that match a glob, and with "error" after any that fails."""
+        self._recorder.catch_calls(list(patterns))
+
+    def buffers(self) -> list[LiveBuffer]:
+        """Those of the paused process."""
+        memories = self._paused().do(Link.memories)
+        return sorted(map(live_buffer, memories), key=lambda buffer: buffer.number)
+
+    def read_buffer(self, number: int) -> bytes:
+        """Its contents once the commands enqueued so far have run, as far as they can."""
+        kinds = {buffer.number: buffer.kind for buffer in self.buffers()}
+        if number not in kinds:
+            raise DebuggerError(f"the program holds no buffer {number}")
+        if kinds[number] == "pipe":
+            raise DebuggerError(f"buffer {number} is a pipe, whose contents the host cannot read")
+        status, data = self._paused().do(lambda link: link.read_memory(number))
+        if status is None:
+            raise DebuggerError(f"buffer {number} is in use by a command that has not ended")
+        if status:
+            raise DebuggerError(f"the driver would not read buffer {number}: {status_name(status)}")
+        return data
+
+    def host_debugger(self, commands: Sequence[str] = ()) -> int:
+        """Run gdb on the paused process, in the frame that made the call, and return its status.
+
+        With `commands` it runs them and leaves; with none it takes over the terminal.
+        """
+        pause = self._paused()
+        stack = pause.do(Link.stack)
+        pause.do(lambda link: link.admit_debugger(os.getpid()))
+        try:
+            return run_gdb(stack, commands)
+        finally:
+            with suppress(DebuggerError):
+                pause.do(lambda link: link.admit_debugger(0))
+
+    def close(self) -> None:
+        """Kill the program and every process that it started."""
+        if self._process is not None:
+            is_running = self._process.returncode is None
+            kill_descendants(self._server.name, self._process.pid if is_running else None)
+            self._process.wait()
+        self._stop_serving()
+
+    def _start(self) -> None:
+        if not self._is_serving:
+            raise DebuggerError("the recording is closed")
+        stdin, stdout, stderr = self._streams
+        try:
+            self._process = process = subprocess.Popen(
+                self._command,
+                cwd=self._cwd,
+                env=self._environment,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                # MPI launchers and shells pass descriptors down.
+                close_fds=False,
+                # In a mere process group of its own, it would be stopped on reading the terminal.
+                start_new_session=self._interactive,
+            )
+        except OSError as error:
+            raise LanescopeError(f"cannot run {self._command[0]}: {error.strerror}") from None
+        threading.Thread(target=self._await_exit, args=(process,), daemon=True).start()
+
+    def _await_exit(self, process: subprocess.Popen[bytes]) -> None:
+        code = process.wait()
+        with self._changed:
+            self._exited = Exited(code, None) if code >= 0 else Exited(128 - code, -code)
+            self._changed.notify_all()
+
+    def _pause(self, link: Link, occasion: Occasion) -> bool:
+        pause = Pause(occasion)
+        with self._changed:
+            if not self._is_serving:
+                return False
+            self._waiting.append(pause)
+            self._changed.notify_all()
+        return pause.attend(link)
+
+    def _paused(self) -> Pause:
+        if self._current is None:
+            state = "has not started" if self._process is None else "is running"
+            raise DebuggerError(f"the program {'has ended' if self._exited else state}")
+        return self._current
+
+    def _stop_serving(self) -> None:
+        with self._changed:
+            if not self._is_serving:
+                return
+            self._is_serving = False
+        for pause in filter(None, [self._current, *self._waiting]):
+            pause.release()
+        self._current = None
+        self._server.close()
+        self._recorder.control.close()

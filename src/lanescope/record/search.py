@@ -1,0 +1,94 @@
+"""The files on disk that might hold a kernel's text.
+
+The working folder may be a home folder, or `/`, so the search is bounded, nearest files first.
+"""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from lanescope.capture import layout
+from lanescope.record.includes import absolute, read_source
+from lanescope.record.spans import SourceFile
+
+_KERNEL_SUFFIXES = (".cl", ".clh", ".clc", ".clcpp", ".ocl", ".opencl", ".kernel")
+_HOST_SUFFIXES = (
+    *(".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".in", ".txt"),
+    *(".py", ".java", ".rs", ".go", ".jl", ".cs", ".mako"),
+)
+_SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages"}
+_SYSTEM_FOLDERS = {"/proc", "/sys", "/dev", "/run", "/usr", "/bin", "/usr/bin", "/usr/local/bin"}
+_MOST_ENTRIES = 20_000
+_LARGEST_FILE = 4 << 20
+_MOST_KERNEL_BYTES = 32 << 20
+_MOST_HOST_BYTES = 8 << 20
+
+
+class FileSearch:
+    """Keeps what it has read, for as long as it does not change."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, tuple[tuple[int, int], SourceFile]] = {}
+        self._folders: dict[str, tuple[int, list[str], list[str], int]] = {}
+
+    def candidates(self, named: Iterable[Path], roots: Iterable[Path]) -> list[SourceFile]:
+        """The `named` files whatever their suffix, then the likely ones under the `roots`."""
+        paths = dict.fromkeys(map(absolute, named))
+        found = [path for root in dict.fromkeys(map(absolute, roots)) for path in self._walk(root)]
+        found = [path for path in dict.fromkeys(found) if path not in paths]
+        return [
+            *self._read(paths, _MOST_HOST_BYTES),
+            *self._read((p for p in found if p.endswith(_KERNEL_SUFFIXES)), _MOST_KERNEL_BYTES),
+            *self._read((p for p in found if p.endswith(_HOST_SUFFIXES)), _MOST_HOST_BYTES),
+        ]
+
+    def _walk(self, root: str) -> Iterator[str]:
+        waiting = deque([root])
+        entries = 0
+        while waiting and entries < _MOST_ENTRIES:
+            files, folders, count = self._list(waiting.popleft())
+            yield from files
+            waiting += folders
+            entries += count + 1
+
+    def _list(self, folder: str) -> tuple[list[str], list[str], int]:
+        if folder in _SYSTEM_FOLDERS:
+            return [], [], 0
+        try:
+            changed = Path(folder).stat().st_mtime_ns
+            if folder not in self._folders or self._folders[folder][0] != changed:
+                with os.scandir(folder) as listing:
+                    entries = sorted(islice(listing, _MOST_ENTRIES), key=lambda entry: entry.name)
+                if {layout.HEADER, "pyvenv.cfg"} & {entry.name for entry in entries}:
+                    entries = []
+                files = [
+                    e.path for e in entries if e.name.endswith(_KERNEL_SUFFIXES + _HOST_SUFFIXES)
+                ]
+                folders = [entry.path for entry in entries if _is_worth_entering(entry)]
+                self._folders[folder] = changed, files, folders, len(entries)
+        except OSError:
+            return [], [], 0
+        return self._folders[folder][1:]
+
+    def _read(self, paths: Iterable[str], room: int) -> Iterator[SourceFile]:
+        for path in paths:
+            try:
+                status = Path(path).stat()
+            except (OSError, ValueError):
+                continue
+            if status.st_size > min(room, _LARGEST_FILE):
+                continue
+            version = status.st_mtime_ns, status.st_size
+            if path not in self._files or self._files[path][0] != version:
+                data = read_source(Path(path)) or b""
+                self._files[path] = version, SourceFile(path, b"" if b"\0" in data else data)
+            room -= status.st_size
+            if self._files[path][1].data:
+                yield self._files[path][1]
+
+
+def _is_worth_entering(entry: os.DirEntry[str]) -> bool:
+    is_skipped = entry.name.startswith(".") or entry.name in _SKIPPED_FOLDERS
+    return not is_skipped and entry.is_dir(follow_symlinks=False)

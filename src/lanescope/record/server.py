@@ -1,0 +1,65 @@
+"""Listen for the program's processes, and give each a thread."""
+
+import os
+import secrets
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from lanescope.record.link import Link, LinkLostError
+
+
+class Server:
+    """The socket's name is abstract: it needs no disk, and a killed lanescope leaves nothing."""
+
+    def __init__(self, serve: Callable[[Link], None], fail: Callable[[str], None]) -> None:
+        self.name = f"lanescope-{secrets.token_hex(16)}"
+        self._serve = serve
+        self._fail = fail
+        self._threads: dict[Link, threading.Thread] = {}
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind("\0" + self.name)
+        self._listener.listen(socket.SOMAXCONN)
+        self._is_closing = False
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
+
+    def close(self) -> None:
+        """Processes that are still running go on unrecorded."""
+        self._is_closing = True
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as wake:
+            wake.connect("\0" + self.name)
+            self._acceptor.join()
+        for link, thread in self._threads.copy().items():
+            link.hang_up()
+            thread.join()
+
+    def _accept(self) -> None:
+        with self._listener:
+            while True:
+                try:
+                    link = Link(self._listener.accept()[0])
+                except OSError as error:
+                    self._fail(f"lanescope could not follow another process ({error.strerror})")
+                    return
+                if self._is_closing:
+                    link.close()
+                    return
+                if link.uid in (0, os.geteuid()):
+                    thread = threading.Thread(target=self._run, args=(link,), daemon=True)
+                    self._threads[link] = thread
+                    thread.start()
+                else:
+                    link.close()
+
+    def _run(self, link: Link) -> None:
+        try:
+            self._serve(link)
+        except LinkLostError:
+            pass
+        except Exception as error:
+            self._fail(f"lanescope failed ({error!r})")
+        finally:
+            link.close()
+            del self._threads[link]

@@ -1,0 +1,47 @@
+"""Record a program from its start to its end."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from lanescope.capture import Selection
+from lanescope.record.events import Exited
+from lanescope.record.recording import PathName, Recording
+from lanescope.record.summary import Summary
+
+DEFAULT_BUDGET = 4 << 30
+
+
+def record(
+    command: Sequence[PathName],
+    folder: PathName,
+    *,
+    selection: Selection = Selection(),  # noqa: B008
+    source_dirs: Iterable[PathName] = (),
+    cwd: PathName | None = None,
+    env: Mapping[str, str] | None = None,
+    budget: int | None = DEFAULT_BUDGET,
+    replace: bool = False,
+    log_calls: bool = False,
+    report: Callable[[Summary], None] | None = None,
+) -> int:
+    """Return the program's exit status, and give `report` the summary. See `Recording`."""
+    recording = Recording(
+        command,
+        folder,
+        selection=selection,
+        source_dirs=source_dirs,
+        cwd=cwd,
+        env=env,
+        budget=budget,
+        replace=replace,
+        log_calls=log_calls,
+    )
+    # After a normal end nothing is killed: what the program left running is its own affair.
+    try:
+        while not isinstance(event := recording.wait(), Exited):
+            pass
+    except BaseException:
+        recording.close()
+        raise
+    if report:
+        report(recording.summary)
+    return event.status

@@ -1,0 +1,174 @@
+"""Match the lines of a program's text with those of files on disk.
+
+Hosts put text around a file, join several, fill in templates, and keep kernels in string literals.
+In each case a stretch of the text runs parallel to a stretch of a file. A stretch is believed only
+if it is most of the file, most of the text, or a whole literal: kernels have many lines in common.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from lanescope.capture.model import Span
+
+_MOST = 0.75
+_SHORTEST_EVIDENCE = 8
+_MOST_REPEATS = 64
+_LONGEST_GAP = 3
+_NON_ASCII = bytes(range(128, 256))
+_LITERAL_LINE = re.compile(rb'[^"]*"(.*)\\n"[\s\\,;+)]*')
+_PLACEHOLDER = re.compile(rb"%\(\w+\)\w|%[-\d.]*[a-z]|\$\{.*?\}|\$\w+|\{[\w.:!]*\}|@\w+@")
+_QUOTE = re.compile(rb"\"|'''|`|\bSTRINGIFY\b")
+
+
+def line_keys(text: bytes) -> list[bytes]:
+    """Lines as they are compared: hosts change line ends, indentation and encodings."""
+    return [line.strip() for line in text.translate(None, _NON_ASCII).splitlines()]
+
+
+class SourceFile:
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+
+    @cached_property
+    def keys(self) -> list[bytes]:
+        keys = line_keys(self.data)
+        return [_unquoted(key) for key in keys] if b'\\n"' in self.data else keys
+
+    @cached_property
+    def distinct(self) -> frozenset[bytes]:
+        return frozenset(self.keys)
+
+    @cached_property
+    def weight(self) -> int:
+        return sum(map(len, self.keys))
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    file: SourceFile
+    shift: int
+    """A line's number in the file, less its number in the text."""
+    lines: list[int]
+    weight: int
+
+
+def find_spans(text: bytes, files: Iterable[SourceFile]) -> list[Span]:
+    """Of files that match equally well, the first wins."""
+    keys = line_keys(text)
+    places: dict[bytes, list[int]] = {}
+    for line, key in enumerate(keys):
+        if len(key) >= _SHORTEST_EVIDENCE:
+            places.setdefault(key, []).append(line)
+    evidence = frozenset(places)
+    stretches = [
+        stretch
+        for file in files
+        if not evidence.isdisjoint(file.distinct) or (len(keys) <= 3 and text.strip() in file.data)
+        for stretch in _stretches(keys, places, file)
+    ]
+    stretches.sort(key=lambda each: (-each.weight, each.file.data != text, -_share(each)))
+    owners: dict[int, _Stretch] = {}
+    for stretch in stretches:
+        free = [line for line in stretch.lines if line not in owners]
+        if sum(len(keys[line]) for line in free) >= _MOST * stretch.weight:
+            owners.update(dict.fromkeys(free, stretch))
+    spans = []
+    for owner, run in groupby(range(len(keys)), owners.get):
+        if owner:
+            lines = list(run)
+            spans.append(
+                Span(lines[0] + 1, len(lines), owner.file.path, lines[0] + 1 + owner.shift)
+            )
+    return spans
+
+
+def _share(stretch: _Stretch) -> bool:
+    return stretch.weight >= _MOST * stretch.file.weight
+
+
+def _stretches(
+    keys: list[bytes], places: dict[bytes, list[int]], file: SourceFile
+) -> Iterator[_Stretch]:
+    votes: Counter[int] = Counter()
+    for number, key in enumerate(file.keys):
+        for line in places.get(key, ())[:_MOST_REPEATS]:
+            votes[number - line] += len(key)
+    if not votes and places:
+        # A kernel of a line or two shares its lines with the quotes around it.
+        key = max(places, key=len)
+        votes.update(at - places[key][0] for at, line in enumerate(file.keys) if key in line)
+    total = sum(map(len, keys))
+    for shift, _ in votes.most_common(_MOST_REPEATS // 4):
+        for lines in _parallel_runs(keys, file.keys, shift):
+            weight = sum(min(len(keys[line]), len(file.keys[line + shift])) for line in lines)
+            stretch = _Stretch(file, shift, lines, weight)
+            if _share(stretch) or weight >= _MOST * total or _is_literal(stretch, keys):
+                yield stretch
+
+
+def _parallel_runs(keys: list[bytes], theirs: list[bytes], shift: int) -> Iterator[list[int]]:
+    overlap = range(max(0, -shift), min(len(keys), len(theirs) - shift))
+    run: list[int] = []
+    for line in overlap:
+        ours, other = keys[line], theirs[line + shift]
+        if run and line - run[-1] > _LONGEST_GAP:
+            yield run
+            run = []
+        is_at_edge = line in (overlap[0], overlap[-1])
+        if (
+            ours == other
+            or (is_at_edge and ours and other and (ours in other or other in ours))
+            or _fills_in(ours, other)
+        ):
+            run.append(line)
+    if run:
+        yield run
+
+
+def _fills_in(line: bytes, template: bytes) -> bool:
+    """Whether the line is the template, once formatted."""
+    if not line or not template:
+        return False
+    pieces = [
+        piece.replace(b"{{", b"{").replace(b"}}", b"}").replace(b"%%", b"%").replace(b"\\\\", b"\\")
+        for piece in _PLACEHOLDER.split(template)
+    ]
+    if len(pieces) == 1 or not any(pieces):
+        return pieces == [line]
+    if not line.startswith(pieces[0]) or not line.endswith(pieces[-1]):
+        return False
+    position = 0
+    for piece in pieces:
+        if (position := line.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return True
+
+
+def _is_literal(stretch: _Stretch, keys: list[bytes]) -> bool:
+    """Whether quotes stand at both ends of the stretch, and none of its lines differs."""
+    lines = [line for line in stretch.lines if keys[line]]
+    if len(lines) < 3 or len(stretch.lines) != stretch.lines[-1] - stretch.lines[0] + 1:
+        return False
+    if b"{" not in b"".join(keys[line] for line in lines):
+        return False
+    theirs = stretch.file.data.splitlines()
+    first, last = lines[0] + stretch.shift, lines[-1] + stretch.shift
+    before = [line for line in theirs[:first] if line.strip()][-1:]
+    after = [line for line in theirs[last + 1 :] if line.strip()][:1]
+    ends = ([theirs[first], *before], [theirs[last], *after])
+    is_host_file = not stretch.file.path.endswith((".cl", ".clh", ".ocl", ".opencl"))
+    return is_host_file and all(any(map(_QUOTE.search, end)) for end in ends)
+
+
+def _unquoted(key: bytes) -> bytes:
+    """A line of C or Java such as `"int i = 0;\\n"` stands for the line within it."""
+    match = _LITERAL_LINE.fullmatch(key) if b'\\n"' in key else None
+    if not match or (not key.startswith((b'"', b"+")) and b"=" not in key.partition(b'"')[0]):
+        return key
+    return re.sub(rb'\\(["\\])', rb"\1", match[1].replace(b"\\t", b"\t")).strip()

@@ -1,0 +1,99 @@
+"""The host's call stack, by function, file and line where the program's files tell them."""
+
+import posixpath
+import re
+import subprocess
+from itertools import dropwhile
+from pathlib import Path
+
+from lanescope.capture.model import HostFrame
+from lanescope.record import messages
+from lanescope.record.link import Link
+
+PYTHON = "<python>"
+"""The module of a Python frame."""
+
+_PYTHON_FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
+_POSITION = re.compile(r"(.+):([1-9]\d*)")
+_INTERPRETER = re.compile(r"(lib)?python3")
+_PLUMBING = ("liblanescope_", "libOpenCL")
+_SYMBOL_PATIENCE_SECONDS = 20
+
+
+def describe_host_frame(frame: HostFrame) -> str:
+    """`main at host.c:12`, or `libfoo.so+0x1a2b` where there are no symbols."""
+    place = f"{posixpath.basename(frame.module)}+{frame.offset:#x}"
+    if frame.file:
+        return f"{frame.function or place} at {frame.file}:{frame.line}"
+    return f"{frame.function} in {posixpath.basename(frame.module)}" if frame.function else place
+
+
+def program_frames(stack: messages.Stack) -> list[messages.Frame]:
+    """From the one that made the OpenCL call, outwards."""
+    return list(
+        dropwhile(lambda f: posixpath.basename(f.module or "").startswith(_PLUMBING), stack.frames)
+    )
+
+
+def python_frames(stack: messages.Stack) -> list[HostFrame]:
+    return [
+        HostFrame(
+            module=PYTHON, offset=0, function=_unescape(name), file=_unescape(file), line=int(line)
+        )
+        for file, line, name in _PYTHON_FRAME.findall(stack.python)
+    ]
+
+
+class Symbolizer:
+    """Looks each address up once."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, int], list[HostFrame]] = {}
+
+    def host_stack(self, link: Link) -> list[HostFrame]:
+        stack = link.stack()
+        executable = str(link.place("exe") or "?")
+        places = [
+            ("?" if frame.module is None else frame.module or executable, frame.offset)
+            for frame in program_frames(stack)
+        ]
+        if scripted := python_frames(stack):
+            # The interpreter's own frames say nothing that the script's do not.
+            is_native = [not _INTERPRETER.match(posixpath.basename(name)) for name, _ in places]
+            places = places[: [*is_native, False].index(False)]
+        unknown = [place for place in dict.fromkeys(places) if place not in self._known]
+        for module in {module for module, _ in unknown}:
+            offsets = [offset for name, offset in unknown if name == module]
+            found = _look_up(Path(link.place("cwd") or "/", module), offsets)
+            for offset in offsets:
+                bare = [HostFrame(module=module, offset=offset)]
+                self._known[module, offset] = found.get(offset) or bare
+        return [frame for place in places for frame in self._known[place]] + scripted
+
+
+def _look_up(module: Path, offsets: list[int]) -> dict[int, list[HostFrame]]:
+    """An address has several frames where functions were inlined."""
+    # A return address lies just after its call, perhaps on the next line.
+    command = ["addr2line", "-afiC", "-e", str(module), *(hex(offset - 1) for offset in offsets)]
+    try:
+        output = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SYMBOL_PATIENCE_SECONDS
+        ).stdout.decode(errors="replace")
+    except (OSError, subprocess.TimeoutExpired):
+        return {}
+    found: dict[int, list[HostFrame]] = {}
+    for entry in re.split(r"^0x", output, flags=re.MULTILINE)[1:]:
+        address, *lines = entry.splitlines()
+        offset = int(address, 16) + 1
+        # With no line table, addr2line names the nearest exported function, which may be another.
+        found[offset] = [
+            HostFrame(module=str(module), offset=offset, function=name, file=at[1], line=int(at[2]))
+            for name, position in zip(lines[::2], lines[1::2], strict=False)
+            if (at := _POSITION.match(position))
+        ]
+    return found
+
+
+def _unescape(text: str) -> str:
+    escape = r"\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|U(000[0-9a-f]{5}))"
+    return re.sub(escape, lambda match: chr(int(match[1] or match[2] or match[3], 16)), text)

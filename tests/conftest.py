@@ -1,0 +1,89 @@
+"""Fixtures for all tests. PYOPENCL_CTX, a part of a platform's name, chooses the device."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from lanescope.drivers import worker_environment
+from lanescope.drivers.discovery import nvidia_driver
+from tests import hosts
+
+os.environ.setdefault("PYOPENCL_CTX", "Portable")
+
+
+@cache
+def _has_nvidia_device() -> bool:
+    script = "import pyopencl; print([p.name for p in pyopencl.get_platforms() if p.get_devices()])"
+    if nvidia_driver(os.environ) is None:
+        return False
+    command = [sys.executable, "-c", script]
+    return (
+        b"NVIDIA" in subprocess.run(command, env=worker_environment(), capture_output=True).stdout
+    )
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("gpu") and not _has_nvidia_device():
+        pytest.skip("there is no NVIDIA OpenCL device")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """Keep lanescope out of the user's cache folder, but let PoCL reuse its compiled kernels."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    with pytest.MonkeyPatch.context() as patch:
+        if "POCL_CACHE_DIR" not in os.environ and os.access(usual, os.W_OK):
+            patch.setenv("POCL_CACHE_DIR", str(usual / "pocl" / "kcache"))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def build_host(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Path]:
+    """`build_host("run_kernel")` compiles tests/hosts/run_kernel.c, with debug information.
+
+    A path may stand for the name: the file can include "host.h". `loader` is the libOpenCL to
+    link, or with `dlopen=True` to open at run time.
+    """
+
+    @cache
+    def build(name: str | Path, loader: Path | None = None, dlopen: bool = False) -> Path:
+        source = name if isinstance(name, Path) else hosts.HOSTS / f"{name}.c"
+        return hosts.build(source, tmp_path_factory.mktemp("host") / source.stem, loader, dlopen)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def cuda_loader() -> Path:
+    """The CUDA toolkit's libOpenCL.so.1, which has no layers."""
+    return hosts.cuda_loader() or pytest.skip(
+        "the CUDA toolkit's OpenCL loader is missing: `pip install nvidia-cuda-opencl`"
+    )
+
+
+@pytest.fixture(scope="session")
+def run_lanescope() -> Callable[..., subprocess.CompletedProcess[str]]:
+    """`run_lanescope("launches", folder)`. `env` adds to the environment."""
+
+    def run(
+        *words: str | Path,
+        cwd: Path | None = None,
+        env: dict[str, str] | None = None,
+        input: str = "",
+    ) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [sys.executable, "-m", "lanescope", *words],
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            input=input,
+            capture_output=True,
+            text=True,
+        )
+
+    return run

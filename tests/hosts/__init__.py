@@ -1,0 +1,41 @@
+"""Host programs for tests, and how to build the C ones with no OpenCL headers or loader."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import lanescope.record
+from lanescope.drivers import bundled_loader, find_library
+
+HOSTS = Path(__file__).parent
+NATIVE = Path(lanescope.record.__file__).with_name("native")
+
+
+def default_loader() -> Path:
+    """The one that a program would find here, or else PyOpenCL's."""
+    loader = find_library("libOpenCL.so.1", os.environ) or bundled_loader()
+    assert loader is not None
+    return loader
+
+
+def cuda_loader() -> Path | None:
+    """The CUDA toolkit's: in LANESCOPE_TEST_CUDA_LOADER, a toolkit, or pip's nvidia-cuda-opencl."""
+    found = [Path(name) for name in [os.environ.get("LANESCOPE_TEST_CUDA_LOADER")] if name]
+    found += Path("/usr/local").glob("cuda*/lib64/libOpenCL.so.1")
+    for folder in sys.path:
+        found += Path(folder).glob("nvidia/*/lib/libOpenCL.so.1")
+    return next(iter(found), None)
+
+
+def build(source: Path, output: Path, loader: Path | None = None, dlopen: bool = False) -> Path:
+    command = ["cc", "-g", "-O0", "-D_GNU_SOURCE", "-pthread", f"-I{NATIVE}", f"-I{HOSTS}"]
+    command += [str(source), "-o", str(output)]
+    loader = loader or default_loader()
+    if dlopen:
+        command.append(f'-DDLOPEN_LOADER="{loader}"')
+    else:
+        # An RPATH, unlike a RUNPATH, is searched before LD_LIBRARY_PATH.
+        command += [str(loader), f"-Wl,--disable-new-dtags,-rpath,{loader.parent}"]
+    subprocess.run([*command, "-ldl"], check=True)
+    return output
