@@ -64,7 +64,9 @@ class SourceMap:
         """The user's file and line for a line of the text, under the `#line` in force there."""
         span = self._span(line)
         if directive is None:
-            return (span.path, span.file_line + line - span.line) if span else (self.unit.name, line)
+            return (
+                (span.path, span.file_line + line - span.line) if span else (self.unit.name, line)
+            )
         if directive.file is None and span and self._span(directive.at) is not span:
             # The host put this directive before the file's text, so the file has the last word.
             return self.locate(line)

@@ -123,13 +123,19 @@ class TypeTable:
             inner += "const " * target.is_const_qualified()
             inner += "volatile " * target.is_volatile_qualified()
             pointer = f"*{qualifiers}{declarator}"
-            return self._declare(target, f"({pointer})" if target.kind in _ARRAYS else pointer, inner)
+            return self._declare(
+                target, f"({pointer})" if target.kind in _ARRAYS else pointer, inner
+            )
         if canonical.kind in _ARRAYS:
             length = canonical.get_array_size()
             element = canonical.get_array_element_type().get_canonical()
-            return self._declare(element, f"{declarator}[{length if length > 0 else ''}]", qualifiers)
+            return self._declare(
+                element, f"{declarator}[{length if length > 0 else ''}]", qualifiers
+            )
         match self.convert(canonical):
-            case types.Record(spelling=name) | types.Enumeration(underlying=types.Scalar(name=name)):
+            case (
+                types.Record(spelling=name) | types.Enumeration(underlying=types.Scalar(name=name))
+            ):
                 pass
             case other:
                 name = "atomic_" * (canonical.kind == TypeKind.ATOMIC) + other.name

@@ -30,7 +30,9 @@ class ParsedUnit:
         self._file = f"unit{number}.cl"
         arguments = [*dialect.parser_arguments(), *REINTERPRET_FOR_PARSER]
         arguments += ["-isystem", str(_CLANG_HEADERS)]
-        if dialect.speaks_ptx and any(token.text.strip("_") == "asm" for token in tokens(self.text)):
+        if dialect.speaks_ptx and any(
+            token.text.strip("_") == "asm" for token in tokens(self.text)
+        ):
             arguments += ["-target", "nvptx64-nvidia-nvcl"]
         self._parse(arguments)
         if any("undeclared" in message for _, message in self.errors):
@@ -107,7 +109,9 @@ class ParsedProgram:
         self._refuse_errors(reached)
         return reached
 
-    def _visit(self, function: Definition, callers: list[Definition], done: list[Definition]) -> None:
+    def _visit(
+        self, function: Definition, callers: list[Definition], done: list[Definition]
+    ) -> None:
         self._refuse_errors_in(function)
         for node in function.body.walk():
             callee = self.callee(function.unit, node.key) if node.kind == "call" else None

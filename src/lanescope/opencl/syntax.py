@@ -121,6 +121,14 @@ class TreeBuilder:
                 self._parameters[node.key] = node
         return nodes
 
+    def declared(self, variable: Cursor) -> Node:
+        """A variable without its initialiser, which may be a table of any size."""
+        extent = variable.extent
+        node = Node("variable", extent.start.offset, extent.end.offset, variable)
+        node.clang_type, node.type = variable.type, self._types.convert(variable.type)
+        node.name, node.key = variable.spelling, self.key(variable)
+        return node
+
     def build(self, cursor: Cursor) -> Node:
         cursor_kind, extent = cursor.kind, cursor.extent
         is_expression = cursor_kind.is_expression()
@@ -169,7 +177,9 @@ class TreeBuilder:
             node.name = text[children[0].end : children[1].start].strip()
         elif node.kind == "unary":
             node.is_postfix = node.start == children[0].start
-            span = (children[0].end, node.end) if node.is_postfix else (node.start, children[0].start)
+            span = (
+                (children[0].end, node.end) if node.is_postfix else (node.start, children[0].start)
+            )
             node.name = text[span[0] : span[1]].strip()
         elif node.kind in ("cast", "compound literal"):
             del children[:-1]  # The others are parts of the type, such as an array's length.

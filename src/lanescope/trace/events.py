@@ -82,8 +82,8 @@ def head(kind: Kind, subject: int = 0, size: int = 0, space: int = NAMED, flags:
     return subject | kind << 32 | size << 40 | space << 48 | flags << 56
 
 
-WINDOW = np.dtype([("offset", "<u8"), ("first", "<u8"), ("capacity", "<u8")])
-"""For each lane: keep `capacity` events, from number `first`, at `offset` in the buffer."""
+WINDOW = np.dtype([("first", "<u8"), ("capacity", "<u8")])
+"""For each lane: keep `capacity` events, from number `first`."""
 
 SUMMARY = np.dtype(
     [

@@ -77,7 +77,8 @@ class Sampled(Result):
 
 @dataclass(kw_only=True)
 class Traced(Result):
-    events: Events
+    events: list[Events]
+    """For each lane, those in its window."""
     summaries: Events
     addresses: list[int | None]
     """Where each of the layout's regions lay in this run."""

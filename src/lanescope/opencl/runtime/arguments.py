@@ -54,6 +54,10 @@ class Arguments:
             outputs.append(blob if blob in (memory.before, memory.after) else data)
         return outputs
 
+    def shared_address(self, memory: int | None) -> int | None:
+        allocation = None if memory is None else self._allocations.get(memory)
+        return allocation.address if isinstance(allocation, SharedAllocation) else None
+
     def _allocate(self, number: int, memory: model.Memory) -> None:
         offsets = {
             argument.offset

@@ -83,6 +83,10 @@ class Runner:
             seconds = _launch(self._device, kernel, grid, group, offset)
             return Execution(seconds, self._arguments.outputs() if read_outputs else [])
 
+    def shared_address(self, memory: int | None) -> int | None:
+        """Where a shared virtual memory of the launch lies in this process."""
+        return self._arguments.shared_address(memory)
+
     @cached_property
     def _arguments(self) -> Arguments:
         return Arguments(self._capture, self._launch, self._device)

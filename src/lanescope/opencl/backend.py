@@ -1,0 +1,241 @@
+"""One recorded OpenCL launch, run with probes. It lives in the replay worker."""
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from math import prod
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pyopencl as cl
+
+from lanescope.capture import Capture
+from lanescope.capture import layout as capture_layout
+from lanescope.capture.model import Launch
+from lanescope.errors import BuildError, UnsupportedError
+from lanescope.opencl.control import LANE, WORD, Control, lane_table
+from lanescope.opencl.dialect import Dialect
+from lanescope.opencl.parse import ParsedProgram, ParsedUnit
+from lanescope.opencl.preprocess import preprocess
+from lanescope.opencl.probing import hit_set_type, probed_texts
+from lanescope.opencl.regions import describe_opaque_arguments, regions_of
+from lanescope.opencl.rewrite import Template, rewrite
+from lanescope.opencl.runtime import Compiler, Runner, choose_device
+from lanescope.trace.events import EVENT, SUMMARY, Events
+from lanescope.trace.geometry import Geometry, triple
+from lanescope.trace.layout import Layout
+from lanescope.trace.probes import (
+    Find,
+    Found,
+    Plain,
+    Probe,
+    R,
+    Result,
+    Sample,
+    Sampled,
+    Setup,
+    Trace,
+    Traced,
+)
+
+T = TypeVar("T")
+
+_REGISTERS_OF_A_GROUP = 65_536  # On every NVIDIA GPU since Kepler.
+_MOST_REGISTERS = 255
+_KEPT = 16
+# The rewriter recurses once or twice for each operator of an expression.
+sys.setrecursionlimit(20_000)
+
+_programs: dict[object, ParsedProgram] = {}
+_templates: dict[object, Template] = {}
+
+
+def _remembered(cache: dict[object, T], key: object, make: Callable[[], T]) -> T:
+    cache[key] = cache.pop(key) if key in cache else make()
+    if len(cache) > _KEPT:
+        del cache[next(iter(cache))]
+    return cache[key]
+
+
+class OpenCLBackend:
+    def __init__(self, capture: Capture, launch: Launch, device: str | None, scratch: Path) -> None:
+        self._launch = launch
+        self._device = choose_device(device, launch.device)
+        self._compiler = Compiler(capture, launch.program, self._device, scratch)
+        self._runner = Runner(capture, launch, self._device, self._compiler)
+        self._program_key = (self._device, capture_layout.encode(self._compiler.program))
+
+    def layout(self) -> Layout:
+        template = self._template
+        return Layout(
+            template.symbols,
+            self._geometry,
+            [region for region, _ in regions_of(template, self._launch)],
+            self._device.name,
+            describe_opaque_arguments(template, self._launch),
+        )
+
+    def run(self, probe: Probe[R], setup: Setup) -> R:
+        result: Result
+        match probe:
+            case Plain():
+                result = self._plain(probe)
+            case Find():
+                result = self._find(probe, setup)
+            case Sample():
+                result = self._sample(probe, setup)
+            case Trace():
+                result = self._trace(probe, setup)
+        return cast(R, result)
+
+    @cached_property
+    def _dialects(self) -> list[Dialect]:
+        return [self._compiler.dialect(unit) for unit in range(len(self._compiler.sources))]
+
+    @cached_property
+    def _template(self) -> Template:
+        kernel = self._launch.kernel
+
+        def make() -> Template:
+            return rewrite(_remembered(_programs, self._program_key, self._parse), kernel)
+
+        try:
+            return _remembered(_templates, (self._program_key, kernel), make)
+        except UnsupportedError:
+            self._compiler.build_original()  # If it fails too, its words are the better ones.
+            raise
+        except RecursionError:
+            raise UnsupportedError(f"{kernel} is nested too deeply to be probed") from None
+
+    def _parse(self) -> ParsedProgram:
+        parts = zip(self._compiler.sources, self._compiler.trees, self._dialects, strict=True)
+        units = [
+            ParsedUnit(number, preprocess(source, tree, dialect.macros), dialect)
+            for number, (source, tree, dialect) in enumerate(parts)
+        ]
+        return ParsedProgram(units, max(self._dialects, key=lambda dialect: dialect.version))
+
+    @cached_property
+    def _geometry(self) -> Geometry:
+        launch = self._launch
+        local_size = self._runner.local_size(self._template.required_size)
+        sizes = triple(launch.global_size, 1), triple(local_size, 1)
+        return Geometry(len(launch.global_size), *sizes, triple(launch.global_offset, 0))
+
+    def _plain(self, probe: Plain) -> Result:
+        program, has_state = self._compiler.build_original(probe.optimize), False
+        if self._dialects[0].version >= 200:
+            has_state = self._template.has_program_state
+        execution = self._runner.run(program, earlier=(lambda _: ()) if has_state else None)
+        return Result(seconds=execution.seconds, outputs=execution.outputs)
+
+    def _find(self, probe: Find, setup: Setup) -> Found:
+        geometry, capacity = self._geometry, probe.witness_capacity
+        control = Control(self._template, geometry, setup.step_budget)
+        if probe.witness is not None:
+            control["chosen"] = geometry.number_of(probe.witness)
+            control["witness_capacity"] = capacity
+        start, type_ = 2 * WORD * int(control["witness_capacity"]), hit_set_type(probe)
+        results = self._device.buffer(start + geometry.count * type_.itemsize)
+        common = self._execute(probe, setup, control, results)
+        data, count = self._device.read(results), int(control["witness_hits"])
+        witnessed = data[:start].view("<u8").reshape(-1, 2)[:count]
+        hits = data[start:].view(type_)[: geometry.count]
+        return Found(**common, hits=hits, witnessed=witnessed, witness_hits=count)
+
+    def _sample(self, probe: Sample, setup: Setup) -> Sampled:
+        control = Control(self._template, self._geometry, setup.step_budget)
+        control["visit"] = probe.visit
+        size = self._geometry.count * probe.expression.type.size
+        results = self._device.buffer(size + self._geometry.count)
+        common = self._execute(probe, setup, control, results)
+        data = self._device.read(results)
+        return Sampled(**common, values=data[:size], reach=data[size:])
+
+    def _trace(self, probe: Trace, setup: Setup) -> Traced:
+        control = Control(self._template, self._geometry, setup.step_budget)
+        control["chosen"] = (0, 0, 0) if probe.alone else probe.group
+        control["group_shift"] = probe.group if probe.alone else 0
+        lanes, starts = lane_table(probe.windows, probe.shared_only)
+        results = self._device.allocate(int(starts[-1]))
+        self._device.write(results, lanes.view(np.uint8))
+        common = self._execute(probe, setup, control, results)
+
+        lanes = self._device.read(results, lanes.nbytes).view(LANE)
+        summaries = np.zeros(len(lanes), SUMMARY)
+        summaries[:] = lanes[list(SUMMARY.names or ())]
+        counts = lanes["shared_count" if probe.shared_only else "count"].astype(np.int64)
+        kept = np.clip(counts - lanes["first"].astype(np.int64), 0, lanes["capacity"].astype(int))
+        anchored = control.addresses()
+        addresses = [
+            self._runner.shared_address(region.memory) if anchor is None else anchored.get(anchor)
+            for region, anchor in regions_of(self._template, self._launch)
+        ]
+        return Traced(
+            **common,
+            events=self._read_events(results, starts.tolist(), kept.tolist()),
+            summaries=summaries,
+            addresses=addresses,
+            initial=control.constants(),
+        )
+
+    def _read_events(self, results: cl.Buffer, starts: list[int], kept: list[int]) -> list[Events]:
+        sizes = [count * EVENT.itemsize for count in kept]
+        if sum(sizes) * 2 > starts[-1]:
+            data = self._device.read(results)
+            parts = [data[start : start + size] for start, size in zip(starts, sizes, strict=False)]
+        else:
+            parts = [
+                self._device.read(results, size, start) if size else np.empty(0, np.uint8)
+                for start, size in zip(starts, sizes, strict=False)
+            ]
+        return [part.view(EVENT) for part in parts]
+
+    def _execute(
+        self, probe: Find | Sample | Trace, setup: Setup, control: Control, results: cl.Buffer
+    ) -> dict[str, Any]:
+        """Run the probe, update `control`, and give the fields that all results have."""
+        geometry = self._geometry
+        group = geometry.local_size[: geometry.dimensions]
+        is_alone = isinstance(probe, Trace) and probe.alone
+        on_device = self._device.buffer(control.bytes)
+
+        def idle(launch: Launch) -> list[cl.Buffer]:
+            local_size = triple(launch.local_size or (), 1)
+            grid = Geometry(3, triple(launch.global_size, 1), local_size, (0, 0, 0))
+            idling = Control(self._template, grid, 2**62)
+            idling["is_idle"] = 1
+            return [self._device.buffer(idling.bytes), results]
+
+        execution = self._runner.run(
+            self._build(probe, setup),
+            [on_device, results],
+            local_size=group,
+            global_size=group if is_alone else None,
+            earlier=idle if self._template.has_program_state else None,
+        )
+        control.bytes = self._device.read(on_device)
+        return {"seconds": execution.seconds, "outputs": execution.outputs, "spent": control.spent}
+
+    def _build(self, probe: Find | Sample | Trace, setup: Setup) -> cl.Program:
+        texts = probed_texts(
+            self._template,
+            probe,
+            setup.patches,
+            is_cpu=self._device.is_cpu,
+            has_static=not {"-cl-std=CL1.0", "-cl-std=CL1.1"} & set(self._dialects[0].options),
+        )
+        # Probes cost registers, and the kernel must still launch at its recorded group size.
+        threads = -(-prod(self._geometry.local_size) // 128) * 128
+        registers = _REGISTERS_OF_A_GROUP // threads // 8 * 8
+        is_limited = self._device.is_nvidia and registers < _MOST_REGISTERS
+        try:
+            return self._compiler.build_texts(
+                texts, [f"-cl-nv-maxrregcount={registers}"] * is_limited
+            )
+        except BuildError as error:
+            self._compiler.build_original()
+            raise UnsupportedError(
+                f"{self._launch.kernel} compiles, but not with probes in it; {error}"
+            ) from None

@@ -1,0 +1,96 @@
+"""The two buffers that a probed kernel takes after its own arguments: control, and results.
+
+The types here mirror the structs of `device/common.cl`.
+"""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.opencl.rewrite import Template
+from lanescope.trace.events import EVENT, SUMMARY, WINDOW, Events
+from lanescope.trace.geometry import Geometry, triple
+from lanescope.trace.probes import Spent
+
+WORD = 8
+
+_CONTROL = np.dtype(
+    [
+        ("budget", "<u8"),
+        ("spent_site", "<u8"),
+        ("spent_item", "<u8", 3),
+        ("chosen", "<i8", 3),
+        ("visit", "<u8"),
+        ("witness_hits", "<u8"),
+        ("witness_capacity", "<u8"),
+        ("group_shift", "<u8", 3),
+        ("global_size", "<u8", 3),
+        ("group_count", "<u8", 3),
+        ("anchors", "<u8"),
+        ("dumps", "<u8"),
+        ("is_idle", "<u8"),
+    ]
+)
+
+LANE = np.dtype(
+    [("offset", "<u8"), *WINDOW.descr, ("shared_only", "<u8"), *SUMMARY.descr, ("way", "<u8")]
+)
+
+
+class Control:
+    """The struct, then a vote for each group, then the anchors, then the dumps of constants."""
+
+    def __init__(self, template: Template, geometry: Geometry, budget: int) -> None:
+        votes = prod(geometry.groups) if template.has_group_loops else 0
+        self._anchors = _CONTROL.itemsize // WORD + (votes + 1) // 2
+        self._dumps = self._anchors + 2 * len(template.anchors)
+        self._template = template
+        self.bytes = np.zeros(self._dumps * WORD + template.dump_size, np.uint8)
+        self["budget"], self["anchors"], self["dumps"] = budget, self._anchors, self._dumps
+        self["global_size"], self["group_count"] = geometry.global_size, geometry.groups
+        self["chosen"] = -1
+
+    def __getitem__(self, name: str) -> Any:
+        return self.bytes[: _CONTROL.itemsize].view(_CONTROL)[name][0]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.bytes[: _CONTROL.itemsize].view(_CONTROL)[name] = value
+
+    @property
+    def spent(self) -> Spent | None:
+        site = int(self["spent_site"])
+        return Spent(site - 1, triple(self["spent_item"], 0)) if site else None
+
+    def addresses(self) -> dict[int, int]:
+        """By variable, for those whose declarations the traced group came to."""
+        slots = self.bytes[self._anchors * WORD : self._dumps * WORD].view("<i8").reshape(-1, 2)
+        return {
+            variable: int(address)
+            for variable, (is_set, address) in zip(self._template.anchors, slots, strict=True)
+            if is_set
+        }
+
+    def constants(self) -> dict[int, NDArray[np.uint8]]:
+        dumps, seen = self.bytes[self._dumps * WORD :], self.addresses()
+        variables = self._template.symbols.variables
+        return {
+            variable: dumps[offset : offset + variables[variable].type.size].copy()
+            for variable, offset in self._template.dumps.items()
+            if variable in seen
+        }
+
+
+def lane_table(windows: Events, shared_only: bool) -> tuple[Events, NDArray[np.int64]]:
+    """The start of a trace's results, and the byte offsets at which each lane's events start.
+
+    The last offset is the size of the whole.
+    """
+    lanes = np.zeros(len(windows), LANE)
+    lanes["first"], lanes["capacity"] = windows["first"], windows["capacity"]
+    lanes["shared_only"] = shared_only
+    sizes = windows["capacity"].astype(np.int64) * EVENT.itemsize
+    starts = lanes.nbytes + np.concatenate([[0], np.cumsum(sizes)])
+    lanes["offset"] = (starts[:-1] - np.arange(len(lanes)) * LANE.itemsize) // WORD
+    return lanes, starts

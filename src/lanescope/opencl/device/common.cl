@@ -1,0 +1,104 @@
+// What every probe needs: its state, and the step budget.
+// The structs mirror the NumPy types in opencl/control.py.
+
+typedef char __ls_needs_64_bit_addresses[sizeof(__global char *) == 8 ? 1 : -1];
+
+typedef struct {
+    ulong budget;
+    ulong spent_site;  // Plus one; 0 while no work-item has spent its budget.
+    ulong spent_item[3];
+    ulong chosen[3];  // The traced group, or the witness.
+    ulong visit;
+    ulong witness_hits;
+    ulong witness_capacity;
+    ulong group_shift[3];
+    ulong global_size[3];
+    ulong group_count[3];
+    ulong anchors;  // These two are offsets in words from the start of this struct.
+    ulong dumps;
+    ulong is_idle;  // For an earlier launch, which only has to leave its state behind.
+} __ls_control;
+
+typedef struct {
+    ulong offset;  // Of its events, in words from this struct.
+    ulong first;
+    ulong capacity;
+    ulong shared_only;
+    ulong count;
+    ulong shared_count;
+    ulong hash;
+    ulong barrier_hash;
+    ulong broken;
+    ulong stack;
+    ulong chosen_way;  // Plus one, with the site in the upper half.
+} __ls_lane;
+
+typedef struct {
+    __global __ls_control *control;
+    __global ulong *results;
+    __global __ls_lane *lane;  // Null unless this work-item is traced.
+    long steps;
+    long rounds;  // Of loops with barriers. The same in the whole group, so all leave together.
+    ulong hits;
+    ulong assigned;
+    ulong visits[__LS_COUNTERS];
+} __ls_state;
+
+#define __LS_INLINE __LS_STATIC __attribute__((always_inline))
+#define __LS_WITHIN_BUDGET ((__ls->steps | __ls->rounds) >= 0)
+
+__LS_INLINE ulong __ls_item_number(void) {
+    ulong number = get_global_id(2) - get_global_offset(2);
+    number = number * get_global_size(1) + get_global_id(1) - get_global_offset(1);
+    return number * get_global_size(0) + get_global_id(0) - get_global_offset(0);
+}
+
+__LS_INLINE void __ls_start_budget(__private __ls_state *state) {
+    __global __ls_control *control = state->control;
+    // Once one work-item has spent its budget, those yet to start give up at their first loop.
+    uint gives_up = !state->lane && *(volatile __global uint *)&control->spent_site;
+#if __LS_GROUP_LOOPS
+    if (!control->is_idle) {
+        ulong group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0);
+        volatile __global uint *vote = (__global uint *)(control + 1) + group + get_group_id(0);
+        if (!*vote) atomic_cmpxchg(vote, 0u, 1u + gives_up);
+        gives_up = *vote == 2;
+    }
+#endif
+    state->steps = state->rounds = gives_up ? 0 : control->budget;
+}
+
+__LS_INLINE void __ls_start(__private __ls_state *state, __global ulong *control,
+                            __global ulong *results) {
+    state->control = (__global __ls_control *)control;
+    state->results = results;
+    state->lane = 0;
+    state->hits = state->assigned = 0;
+    for (int counter = 0; counter < __LS_COUNTERS; counter++) state->visits[counter] = 0;
+}
+
+__LS_STATIC __attribute__((noinline)) void __ls_report_spent(
+    __global __ls_control *control, uint site, ulong x, ulong y, ulong z) {
+    volatile __global uint *first = (__global uint *)&control->spent_site;
+    if (!*first && !atomic_cmpxchg(first, 0u, site + 1)) {
+        control->spent_item[0] = x;
+        control->spent_item[1] = y;
+        control->spent_item[2] = z;
+    }
+}
+
+__LS_STATIC void __ls_break_trace(__global __ls_lane *lane, uint kind, uint site);
+
+// A spent budget never returns from the kernel, which on PoCL would lose the report.
+#define __LS_SPEND(counter)                                                                   \
+    __LS_INLINE int __ls_spend_##counter(__private __ls_state *state, uint site, int more) {  \
+        state->counter -= more;                                                               \
+        if (more & (state->counter < 0)) {                                                    \
+            __ls_report_spent(state->control, site, get_global_id(0), get_global_id(1),       \
+                              get_global_id(2));                                              \
+            __ls_break_trace(state->lane, __LS_SPENT, site);                                  \
+        }                                                                                     \
+        return more & (state->counter >= 0);                                                  \
+    }
+__LS_SPEND(steps)
+__LS_SPEND(rounds)

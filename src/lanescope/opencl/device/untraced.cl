@@ -1,0 +1,17 @@
+// For probes that run in every work-item and write no trace.
+
+__LS_STATIC void __ls_break_trace(__global __ls_lane *lane, uint kind, uint site) {}
+
+__LS_INLINE void __ls_begin(__private __ls_state *state, __global ulong *control,
+                            __global ulong *results) {
+    __ls_start(state, control, results);
+    __ls_start_budget(state);
+}
+
+#define __LS_OBJECT(head, address, object, size, shape) (void)0
+#define __LS_COPY(space, head, address, source, size, elements, stride, source_stride) (void)0
+#define __LS_ANCHOR(slot, address) (void)0
+#define __LS_DUMP(slot, offset, object, size) (void)0
+#define __LS_CHOOSE(site, way) (void)0
+#define __LS_ARRIVE(way) (void)0
+#define __LS_IS_ACTIVE (__LS_WITHIN_BUDGET && !__ls->control->is_idle)

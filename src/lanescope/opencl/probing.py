@@ -1,0 +1,138 @@
+"""From a template and a probe to the text that the device compiles."""
+
+from collections import defaultdict
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from lanescope.errors import ExpressionError
+from lanescope.expressions import Assignment
+from lanescope.opencl.expression_source import assignment_parts, expression_source, spell
+from lanescope.opencl.rewrite import Hook, Template
+from lanescope.opencl.rewrite.records import Target
+from lanescope.symbols.types import BOOL, UCHAR, ULONG, Array, Opaque, Pointer, Type, Vector
+from lanescope.trace.events import NAMED, SPACE_CODES, Flag, Kind
+from lanescope.trace.probes import Find, Patch, Reach, Sample, Trace
+
+_CONSTANTS = {
+    **{kind.name: kind.value for kind in Kind},
+    **{str(flag.name): flag.value for flag in Flag},
+    **{space.name: code for space, code in SPACE_CODES.items()},
+    "NAMED": NAMED,
+}
+
+
+def hit_set_type(probe: Find) -> np.dtype[np.unsignedinteger]:
+    fits_a_byte = all(condition.breakpoint < 8 for condition in probe.conditions)
+    return np.dtype(np.uint8 if fits_a_byte else np.uint64)
+
+
+def probed_texts(
+    template: Template,
+    probe: Find | Sample | Trace,
+    patches: tuple[Patch, ...],
+    *,
+    is_cpu: bool,
+    has_static: bool,
+) -> list[str]:
+    hooks: defaultdict[int, Hook] = defaultdict(Hook)
+    macros: dict[str, object] = {
+        **_CONSTANTS,
+        "CPU": int(is_cpu),
+        "STATIC": "static" * has_static,
+        "NO_COPIES": "__attribute__((noduplicate))" * is_cpu,
+        "GROUP_LOOPS": int(template.has_group_loops),
+    }
+    # Each condition, sample and patch counts the visits of its site.
+    counters = len(probe.conditions) if isinstance(probe, Find) else 1
+    for number, patch in enumerate(patches, counters):
+        _add_patch(hooks[patch.site], template, patch, number)
+    counters += len(patches)
+    match probe:
+        case Trace():
+            parts = ["trace"]
+        case Find():
+            parts = ["untraced", "find"]
+            macros["HIT_SET"] = "uchar" if hit_set_type(probe).itemsize == 1 else "ulong"
+            _add_conditions(hooks, probe)
+        case Sample():
+            parts = ["untraced", "sample"]
+            macros["FIRST_TRACKED"] = counters
+            macros["TRACKED(head, address)"] = "".join(
+                f"__ls_track(__ls, head, address, {variable}, "
+                f"{template.symbols.variables[variable].type.size}, {number}), "
+                for number, variable in enumerate(probe.tracked)
+            )
+            counters += len(probe.tracked)
+            _add_sample(hooks[probe.site], probe)
+    macros["COUNTERS"] = max(counters, 1)
+    texts = template.fill(hooks)
+    prelude = "".join(f"#define __LS_{name} {value}\n" for name, value in macros.items())
+    prelude += "".join(map(_device_code, ["common", *parts]))
+    if isinstance(probe, Trace):
+        prelude += template.recorder.shape_definitions()
+    return [prelude + text for text in texts]
+
+
+@cache
+def _device_code(name: str) -> str:
+    return (files(__package__) / "device" / f"{name}.cl").read_text("latin-1")
+
+
+def _add_conditions(hooks: defaultdict[int, Hook], probe: Find) -> None:
+    for number, condition in enumerate(probe.conditions):
+        holds = expression_source(condition.expression) if condition.expression else "1"
+        hit = f"__ls_hit(__ls, {condition.breakpoint}, {number})"
+        hooks[condition.site].expressions += [
+            f"(__LS_IS_ACTIVE && {holds} ? {hit} : (void)0)",
+            f"__ls->visits[{number}]++",
+        ]
+
+
+def _add_sample(hook: Hook, probe: Sample) -> None:
+    type_, value = probe.expression.type, expression_source(probe.expression)
+    if isinstance(type_, Array | Opaque):
+        raise ExpressionError(f"{type_.name} cannot be sampled; name a number, vector or struct")
+    stored: Type = ULONG if isinstance(type_, Pointer) else UCHAR if type_ == BOOL else type_
+    if stored is not type_:
+        value = f"({stored.name}){value}"
+    items = "__ls->control->global_size"
+    reach = (
+        f"((__global uchar *)__ls->results + {items}[0] * {items}[1] * {items}[2] * {type_.size})"
+    )
+    store = f"((__global {spell(stored)} *)__ls->results)[__ls_item_number()] = {value}"
+    is_assigned = f"__ls->assigned == {2 ** len(probe.tracked) - 1}UL"
+    hook.expressions.append(
+        f"(__ls->visits[0]++ == __ls->control->visit && __LS_IS_ACTIVE && "
+        f"({reach}[__ls_item_number()] = "
+        f"{is_assigned} ? ({store}, {Reach.SAMPLED}) : {Reach.UNINITIALIZED}))"
+    )
+
+
+def _add_patch(hook: Hook, template: Template, patch: Patch, counter: int) -> None:
+    is_chosen = " && ".join(f"get_global_id({d}) == {x}UL" for d, x in enumerate(patch.work_item))
+    work = _assignment(hook, template, patch.assignment, f"__ls_patch{counter}")
+    hook.expressions.append(
+        f"(__ls->visits[{counter}]++ == {patch.visit}UL && !__ls->control->is_idle && {is_chosen} "
+        f"&& ({', '.join(work)}, 1))"
+    )
+
+
+def _assignment(hook: Hook, template: Template, assignment: Assignment, name: str) -> list[str]:
+    """Where it goes is worked out first, since the assignment may change its own index."""
+    parts, recorder, type_ = assignment_parts(assignment), template.recorder, assignment.target.type
+    start = recorder.address(f"&{parts.base}", parts.space)
+    if parts.variable is not None:
+        start += f" - {recorder.address(f'&{parts.variable.name}', parts.space)}"
+    hook.declarations += [spell(type_, name), f"ulong {name}_at[{len(parts.pieces)}]"]
+    work = [f"{name}_at[{n}] = {start} + {offset}" for n, (offset, _) in enumerate(parts.pieces)]
+    work.append(f"{name} = ({parts.target} = {parts.value})")
+    for number in range(len(parts.pieces)):
+        variable = parts.variable.id if parts.variable else None
+        target = Target(parts.space, f"{name}_at[{number}]", variable)
+        if len(parts.pieces) > 1 and isinstance(type_, Vector):
+            work += recorder.access(Kind.STORE, target, f"{name}.s{number:x}", type_.element)
+        else:
+            work += recorder.access(Kind.STORE, target, name, type_)
+    return work

@@ -1,0 +1,231 @@
+"""Calls of built-in functions that write memory or synchronise (OpenCL C 2.0, section 6.13)."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from lanescope.opencl.rewrite.code import Code, Temporaries
+from lanescope.opencl.rewrite.context import BARRIERS, Context
+from lanescope.opencl.rewrite.places import Places
+from lanescope.opencl.rewrite.records import Target
+from lanescope.opencl.syntax import Node
+from lanescope.symbols.types import USHORT, Pointer, Scalar, Space, Type, Vector
+from lanescope.trace.events import SPACE_CODES, Flag, Kind, head
+
+_VSTORE = re.compile(r"vstore(\d+)")
+_VSTORE_HALF = re.compile(r"vstore(a?)_half(\d*)(?:_rt[eznp])?")
+_ATOMIC = re.compile(r"atom(?:ic)?_(?:fetch_)?(\w+?)(?:_strong|_weak)?(?:_explicit)?")
+_RESULT_THROUGH_POINTER = {"fract", "frexp", "lgamma_r", "modf", "remquo", "sincos"}
+_ONLY_READS = re.compile(
+    r"vloada?(_half)?\d*|(__builtin_)?prefetch|to_(global|local|private)|get_fence"
+    r"|intel_sub_group_block_read\w*"
+)
+_NEEDS_THE_HOST = re.compile(r"enqueue_(kernel|marker)|get_default_queue|\w*_pipe(_\w+)?")
+
+# What an atomic leaves in memory, from the old value and its operands.
+_ATOMIC_RESULTS = {
+    "add": "{old} + {0}",
+    "sub": "{old} - {0}",
+    "inc": "{old} + 1",
+    "dec": "{old} - 1",
+    "and": "{old} & {0}",
+    "or": "{old} | {0}",
+    "xor": "{old} ^ {0}",
+    "min": "{0} < {old} ? {0} : {old}",
+    "max": "{0} > {old} ? {0} : {old}",
+    "xchg": "{0}",
+    "exchange": "{0}",
+    "cmpxchg": "{old} == {0} ? {1} : {old}",
+    "flag_test_and_set": "1",
+}
+_ATOMIC_STORES = {"init": "{0}", "store": "{0}", "flag_clear": "0"}
+
+
+class Builtins:
+    def __init__(
+        self,
+        context: Context,
+        temporaries: Temporaries,
+        places: Places,
+        value: Callable[[Node], Code],
+        site: int,
+    ) -> None:
+        self._context = context
+        self._temporaries = temporaries
+        self._places = places
+        self._value = value
+        self._site = site
+        self.writes_memory = False
+
+    def call(self, node: Node) -> Code:
+        name = node.name
+        call = _Call(node, self._context, self._temporaries, self._places, self._value)
+        if name == "printf":  # A replay must not print again.
+            arguments = [self._value(argument) for argument in node.children[1:]]
+            text = "".join(f"(void)({argument.text}), " for argument in arguments)
+            return Code(f"(({text}0))", [r for argument in arguments for r in argument.records])
+        if name in BARRIERS:
+            arrival = head(Kind.BARRIER, self._site, flags=Flag.SHARED)
+            return Code(f"(__LS_MARK({arrival:#x}UL), {call.code().text})")
+        records = self._writes(call)
+        if records is None:
+            self._require_harmless(node)
+            return call.code()
+        self.writes_memory = True
+        code = call.code()
+        return Code(self._temporaries.sealed(Code(code.text, code.records + records), node))
+
+    def _writes(self, call: "_Call") -> list[str] | None:
+        name = call.node.name
+        if _VSTORE.fullmatch(name):
+            return self._vstore(call)
+        if half := _VSTORE_HALF.fullmatch(name):
+            return self._vstore_half(call, lanes=int(half[2] or 1), aligned=bool(half[1]))
+        if name in _RESULT_THROUGH_POINTER:
+            return self._read_back(call, len(call.node.children) - 1)
+        if name in ("async_work_group_copy", "async_work_group_strided_copy"):
+            return self._async_copy(call)
+        if (atomic := _ATOMIC.fullmatch(name)) and name != "atomic_work_item_fence":
+            self._context.template.symbols.uses_atomics = True
+            return self._atomic(call, atomic[1])
+        return None
+
+    def _require_harmless(self, node: Node) -> None:
+        if _NEEDS_THE_HOST.fullmatch(node.name):
+            raise self._context.unit.refuse(node.start, f"{node.name}: pipes and device queues")
+        for argument in node.children:
+            if isinstance(argument.type, Pointer) and not _ONLY_READS.fullmatch(node.name):
+                pointee = argument.clang_type.get_canonical().get_pointee()
+                if not pointee.is_const_qualified() and argument.type.space != Space.CONSTANT:
+                    what = f"{node.name}, which may write through its pointer"
+                    raise self._context.unit.refuse(node.start, what)
+
+    def _access(self, kind: Kind, target: Target, value: str, type_: Type) -> list[str]:
+        return self._context.recorder.access(kind, target, value, type_)
+
+    def _vstore(self, call: "_Call") -> list[str]:
+        type_ = call.node.children[0].type
+        assert isinstance(type_, Vector)
+        data, offset, target = call.copy(0), call.copy(1), call.target(2)
+        target = target.moved(f"{offset} * {type_.lanes * type_.element.size}")
+        if type_.lanes == 3:
+            target = replace(target, lanes=(0, 1, 2))
+        return self._access(Kind.STORE, target, data, type_)
+
+    def _vstore_half(self, call: "_Call", lanes: int, aligned: bool) -> list[str]:
+        offset, (pointer, target) = call.copy(1), call.pointer(2)
+        stride = 4 if aligned and lanes == 3 else lanes
+        space = "" if target.space == Space.GENERIC else f"__{target.space} "
+        bits, records = self._temporaries.named("ushort"), []
+        for lane in range(lanes):
+            index = f"({offset} * {stride} + {lane})"
+            records.append(f"{bits} = ((volatile {space}ushort *){pointer})[{index}]")
+            records += self._access(Kind.STORE, target.moved(f"{index} * 2"), bits, USHORT)
+        return records
+
+    def _read_back(self, call: "_Call", position: int) -> list[str]:
+        (pointer, target), type_ = call.pointer(position), call.pointee_type(position)
+        value = self._temporaries.named(type_.name)
+        return [f"{value} = *{pointer}", *self._access(Kind.STORE, target, value, type_)]
+
+    def _async_copy(self, call: "_Call") -> list[str]:
+        target, (source, origin), count = call.target(0), call.pointer(1), call.copy(2)
+        stride = call.copy(3) if "strided" in call.node.name else "1"
+        strides = f"1, {stride}" if target.space == Space.LOCAL else f"{stride}, 1"
+        first = head(Kind.COPY, space=SPACE_CODES[target.space], flags=Flag.SHARED)
+        size = call.pointee_type(0).size
+        return [
+            f"__LS_COPY({origin.space}, {first:#x}UL, {target.address}, {source}, "
+            f"{size}, {count}, {strides})"
+        ]
+
+    def _atomic(self, call: "_Call", operation: str) -> list[str] | None:
+        known = (*_ATOMIC_RESULTS, *_ATOMIC_STORES, "load", "compare_exchange")
+        if operation not in known:
+            return None
+        target, type_ = call.target(0), call.pointee_type(0)
+        assert isinstance(type_, Scalar)
+        if operation == "load":
+            return self._access(Kind.LOAD, target, call.result(), type_)
+        old, new = self._temporaries.named(type_.name), self._temporaries.named(type_.name)
+        if operation == "compare_exchange":
+            records = self._read_back(call, 1)  # It holds the old value, equal or not.
+            records.append(f"{old} = *{call.pointer(1)[0]}")
+            records.append(f"{new} = {call.result()} ? {call.copy(2)} : {old}")
+        else:
+            formula = _ATOMIC_STORES.get(operation) or _ATOMIC_RESULTS[operation]
+            operands = [call.copy(1 + n) for n in range(2) if f"{{{n}}}" in formula]
+            records = [f"{new} = {formula.format(*operands, old=old)}"]
+            if operation in _ATOMIC_STORES:
+                return records + self._access(Kind.STORE, target, new, type_)
+            records.insert(0, f"{old} = {call.result()}")
+        records += self._access(Kind.ATOMIC_READ, target, old, type_)
+        return records + self._access(Kind.ATOMIC_WRITE, target, new, type_)
+
+
+class _Call:
+    """A call whose arguments and result are copied to temporaries as they are asked for."""
+
+    def __init__(
+        self,
+        node: Node,
+        context: Context,
+        temporaries: Temporaries,
+        places: Places,
+        value: Callable[[Node], Code],
+    ) -> None:
+        self.node = node
+        self._context = context
+        self._temporaries = temporaries
+        self._places = places
+        self._value = value
+        self._arguments: dict[int, Code] = {}
+        self._copies: dict[int, str] = {}
+        self._result: str | None = None
+
+    def copy(self, position: int) -> str:
+        if position not in self._copies:
+            argument = self._argument(position)
+            code, name = self._value(argument), self._temporaries.like(argument)
+            self._arguments[position] = Code(f"({name} = ({code.text}))", code.records)
+            self._copies[position] = name
+        return self._copies[position]
+
+    def target(self, position: int) -> Target:
+        place = self._places.pointee(self._argument(position))
+        assert place.target is not None
+        self._arguments[position] = place.code
+        return place.target
+
+    def pointer(self, position: int) -> tuple[str, Target]:
+        name, space = self.copy(position), self._pointer_type(position).space
+        return name, Target(space, self._context.recorder.address(name, space))
+
+    def pointee_type(self, position: int) -> Type:
+        return self._pointer_type(position).target
+
+    def result(self) -> str:
+        self._result = self._result or self._temporaries.like(self.node)
+        return self._result
+
+    def code(self) -> Code:
+        children = self.node.children
+        parts = [self._arguments.get(n) or self._value(child) for n, child in enumerate(children)]
+        text = self._context.splice(self.node, zip(children, (p.text for p in parts), strict=True))
+        text = f"({self._result} = {text})" if self._result else text
+        return Code(text, [record for part in parts for record in part.records])
+
+    def _pointer_type(self, position: int) -> Pointer:
+        type_ = self._argument(position).type
+        assert isinstance(type_, Pointer)
+        return type_
+
+    def _argument(self, position: int) -> Node:
+        """A pointer as it was written: the device may choose another overload than the parser."""
+        node = self.node.children[position]
+        while node.kind == "implicit" and isinstance(node.type, Pointer):
+            inner = node.children[0].type
+            if not isinstance(inner, Pointer) or inner.target != node.type.target:
+                break
+            node = node.children[0]
+        return node

@@ -1,0 +1,84 @@
+"""Edits to the text of declarations, which the syntax tree does not take apart."""
+
+from lanescope.opencl.syntax import Cursor, Node
+from lanescope.opencl.tokens import ATTRIBUTE, closer, outermost, tokens
+
+_TAKES_PARENTHESES = (*ATTRIBUTE, "typeof", "__typeof", "__typeof__", "_Alignas", "_Atomic")
+_KERNEL_ATTRIBUTES = ("work_group_size", "vec_type_hint", "sub_group_size")
+_INLINE = ("inline", "__inline", "__inline__")
+
+Edit = tuple[int, int, str]
+
+
+def split_declaration(text: str, statement: Node, first: Node) -> list[tuple[str, int, int]]:
+    """`int a, *b;` as the specifiers and the range of each declarator, to declare them apart."""
+    start = name = first.cursor.location.offset
+    previous, braces = "", []
+    for token in outermost(text, statement.start, name):
+        if token.text == "*" or (token.text == "(" and previous not in _TAKES_PARENTHESES):
+            start = token.start
+            break
+        if token.text in ("{", "}"):
+            braces.append(token)
+        previous = token.text
+    specifiers = again = text[statement.start : start]
+    if braces:  # A struct is defined once, and then named by its tag.
+        again = text[statement.start : braces[0].start] + text[braces[-1].end : start]
+    parts: list[tuple[str, int, int]] = []
+    for token in outermost(text, start, statement.end):
+        if token.text in (",", ";"):
+            parts.append((again if parts else specifiers, start, token.start))
+            start = token.end
+    return parts
+
+
+def header_start(text: str, start: int) -> int:
+    """Where a function's declaration begins. Clang may leave leading attributes out of it."""
+    boundary = max(text.rfind(";", 0, start), text.rfind("}", 0, start)) + 1
+    pragmas = [token.end for token in tokens(text, boundary, start) if token.text.startswith("#")]
+    return max([boundary, *pragmas])
+
+
+def add_parameters(text: str, function: Cursor, parameters: str, *, last: bool) -> Edit:
+    opener = next(token for token in tokens(text, function.location.offset) if token.text == "(")
+    end = closer(text, opener.start).start
+    if text[opener.end : end].strip() in ("", "void"):
+        return opener.end, end, parameters
+    return (end, end, f", {parameters}") if last else (opener.end, opener.end, f"{parameters}, ")
+
+
+def is_kernel(text: str, start: int, end: int) -> bool:
+    return any(token.text in ("kernel", "__kernel") for token in outermost(text, start, end))
+
+
+def plain_function_edits(text: str, start: int, end: int, *, is_linked: bool) -> list[Edit]:
+    """Make a called kernel an ordinary function, and give an inline one a body to link to.
+
+    Probes make functions too large to inline, and C99's `inline` alone emits no definition.
+    """
+    header = list(outermost(text, start, end))
+    has_linkage = any(token.text in ("static", "extern") for token in header)
+    edits = []
+    for token in header:
+        if token.text in ("kernel", "__kernel"):
+            edits.append((token.start, token.end, ""))
+        elif token.text in _INLINE:
+            edits.append((token.start, token.end, "static" * (is_linked and not has_linkage)))
+        elif token.text in ATTRIBUTE:
+            attribute_end = closer(text, token.end).end
+            words = {word.text.strip("_") for word in tokens(text, token.end, attribute_end)}
+            # With probes, no function is `const` or `pure` any more.
+            if words & {"const", "pure"} or any(k in w for k in _KERNEL_ATTRIBUTES for w in words):
+                kept = " __attribute__((overloadable)) " * ("overloadable" in words)
+                edits.append((token.start, attribute_end, kept))
+    return edits
+
+
+def required_size(text: str, start: int, end: int) -> tuple[int, ...] | None:
+    for token in tokens(text, start, end):
+        if token.text.strip("_") == "reqd_work_group_size":
+            inside = text[token.end : closer(text, token.end).end]
+            sizes = [size.strip("() \t\n") for size in inside.split(",")]
+            if all(size.isdecimal() for size in sizes):
+                return tuple(map(int, sizes))
+    return None

@@ -1,0 +1,134 @@
+"""Rewrite an expression so that it records its stores, and its loads from shared memory."""
+
+from collections.abc import Callable
+
+from lanescope.opencl.rewrite.builtins import Builtins
+from lanescope.opencl.rewrite.code import Code, Temporaries
+from lanescope.opencl.rewrite.context import BARRIERS, Context
+from lanescope.opencl.rewrite.places import Places, is_lvalue
+from lanescope.opencl.syntax import Node
+from lanescope.symbols.types import VOID, Array, Opaque, Space, Vector
+from lanescope.trace.events import Kind
+
+_ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
+
+
+class FullExpression:
+    """One expression that is no part of another (C99, section 6.8)."""
+
+    def __init__(
+        self,
+        context: Context,
+        node: Node,
+        site: int,
+        temporaries: Temporaries,
+        valued_block: Callable[[Node], str],
+    ) -> None:
+        self._context = context
+        self._temporaries = temporaries
+        self._valued_block = valued_block
+        self.places = Places(context, temporaries, self.value)
+        self._builtins = Builtins(context, temporaries, self.places, self.value, site)
+        # A callee writes events of its own, which must not overtake those of its caller.
+        self._records_at_once = any(
+            context.callee(part)
+            or part.kind == "statement expression"
+            or (part.kind == "call" and part.name in BARRIERS)
+            for part in node.walk()
+        )
+        self._stores_indirectly = False
+
+    @property
+    def writes_memory(self) -> bool:
+        """Whether a wrong index or pointer could make it write anywhere."""
+        return self._stores_indirectly or self._builtins.writes_memory
+
+    def value(self, node: Node) -> Code:
+        code = self._rewrite(node)
+        return Code(self._temporaries.sealed(code, node)) if self._records_at_once else code
+
+    def _rewrite(self, node: Node) -> Code:
+        if is_lvalue(node):
+            return self._load(node)
+        match node.kind, node.name:
+            case "binary", operator if operator in _ASSIGNMENTS:
+                return self._store(node)
+            case "unary", "++" | "--":
+                return self._store(node)
+            case "unary", "&":
+                code = self.places.place(node.children[0], locate=False).code
+                return self._joined(node, [code])
+            case "binary", "&&" | "||" if not isinstance(node.type, Vector):
+                return self._choice(node)
+            case "conditional", _ if not isinstance(node.children[0].type, Vector):
+                return self._choice(node)
+            case "generic selection", _:
+                return self._choice(node)
+            case "binary", ",":
+                left, right = map(self.value, node.children)
+                return self._joined(node, [Code(", ".join([left.text, *left.records])), right])
+            case "call", _:
+                return self._call(node)
+            case "statement expression", _:
+                return self._joined(node, [Code(self._valued_block(node.children[0]))])
+            case "block literal", _:
+                raise self._context.unit.refuse(node.start, "a block")
+        parts = [self.value(child) for child in node.children]
+        if node.kind == "cast" and isinstance(node.type, Vector):
+            # Otherwise `(float4)(…).x` would swizzle the cast's result.
+            parts = [
+                part if part.text == self._context.source(child) else _parenthesized(part)
+                for child, part in zip(node.children, parts, strict=True)
+            ]
+        return self._joined(node, parts)
+
+    def _joined(self, node: Node, parts: list[Code]) -> Code:
+        texts = zip(node.children, (part.text for part in parts), strict=True)
+        return Code(self._context.splice(node, texts), [r for part in parts for r in part.records])
+
+    def _choice(self, node: Node) -> Code:
+        """The first operand decides which others run, so those carry their own records."""
+        parts = [self.value(child) for child in node.children]
+        if any(part.records for part in parts[1:]) or node.kind == "generic selection":
+            parts = [
+                Code(self._temporaries.sealed(part, child))
+                for child, part in zip(node.children, parts, strict=True)
+            ]
+        return self._joined(node, parts)
+
+    def _load(self, node: Node) -> Code:
+        is_recorded = (
+            self.places.space_of(node) not in (Space.PRIVATE, Space.CONSTANT)
+            and not isinstance(node.type, Array | Opaque)
+            and node.type != VOID
+        )
+        place = self.places.place(node, locate=is_recorded)
+        if not is_recorded or place.target is None:
+            return place.code
+        copy = self._temporaries.like(node)
+        records = self._context.recorder.access(Kind.LOAD, place.target, copy, node.type)
+        return Code(f"({copy} = {place.code.text})", place.code.records + records)
+
+    def _store(self, node: Node) -> Code:
+        left = node.children[0]
+        place = self.places.place(left, locate=not isinstance(left.type, Opaque))
+        code = self._joined(node, [place.code, *map(self.value, node.children[1:])])
+        if place.target is None or isinstance(left.type, Opaque):
+            return code
+        self._stores_indirectly |= left.bare().kind != "name"
+        stored = result = self._temporaries.like(left)
+        if node.is_postfix:
+            stored = self._temporaries.like(left)
+            code.records.append(f"{stored} = {result}, {node.name}{stored}")
+        records = self._context.recorder.access(Kind.STORE, place.target, stored, left.type)
+        return Code(f"({result} = ({code.text}))", code.records + records)
+
+    def _call(self, node: Node) -> Code:
+        if self._context.callee(node) is None:
+            return self._builtins.call(node)
+        arguments = ["__ls", *(self.value(argument).text for argument in node.children)]
+        return Code(f"{node.name}({', '.join(arguments)})")
+
+
+def _parenthesized(code: Code) -> Code:
+    return Code(f"({code.text})", code.records)

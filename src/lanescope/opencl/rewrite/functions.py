@@ -1,0 +1,128 @@
+"""Rewrite one function's body: its entry, its parameters, and every way out of it."""
+
+from lanescope.opencl.parse import Definition
+from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.control import Statements
+from lanescope.opencl.rewrite.places import container, is_lvalue, root
+from lanescope.opencl.rewrite.records import Target, mark
+from lanescope.opencl.rewrite.statements import Step, sequence
+from lanescope.opencl.rewrite.template import declarations_gap, expressions_gap
+from lanescope.opencl.syntax import Node
+from lanescope.symbols.types import VOID, Array, Pointer, Record, Space
+from lanescope.symbols.variables import Variable
+from lanescope.trace.events import Kind
+
+KERNEL_PARAMETERS = "__global ulong *__ls_control_words, __global ulong *__ls_results"
+
+_KERNEL_OPENING = (
+    "__ls_state __ls_storage; __private __ls_state *__ls = &__ls_storage; "
+    "__ls_begin(__ls, __ls_control_words, __ls_results); "
+)
+
+
+class FunctionRewriter:
+    def __init__(self, context: Context, definition: Definition, *, is_entry: bool) -> None:
+        self._context = context
+        self._definition = definition
+        self._is_entry = is_entry
+        self._statements = Statements(context, definition.body, self._return)
+        self._result: Variable | None = None
+
+    def body(self, *, is_target: bool) -> str:
+        """`is_target` is for the kernel that is being debugged."""
+        context, definition = self._context, self._definition
+        scopes, symbols = context.scopes, context.template.symbols
+        offset = definition.cursor.location.offset
+        with scopes.function(definition.name, offset) as self._id:
+            function = symbols.functions[self._id]
+            function.has_labels = bool(self._statements.jumps.labels)
+            parameters = [scopes.create(node, is_parameter=True) for node in definition.parameters]
+            function.parameters = [parameter.id for parameter in parameters]
+            self._create_variables()
+            if (type_ := context.unit.types.convert(definition.cursor.result_type)) != VOID:
+                self._result = scopes.create_result(type_, offset)
+                function.result = self._result.id
+
+            opening = _KERNEL_OPENING * self._is_entry
+            if is_target:
+                symbols.kernel = self._id
+                opening += self._anchors(parameters)
+            records = [mark(Kind.ENTER, self._id)]
+            for parameter in parameters:
+                scopes.bind(parameter)
+                records += self._statements.initialized(parameter) if parameter.name else []
+            function.entry = scopes.site(offset, definition.body.start + 1)
+            scopes.came_from = None
+            records.append(expressions_gap(function.entry) + "(void)0")
+            opening += declarations_gap(function.entry) + sequence(records)
+            return self._statements.block(definition.body, opening, self._fall_out)
+
+    def _create_variables(self) -> None:
+        context, nodes = self._context, list(self._definition.body.walk())
+        for node in nodes:
+            if node.kind == "variable":
+                variable = context.scopes.create(node)
+                if variable.space == Space.LOCAL and not self._is_entry:
+                    what = (
+                        f"a call of the kernel {self._definition.name}, which has local variables"
+                    )
+                    raise context.unit.refuse(node.start, what)
+        subscripted = {container(node) for node in nodes if node.kind == "subscript"}
+        for node in nodes:
+            takes_address = node.kind == "unary" and node.name == "&"
+            if takes_address or (node.kind == "implicit" and isinstance(node.type, Pointer)):
+                operand = node.children[0].bare()
+                decays = isinstance(operand.type, Array) and operand not in subscripted
+                if (takes_address or decays) and is_lvalue(operand):
+                    name = root(operand)
+                    pointed = (
+                        context.scopes.variables.get(name.key) if name.kind == "name" else None
+                    )
+                    if pointed and pointed.space == Space.PRIVATE:
+                        context.template.symbols.addressed.add(pointed.id)
+
+    def _anchors(self, parameters: list[Variable]) -> str:
+        units = self._context.program.units
+        return "".join(f"__ls_program_scope{unit.number}(__ls); " for unit in units) + "".join(
+            self._context.anchor(parameter, parameter.name, parameter.type.space)
+            for parameter in parameters
+            if parameter.name and isinstance(parameter.type, Pointer)
+        )
+
+    def _leaving(self) -> list[str]:
+        return [mark(Kind.LEAVE, self._id)] + ["__LS_FINISH"] * self._is_entry
+
+    def _declare_result(self) -> tuple[str, str]:
+        name = self._context.fresh_name()
+        return name, self._context.unit.types.declare(self._definition.cursor.result_type, name)
+
+    def _return(self, node: Node, step: Step) -> str:
+        work, name = "", ""
+        if node.children:
+            code = self._statements.expression(node.children[0], step)
+            work, records = f"{code.text}; ", code.records
+            if self._result is not None:
+                name, declaration = self._declare_result()
+                work = f"{declaration} = ({code.text}); "
+                target, type_ = Target.of(self._result), self._result.type
+                records += self._context.recorder.access(Kind.STORE, target, name, type_)
+            work += sequence(records)
+        work += sequence([*self._leaving(), f"return {name}"])
+        return f"{{ {step.declarations}{step.arrival}; {work}}}"
+
+    def _fall_out(self) -> str:
+        body = self._definition.body
+        if body.children and body.children[-1].kind == "return":
+            return ""
+        step = self._statements.step(body.end - 1, body.end)
+        work = self._leaving()
+        if self._result is not None:  # A loop that spent its budget may come this way.
+            name, declaration = self._declare_result()
+            zero = "" if isinstance(self._result.type, Record) else " = 0"
+            work = [
+                declaration + zero,
+                mark(Kind.DECLARE, self._result.id),
+                *work,
+                f"return {name}",
+            ]
+        return f"{{ {step.declarations}{step.arrival}; {sequence(work)}}}"

@@ -1,0 +1,138 @@
+"""Take an lvalue apart, to learn where it is without taking its address.
+
+A swizzle has no address, and taking a variable's would push it out of its register.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from lanescope.opencl.rewrite.code import Code, Temporaries
+from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.records import Target
+from lanescope.opencl.syntax import Node
+from lanescope.symbols.types import Array, Pointer, Record, Space, Vector, swizzle_lanes
+
+
+@dataclass
+class Place:
+    code: Code
+    target: Target | None
+    """None for a part of something that is no variable, such as a call's result."""
+
+
+def is_lvalue(node: Node) -> bool:
+    while node.kind == "parentheses":
+        node = node.children[0]
+    return node.kind in ("name", "member", "subscript", "swizzle") or _is_dereference(node)
+
+
+def container(node: Node) -> Node | None:
+    """The lvalue or value that this one is a part of; None if a pointer leads to it."""
+    if node.kind == "parentheses":
+        return node.children[0]
+    if node.kind in ("member", "swizzle"):
+        base = node.children[0]
+        return None if isinstance(base.type, Pointer) else base
+    if node.kind == "subscript":
+        base = _base_and_index(node)[0].bare()
+        return base if isinstance(base.type, Array | Vector) else None
+    return None
+
+
+def root(node: Node) -> Node:
+    while (outer := container(node)) is not None:
+        node = outer
+    return node
+
+
+def _is_dereference(node: Node) -> bool:
+    return node.kind == "unary" and node.name == "*"
+
+
+def _base_and_index(subscript: Node) -> tuple[Node, Node]:
+    left, right = subscript.children
+    return (right, left) if isinstance(right.type, Pointer) else (left, right)
+
+
+class Places:
+    def __init__(
+        self, context: Context, temporaries: Temporaries, value: Callable[[Node], Code]
+    ) -> None:
+        self._context = context
+        self._temporaries = temporaries
+        self._value = value
+
+    def space_of(self, node: Node) -> Space:
+        node = root(node)
+        if node.kind == "name" and node.key in self._context.scopes.variables:
+            return self._context.scopes.variables[node.key].space
+        pointers = [child.type for child in node.children if isinstance(child.type, Pointer)]
+        return pointers[0].space if pointers and is_lvalue(node) else Space.PRIVATE
+
+    def place(self, node: Node, *, locate: bool) -> Place:
+        """The lvalue's code. With `locate`, it also keeps what is needed to say where it is."""
+        if not is_lvalue(node):
+            return Place(self._value(node), None)
+        if node.kind == "name":
+            return Place(Code(self._context.source(node)), self._variable(node))
+        base, index = node.children[0], None
+        if node.kind == "subscript":
+            base, index = _base_and_index(node)
+        if (outer := container(node)) is not None:
+            base, inner = outer, self.place(outer, locate=locate)
+        else:
+            inner = self.pointee(base) if locate else Place(self._value(base), None)
+        parts, records = [(base, inner.code.text)], inner.code.records
+        target = inner.target if locate else None
+        if index is not None:
+            code = self._value(index)
+            if target is not None:
+                code, target = self._element(node, code, target)
+            parts.append((index, code.text))
+            records = records + code.records
+        elif target is not None and node.kind in ("member", "swizzle"):
+            target = self._part(node, base, target)
+        return Place(Code(self._context.splice(node, parts), records), target)
+
+    def pointee(self, pointer: Node) -> Place:
+        """The pointer's code, and what it points to."""
+        assert isinstance(pointer.type, Pointer)
+        code, space = self._value(pointer), pointer.type.space
+        if code.text == self._context.source(pointer):
+            # With no effects it can be said twice, which keeps the attributes of its typedef.
+            address = self._temporaries.named("ulong")
+            text = (
+                f"(({address} = {self._context.recorder.address(code.text, space)}, {code.text}))"
+            )
+        else:
+            copy = self._temporaries.like(pointer)
+            text, address = f"({copy} = ({code.text}))", self._context.recorder.address(copy, space)
+        return Place(Code(text, code.records), Target(space, address))
+
+    def _variable(self, name: Node) -> Target | None:
+        variable = self._context.scopes.variables.get(name.key)
+        if variable is None:
+            return None
+        if variable.space == Space.PRIVATE:
+            return Target.of(variable)
+        address = self._context.recorder.address(f"&{variable.name}", variable.space)
+        return Target(variable.space, address)
+
+    def _element(self, node: Node, index: Code, target: Target) -> tuple[Code, Target]:
+        if target.lanes is not None:
+            raise self._context.unit.refuse(node.start, "a subscript of a swizzle")
+        if index.text.isdecimal():
+            return index, target.moved(f"{index.text}L * {node.type.size}")
+        copy = self._temporaries.named("long")
+        code = Code(f"({copy} = ({index.text}))", index.records)
+        return code, target.moved(f"{copy} * {node.type.size}")
+
+    def _part(self, node: Node, base: Node, target: Target) -> Target:
+        whole = base.type.target if isinstance(base.type, Pointer) else base.type
+        if isinstance(whole, Record) and (member := whole.member(node.name)):
+            return target.moved(member.offset)
+        if isinstance(whole, Vector) and (lanes := swizzle_lanes(node.name, whole.lanes)):
+            if target.lanes is not None:
+                lanes = tuple(target.lanes[lane] for lane in lanes if lane < len(target.lanes))
+            return replace(target, lanes=lanes)
+        raise self._context.unit.refuse(node.start, f"the member {node.name} of {whole.name}")

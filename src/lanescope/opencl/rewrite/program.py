@@ -1,0 +1,168 @@
+"""Rewrite a whole program for one kernel. Functions that it never reaches are left out."""
+
+from contextlib import suppress
+
+from clang.cindex import CursorKind
+
+from lanescope.errors import UnsupportedError
+from lanescope.opencl.clang_types import space_of
+from lanescope.opencl.normalize import reinterpret_definitions
+from lanescope.opencl.parse import Definition, ParsedProgram, ParsedUnit
+from lanescope.opencl.rewrite import declarators
+from lanescope.opencl.rewrite.context import Context, synchronizes
+from lanescope.opencl.rewrite.declarators import Edit
+from lanescope.opencl.rewrite.functions import KERNEL_PARAMETERS, FunctionRewriter
+from lanescope.opencl.rewrite.records import Recorder
+from lanescope.opencl.rewrite.scopes import TYPE_DECLARATIONS, Scopes
+from lanescope.opencl.rewrite.statements import STATE_PARAMETER
+from lanescope.opencl.rewrite.template import Template
+from lanescope.opencl.syntax import Cursor
+from lanescope.opencl.tokens import apply_edits
+from lanescope.symbols.table import Extent, Symbols
+from lanescope.symbols.types import Record, Space
+from lanescope.symbols.variables import Variable
+
+# Showing a constant keeps it in the program, and 64 KiB is all that many devices have.
+_ROOM_FOR_UNUSED_CONSTANTS = 16 * 1024
+
+
+def rewrite(program: ParsedProgram, kernel: str) -> Template:
+    return _ProgramRewriter(program, kernel).template
+
+
+class _ProgramRewriter:
+    def __init__(self, program: ParsedProgram, kernel: str) -> None:
+        self._program = program
+        symbols = Symbols(has_double=program.dialect.has_double)
+        self.template = Template(symbols, Recorder(program.dialect.has_generic_space))
+        self._reached = program.reached_from(kernel)
+        self._target = self._reached[-1]
+        self._entries = [self._target]
+        if _has_state(program, self._reached):
+            self.template.has_program_state = True
+            self._add_other_kernels()
+
+        synchronizing: set[Definition] = set()
+        for function in self._reached:
+            if synchronizes(function.body, program, function.unit, synchronizing):
+                synchronizing.add(function)
+        nodes = [node for function in self._reached for node in function.body.walk()]
+        has_loops = any(node.kind in ("for", "while", "do", "goto") for node in nodes)
+        self._used = {node.key for node in nodes if node.kind == "name"}
+        self._room = _ROOM_FOR_UNUSED_CONSTANTS
+
+        scopes = Scopes(symbols)
+        for unit in program.units:
+            scopes.begin_unit(unit)
+            context = Context(program, unit, self.template, scopes, synchronizing, has_loops)
+            self.template.texts.append(self._unit(context))
+
+    def _add_other_kernels(self) -> None:
+        """Earlier launches must run on the same build, to leave their state in it."""
+        for function in self._program.definitions.values():
+            text = function.unit.text
+            start = declarators.header_start(text, function.start)
+            name = function.cursor.location.offset
+            if function not in self._reached and declarators.is_kernel(text, start, name):
+                more = self._program.reached_from(function.name)
+                self._reached += [callee for callee in more if callee not in self._reached]
+                self._entries.append(function)
+        called = {
+            self._program.callee(function.unit, node.key)
+            for function in self._reached
+            for node in function.body.walk()
+            if node.kind == "call"
+        }
+        if self._target in called:
+            what = "a kernel that is also called, in a program with program-scope variables"
+            raise self._target.unit.refuse(self._target.start, what)
+        self._entries = [function for function in self._entries if function not in called]
+
+    def _unit(self, context: Context) -> str:
+        unit = context.unit
+        edits: list[Edit] = []
+        introductions = checks = ""
+        for cursor in unit.declarations:
+            if cursor.kind == CursorKind.FUNCTION_DECL:
+                edits += self._function(context, cursor)
+            elif cursor.kind == CursorKind.VAR_DECL:
+                node = unit.builder.declared(cursor)
+                variable = context.scopes.create(node)
+                context.scopes.bind(variable)
+                if cursor.is_definition() and self._is_shown(variable, node.key):
+                    introductions += context.introduce(variable)
+            elif cursor.kind in TYPE_DECLARATIONS:
+                with suppress(UnsupportedError):  # It is refused where it is used, if it is.
+                    context.scopes.bind_type(cursor)
+                    checks += _size_check(context, cursor)
+        text = apply_edits(unit.text, edits, 0, len(unit.text))
+        prototypes = "".join(f"{_scope_function(other)};\n" for other in self._program.units)
+        return (
+            f"{reinterpret_definitions(text)}{prototypes}{text}\n{checks}"
+            f"{_scope_function(unit)} {{ {introductions} }}\n"
+        )
+
+    def _is_shown(self, variable: Variable, key: str) -> bool:
+        if variable.id in self.template.anchors:
+            return False
+        if key in self._used or variable.space != Space.CONSTANT:
+            return True
+        if variable.type.size > self._room:
+            return False
+        self._room -= variable.type.size
+        return True
+
+    def _function(self, context: Context, cursor: Cursor) -> list[Edit]:
+        unit, text = context.unit, context.text
+        function = self._program.callee(unit, unit.builder.key(cursor))
+        start = declarators.header_start(text, cursor.extent.start.offset)
+        end = cursor.extent.end.offset
+        if function is not None and cursor.is_definition():
+            first, last = (unit.expanded.locate(at) for at in (cursor.location.offset, end - 1))
+            extent = Extent(function.name, first, last.line, function in self._reached)
+            self.template.symbols.extents.append(extent)
+        if function is None or function not in self._reached:
+            return [(start, end, "")] if cursor.is_definition() else []
+
+        header_end = function.body.start if cursor.is_definition() else end
+        if function in self._entries:
+            edits = [declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)]
+        else:
+            edits = [declarators.add_parameters(text, cursor, STATE_PARAMETER, last=False)]
+            is_linked = len(self._program.units) > 1
+            edits += declarators.plain_function_edits(text, start, header_end, is_linked=is_linked)
+        if cursor.is_definition():
+            is_target = function is self._target
+            if is_target:
+                self.template.required_size = declarators.required_size(text, start, header_end)
+            rewriter = FunctionRewriter(context, function, is_entry=function in self._entries)
+            edits.append((function.body.start, end, rewriter.body(is_target=is_target)))
+        return edits
+
+
+def _has_state(program: ParsedProgram, reached: list[Definition]) -> bool:
+    outer = [
+        c for unit in program.units for c in unit.declarations if c.kind == CursorKind.VAR_DECL
+    ]
+    inner = [n.cursor for f in reached for n in f.body.walk() if n.kind == "variable"]
+    return any(
+        space_of(cursor.type) == Space.GLOBAL
+        and not cursor.type.get_canonical().is_const_qualified()
+        for cursor in outer + inner
+    )
+
+
+def _scope_function(unit: ParsedUnit) -> str:
+    """It stands last in its unit, where every program-scope name is declared and none is hidden."""
+    return f"void __ls_program_scope{unit.number}({STATE_PARAMETER})"
+
+
+def _size_check(context: Context, cursor: Cursor) -> str:
+    """If the device lays a struct out otherwise than the parser, the build fails."""
+    record = context.unit.types.convert(cursor.type)
+    if cursor.kind == CursorKind.TYPEDEF_DECL or not isinstance(record, Record):
+        return ""
+    if not cursor.is_definition() or not cursor.spelling.isidentifier():
+        return ""
+    name = f"__ls_layout_differs_{cursor.spelling}"
+    return f"typedef char {name}[sizeof({record.spelling}) == {record.size} ? 1 : -1];\n"

@@ -1,0 +1,117 @@
+"""What a work-group wrote to memory that its lanes share.
+
+Barriers cut time into epochs. Within one epoch nothing orders two lanes, so where they write
+different values to one byte, the trace cannot say which stayed.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.trace.cells import Cells, Indices, bytes_of, last_of_each, overlapping
+from lanescope.trace.events import FIRST_WRITE, Events, Kind
+
+RACE = "unknown: work-items wrote different values here, with no barrier between them"
+
+
+@dataclass(frozen=True)
+class Break:
+    """The first epoch after which the group's trace means nothing."""
+
+    epoch: int
+    kind: Kind
+    """DIVERGED or SPENT."""
+    site: int
+    lane: int
+
+
+class SharedHistory:
+    def __init__(self, streams: list[Events]) -> None:
+        events = np.concatenate(streams)
+        sizes = [len(stream) for stream in streams]
+        lanes = np.repeat(np.arange(len(streams)), sizes)
+        is_barrier = events["kind"] == Kind.BARRIER
+        passed = np.concatenate([[0], np.cumsum(is_barrier)])
+        epochs = passed[:-1] - passed[np.cumsum(sizes) - sizes][lanes]
+        self.broken = _first_break(events, lanes, epochs, len(streams))
+
+        writes = np.flatnonzero(events["kind"] >= FIRST_WRITE)
+        if self.broken is not None:
+            writes = writes[epochs[writes] <= self.broken.epoch]
+        writes = writes[np.lexsort((epochs[writes], events["subject"][writes]))]
+        self._events, self._lanes, self._epochs = events[writes], lanes[writes], epochs[writes]
+        self._found = events["bits"][writes - 1]  # For an atomic, the value before it.
+        self._storages = np.ascontiguousarray(self._events["subject"])
+        self.last_epoch = int(epochs.max(initial=0)) + 1
+
+    def apply(self, cells: Cells, storage: int, epoch: int) -> tuple[np.ndarray, np.ndarray]:
+        """Make the writes from before an epoch. Gives the bytes written, and in which epoch."""
+        index, where, values = self.bytes_before(cells, storage, epoch)
+        last = last_of_each(where)
+        written, when = where[last], self._epochs[index[last]]
+        cells.set(written, values[last], self._events["kind"][index[last]])
+
+        # Of each byte's last epoch, take every lane's last write, and see whether they agree.
+        slot = np.searchsorted(written, where)
+        late = np.flatnonzero(self._epochs[index] == when[slot])
+        if len(late) > len(last):
+            lanes = self._lanes[index[late]]
+            final = late[last_of_each(slot[late] * (int(lanes.max()) + 1) + lanes)]
+            is_padding = self._events["kind"][index[final]] == Kind.CLOBBER
+            disputed = final[(values[final] != values[last][slot[final]]) & ~is_padding]
+            cells.forget(where[disputed], RACE)
+            is_disputed = np.isin(slot[late], slot[disputed])
+            self._settle_atomics(cells, storage, np.unique(index[late[is_disputed]]))
+        return written, when
+
+    def bytes_before(
+        self, cells: Cells, storage: int, epoch: int
+    ) -> tuple[Indices, Indices, NDArray[np.uint8]]:
+        """`bytes_of` the writes that any lane makes before an epoch."""
+        low, high = np.searchsorted(self._storages, [storage, storage + 1])
+        high = low + np.searchsorted(self._epochs[low:high], epoch)
+        chosen = low + np.flatnonzero(overlapping(self._events[low:high], cells.start, cells.size))
+        index, where, values = bytes_of(self._events[chosen], cells.start, cells.size)
+        return chosen[index], where, values
+
+    def _settle_atomics(self, cells: Cells, storage: int, writes: np.ndarray) -> None:
+        """Atomics on one place form a chain: its end is the one value left that none found."""
+        events = self._events[writes]
+        plain = events[events["kind"] != Kind.ATOMIC_WRITE]
+        order = np.lexsort((self._epochs[writes], events["address"]))
+        keys = np.stack([events["address"], self._epochs[writes]], axis=1)[order]
+        for chain in np.split(writes[order], np.flatnonzero(np.diff(keys, axis=0).any(axis=1)) + 1):
+            links = self._events[chain]
+            if not len(links) or (links["kind"] != Kind.ATOMIC_WRITE).any():
+                continue
+            start, size = int(links["address"][0]), int(links["size"][0])
+            if (links["size"] != size).any() or overlapping(plain, start, size).any():
+                continue
+            ends = Counter(links["bits"].tolist()) - Counter(self._found[chain].tolist())
+            if ends.total() == 1:
+                links["bits"] = next(iter(ends))
+                _, where, values = bytes_of(links[:1], cells.start, cells.size)
+                cells.raw[where], cells.gaps[where] = values, 0
+            elif not ends:  # A ring, as a lock makes: it ends where it began.
+                before = cells.restarted(start, size)
+                self.apply(before, storage, int(self._epochs[chain[0]]))
+                cells.take(before)
+
+
+def _first_break(events: Events, lanes: np.ndarray, epochs: np.ndarray, count: int) -> Break | None:
+    kinds, sites = events["kind"], events["subject"]
+    breaks = [
+        Break(int(epochs[at]), Kind(kinds[at]), int(sites[at]), int(lanes[at]))
+        for at in np.flatnonzero((kinds == Kind.DIVERGED) | (kinds == Kind.SPENT))
+    ]
+    barriers = np.flatnonzero(kinds == Kind.BARRIER)
+    if len(barriers):
+        waits_at = np.full((count, int(epochs[barriers].max()) + 1), -1)
+        waits_at[lanes[barriers], epochs[barriers]] = sites[barriers]
+        for epoch in np.flatnonzero((waits_at != waits_at[0]).any(axis=0))[:1]:
+            site = int(waits_at[:, epoch].max())
+            absent = int(np.argmax(waits_at[:, epoch] != site))
+            breaks.append(Break(int(epoch), Kind.DIVERGED, site, absent))
+    return min(breaks, key=lambda each: each.epoch, default=None)
