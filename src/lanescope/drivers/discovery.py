@@ -13,6 +13,16 @@ SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 
 def configured_drivers(environment: Mapping[str, str]) -> list[Path]:
     """The drivers that a process started in this environment is told of."""
+    return _existing(_configured_names(environment), environment)
+
+
+def missing_drivers(environment: Mapping[str, str]) -> list[str]:
+    """Those that are registered, but whose library is not there."""
+    names = filter(None, _configured_names(environment))
+    return [name for name in names if not find_library(name, environment)]
+
+
+def _configured_names(environment: Mapping[str, str]) -> list[str]:
     names = environment.get("OCL_ICD_FILENAMES", "").split(":")
     default_folder = Path(environment.get("OPENCL_VENDOR_PATH") or SYSTEM_VENDORS)
     vendors = environment.get("OCL_ICD_VENDORS")
@@ -25,7 +35,8 @@ def configured_drivers(environment: Mapping[str, str]) -> list[Path]:
         names += _names_in({default_folder / vendors, Path(vendors)})
     else:
         names.append(vendors)
-    return _existing(names, environment)
+    # A recording names its shim as a driver, and it offers no device.
+    return [name for name in names if Path(name).name != "liblanescope_opencl.so"]
 
 
 def system_drivers(environment: Mapping[str, str]) -> list[Path]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from lanescope.errors import LanescopeError
 
 SHIM = Path(__file__).with_name("liblanescope_opencl.so")
 
+_DEATH_PATIENCE_SECONDS = 10
 _CHANNEL = "LANESCOPE_CHANNEL"
 # A program that loads a cached binary never shows its source.
 _CACHES_OFF = {
@@ -67,13 +69,30 @@ def kill_descendants(channel: str, root: int | None) -> None:
     while count != len(doomed):
         count = len(doomed)
         for folder in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                parent = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])
+            with suppress(OSError, ValueError):
+                _, parent = _status(int(folder.name))
                 if parent in doomed or mark in (folder / "environ").read_bytes().split(b"\0"):
                     doomed.add(int(folder.name))
         # Stopped, they can start no others while the search goes on.
         _signal_all(doomed, signal.SIGSTOP)
     _signal_all(doomed, signal.SIGKILL)
+    # One that is stuck in a driver may take any time to die.
+    deadline = time.monotonic() + _DEATH_PATIENCE_SECONDS
+    while any(map(_is_alive, doomed)) and time.monotonic() < deadline:
+        time.sleep(0.002)
+
+
+def _status(pid: int) -> tuple[bytes, int]:
+    """The process's state and its parent."""
+    state, parent, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    return state, int(parent)
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        return _status(pid)[0] not in (b"Z", b"X")
+    except (OSError, ValueError):
+        return False
 
 
 def _signal_all(pids: set[int], number: signal.Signals) -> None:

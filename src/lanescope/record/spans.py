@@ -21,6 +21,7 @@ _LONGEST_GAP = 3
 _NON_ASCII = bytes(range(128, 256))
 _LITERAL_LINE = re.compile(rb'[^"]*"(.*)\\n"[\s\\,;+)]*')
 _PLACEHOLDER = re.compile(rb"%\(\w+\)\w|%[-\d.]*[a-z]|\$\{.*?\}|\$\w+|\{[\w.:!]*\}|@\w+@")
+_LONG_QUOTE = re.compile(rb"\"\"\"|'''|`|R\"\w*\(|\)\w*\"")
 _QUOTE = re.compile(rb"\"|'''|`|\bSTRINGIFY\b")
 
 
@@ -124,10 +125,17 @@ def _parallel_runs(keys: list[bytes], theirs: list[bytes], shift: int) -> Iterat
             ours == other
             or (is_at_edge and ours and other and (ours in other or other in ours))
             or _fills_in(ours, other)
+            or any(_fills_in(ours, part) or ours == part for part in _beside_quotes(other))
         ):
             run.append(line)
     if run:
         yield run
+
+
+def _beside_quotes(line: bytes) -> list[bytes]:
+    """The first or last line of a long literal shares a line with the host's own code."""
+    parts = [part.strip() for part in _LONG_QUOTE.split(line)]
+    return [part for part in parts if part] if len(parts) > 1 else []
 
 
 def _fills_in(line: bytes, template: bytes) -> bool:

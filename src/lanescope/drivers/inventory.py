@@ -1,0 +1,81 @@
+"""List the devices. A process of its own asks, since a broken driver takes down whoever loads it."""
+
+import signal
+import subprocess
+import sys
+
+import msgspec
+
+from lanescope.drivers.environment import worker_environment
+from lanescope.errors import DeviceError
+
+_PATIENCE_SECONDS = 120
+_NOTABLE_EXTENSIONS = {
+    "cl_khr_fp16": "half",
+    "cl_khr_fp64": "double",
+    "cl_khr_subgroups": "sub-groups",
+    "cl_intel_subgroups": "sub-groups",
+}
+
+
+class DeviceFacts(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    platform: str
+    driver_version: str
+    language: str
+    memory: int
+    largest_group: int
+    features: list[str]
+
+
+def list_devices() -> list[DeviceFacts]:
+    """Those on which a launch can be replayed."""
+    command = [sys.executable, "-P", "-m", __name__]
+    try:
+        done = subprocess.run(
+            command, env=worker_environment(), capture_output=True, timeout=_PATIENCE_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise DeviceError("an OpenCL driver hangs when asked for its devices") from None
+    if done.returncode < 0:
+        why = signal.strsignal(-done.returncode)
+        raise DeviceError(f"an OpenCL driver crashes when asked for its devices ({why})")
+    # Drivers may print too.
+    lines = [line for line in done.stdout.splitlines() if line.startswith((b"[{", b"[]"))]
+    if done.returncode or not lines:
+        complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise DeviceError(f"PyOpenCL could not list the devices: {complaint}")
+    return msgspec.json.decode(lines[-1], type=list[DeviceFacts])
+
+
+def _ask_drivers() -> list[DeviceFacts]:
+    import pyopencl as cl
+
+    try:
+        platforms = cl.get_platforms()
+    except cl.Error:
+        return []
+    found = []
+    for platform in platforms:
+        try:
+            devices = platform.get_devices()
+        except cl.Error:
+            continue
+        for device in devices:
+            extensions = device.extensions.split()
+            features = {name for key, name in _NOTABLE_EXTENSIONS.items() if key in extensions}
+            facts = DeviceFacts(
+                name=device.name.strip(),
+                platform=platform.name.strip(),
+                driver_version=device.driver_version.strip(),
+                language=" ".join(device.opencl_c_version.split()[:3]),
+                memory=device.global_mem_size,
+                largest_group=device.max_work_group_size,
+                features=sorted(features | ({"images"} if device.image_support else set())),
+            )
+            found.append(facts)
+    return found
+
+
+if __name__ == "__main__":
+    print("\n" + msgspec.json.encode(_ask_drivers()).decode())
