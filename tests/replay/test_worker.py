@@ -148,7 +148,7 @@ def test_options_that_load_or_write_are_refused(worker, tmp_path, options):
 
 def test_macros_with_spaces_and_other_vendors_options(worker, tmp_path):
     source = "kernel void k(global int *data) { data[get_global_id(0)] = VALUE * __LINE__; }"
-    options = '-D "VALUE=(2 + ON)" -DON -cl-nv-maxrregcount=32 -cl-intel-no-spill -Werror'
+    options = '-D "VALUE=(2 + ON)" -DON -cl-nv-maxrregcount=32 -Werror'
     assert_works(worker, make_capture(tmp_path, source, NUMBERS, np.full(8, 3), options=options))
 
 

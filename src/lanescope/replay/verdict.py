@@ -7,8 +7,10 @@ from lanescope.capture import Capture
 from lanescope.capture.model import Launch
 from lanescope.errors import BuildError, LanescopeError, UnsupportedError
 from lanescope.replay.comparison import Comparison, compare_outputs
+from lanescope.trace.budget import Budgeted
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import Backend, Find, Output, Plain
+from lanescope.trace.proof import prove
 
 Status = Literal["identical", "close", "nondeterministic", "differs", "unsupported", "failed"]
 Verdict = tuple[Status, str | None]
@@ -19,8 +21,6 @@ _REPEATS_WITH_ATOMICS = 24
 
 class Trial:
     def __init__(self, backend: Backend, capture: Capture, launch: Launch) -> None:
-        from lanescope.trace.budget import Budgeted
-
         self._backend = backend
         self._runs = Budgeted(backend, launch.finished)
         self._capture = capture
@@ -35,8 +35,6 @@ class Trial:
             self._require_an_end()
             self._expected = self._plain()
         if traced:
-            from lanescope.trace.proof import prove
-
             proof = prove(self._backend, self._capture, self._launch)
             if proof.fault is not None:
                 return "failed", proof.fault

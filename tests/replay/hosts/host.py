@@ -35,7 +35,12 @@ class Host:
 
     @classmethod
     def with_opencl_c_2(cls):
-        return cls("OpenCL C 2.0", lambda device: _speaks(device, "-cl-std=CL2.0"))
+        def has(device):
+            # These accept the option, and lack most of the language.
+            is_partial = device.platform.name.startswith(("Portable", "NVIDIA"))
+            return not is_partial and builds(device, "kernel void k() {}", "-cl-std=CL2.0")
+
+        return cls("OpenCL C 2.0", has)
 
     def build(self, source, options=""):
         return cl.Program(self.context, source).build(options)
@@ -57,11 +62,9 @@ def _name(kernel):
     return kernel.function_name
 
 
-def _speaks(device, option):
-    if device.platform.name.startswith(("Portable", "NVIDIA")):
-        return False  # They accept the option, and lack most of the language.
+def builds(device, source, options):
     try:
-        cl.Program(cl.Context([device]), "kernel void k() {}").build(option)
+        cl.Program(cl.Context([device]), source).build([options])
     except cl.Error:
         return False
     return True

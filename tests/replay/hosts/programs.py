@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
-from host import COUNT, Host, main
+from host import COUNT, Host, builds, main
 
 ADD = "kernel void add(global int *data, int amount) { data[get_global_id(0)] += amount; }"
 
@@ -81,8 +81,10 @@ def user_event():
 
 
 def from_file(path, options):
-    host = Host()
-    host.run(Path(path).read_bytes(), host.counting(), options=[options])
+    source = Path(path).read_bytes()
+    # PoCL 3.0 does not understand quotes in options.
+    host = Host("quoted options", lambda d: '"' not in options or builds(d, source, options))
+    host.run(source, host.counting(), options=[options])
 
 
 main(globals())

@@ -13,6 +13,7 @@ from typing import TextIO
 
 from lanescope.cli.selection import selection_from
 from lanescope.cli.target import add_target_options, target_from
+from lanescope.record import record
 from lanescope.replay import ReplayReport, replay_launches
 from lanescope.replay.target import is_simulation
 from lanescope.text import counted, printable
@@ -58,8 +59,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 @contextmanager
 def _recorded(command: list[str], arguments: argparse.Namespace) -> Iterator[Path]:
-    from lanescope.record import record
-
     with tempfile.TemporaryDirectory(prefix="lanescope-") as folder:
         record(command, Path(folder), selection=selection_from(arguments))
         yield Path(folder)
