@@ -19,12 +19,13 @@ public class Bump {
         CL.create();
         String wanted = System.getenv().getOrDefault("PYOPENCL_CTX", "").toLowerCase();
         CLPlatform platform = CLPlatform.getPlatforms().stream()
-            .filter(each -> each.getInfoString(CL10.CL_PLATFORM_NAME).toLowerCase().contains(wanted))
+            .filter(it -> it.getInfoString(CL10.CL_PLATFORM_NAME).toLowerCase().contains(wanted))
             .findFirst().get();
         CLDevice device = platform.getDevices(CL10.CL_DEVICE_TYPE_ALL).get(0);
         CLContext context = CLContext.create(platform, java.util.List.of(device), null);
         CLCommandQueue queue = CL10.clCreateCommandQueue(context, device, 0, null);
-        CLMem buffer = CL10.clCreateBuffer(context, CL10.CL_MEM_COPY_HOST_PTR, ints(1, 2, 3, 4), null);
+        CLMem buffer =
+            CL10.clCreateBuffer(context, CL10.CL_MEM_COPY_HOST_PTR, ints(1, 2, 3, 4), null);
         CL10.clEnqueueWriteBuffer(queue, buffer, CL10.CL_TRUE, 0, ints(10, 11, 12, 13), null, null);
 
         CLProgram program = CL10.clCreateProgramWithSource(context, SOURCE, null);

@@ -97,7 +97,8 @@ static void from_callback(void)
 {
     start(0);
     cl_event gate = clCreateUserEvent(context, NULL);
-    CHECK(clSetEventCallback(launch(write_after(queue, upload, gate)), CL_COMPLETE, launch_again, 0));
+    cl_event first = launch(write_after(queue, upload, gate));
+    CHECK(clSetEventCallback(first, CL_COMPLETE, launch_again, NULL));
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
     CHECK(clFlush(queue));
     sem_wait(&done);
@@ -132,6 +133,25 @@ static void in_threads(void)
         pthread_join(threads[i], &value);
         printf("%d\n", (int)(intptr_t)value);
     }
+}
+
+static void *launch_ten(void *own)
+{
+    for (int i = 0; i < 10; i++)
+        CHECK(clEnqueueNDRangeKernel(queue, own, 1, NULL, &COUNT, NULL, 0, NULL, NULL));
+    return NULL;
+}
+
+static void threads_on_one_queue(void)
+{
+    pthread_t thread;
+    start(0);
+    cl_kernel second = build_kernel(SOURCE, "", "bump");
+    CHECK(clSetKernelArg(second, 0, sizeof buffer, &buffer));
+    pthread_create(&thread, NULL, launch_ten, second);
+    launch_ten(kernel);
+    pthread_join(thread, NULL);
+    print_after(NULL);
 }
 
 static void in_child_then_parent(void)
@@ -177,6 +197,8 @@ int main(int argc, char **argv)
         from_callback();
     else if (!strcmp(argv[1], "threads"))
         in_threads();
+    else if (!strcmp(argv[1], "one-queue"))
+        threads_on_one_queue();
     else if (!strcmp(argv[1], "fork"))
         in_child_then_parent();
     else if (!strcmp(argv[1], "steps"))

@@ -41,6 +41,11 @@ def test_threads_with_contexts_of_their_own(build_host, loader, tmp_path):
         assert (launch.global_size, launch.local_size) == ((1,), (1,))
 
 
+def test_threads_that_share_a_queue_and_a_buffer(build_host, tmp_path):
+    recorded = record_in(tmp_path, build_host("ordering"), "one-queue")
+    assert sorted(recorded.changes()) == [([n] * 4, [n + 1] * 4) for n in range(20)]
+
+
 def test_a_launch_behind_a_user_event_is_held_before_it_runs(build_host, tmp_path):
     with Recording([build_host("ordering"), "user-event"], tmp_path, hold=True) as recording:
         for index in (0, 1):

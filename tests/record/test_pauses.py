@@ -1,5 +1,6 @@
 """Holding launches, catching calls, and looking at a paused program."""
 
+import ctypes
 import os
 import shutil
 import signal
@@ -156,7 +157,10 @@ def test_a_launch_keeps_the_line_that_made_it(add, tmp_path):
     assert "clEnqueueNDRangeKernel" in Path(frame.file).read_text().splitlines()[frame.line - 1]
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 13), reason="this Python does not export its tracer")
+@pytest.mark.skipif(
+    not hasattr(ctypes.pythonapi, "_Py_DumpTraceback"),
+    reason="this Python does not export its tracer",
+)
 def test_a_python_host_gives_its_own_frames(tmp_path):
     stack = record_feature(tmp_path, "host_access").launches[0].host_stack
     assert [frame.function for frame in stack[-2:]] == ["host_access", "<module>"]

@@ -10,6 +10,13 @@ from pathlib import Path
 
 SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 
+_SYSTEM_LIBRARY_FOLDERS = (
+    f"/usr/lib/{os.uname().machine}-linux-gnu",
+    f"/lib/{os.uname().machine}-linux-gnu",
+    "/usr/lib64",
+    "/usr/lib",
+)
+
 
 def configured_drivers(environment: Mapping[str, str]) -> list[Path]:
     """The drivers that a process started in this environment is told of."""
@@ -77,7 +84,8 @@ def find_library(name: str, environment: Mapping[str, str]) -> Path | None:
         folders = filter(None, environment.get("LD_LIBRARY_PATH", "").split(":"))
         candidates = [Path(folder, name) for folder in folders]
         candidates += [path for path in _linker_cache() if path.name == name]
-        candidates += [Path(folder, name) for folder in ("/usr/lib64", "/usr/lib")]
+        # The cache knows only sonames, and Debian's PoCL is registered by its full version.
+        candidates += [Path(folder, name) for folder in _SYSTEM_LIBRARY_FOLDERS]
     return next((path.absolute() for path in candidates if os.access(path, os.R_OK)), None)
 
 

@@ -1,4 +1,4 @@
-"""List the devices. A process of its own asks, since a broken driver takes down whoever loads it."""
+"""List the devices. Another process asks, since a broken driver takes down whoever loads it."""
 
 import signal
 import subprocess

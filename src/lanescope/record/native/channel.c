@@ -155,7 +155,8 @@ static bool send_all(const void *data, size_t size)
 static bool receive(struct request *request)
 {
     for (size_t have = 0; have < sizeof *request;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(line, (char *)request + have, sizeof *request - have));
+        char *rest = (char *)request + have;
+        ssize_t got = TEMP_FAILURE_RETRY(read(line, rest, sizeof *request - have));
         if (got <= 0)
             return false;
         have += (size_t)got;

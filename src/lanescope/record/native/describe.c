@@ -14,7 +14,8 @@ static size_t place_of(struct reach *reach, const struct memory *memory)
     return reach->count++;
 }
 
-static void put_handle(struct message *message, struct reach *reach, const struct argument *argument)
+static void put_handle(struct message *message, struct reach *reach,
+                       const struct argument *argument)
 {
     struct object object;
     if (!recall(MEMORY, argument->handle, &object) ||

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "entry.h"
 #include "objects.h"
 
 #define LONGEST_NAP_NS 1000000
@@ -114,10 +115,13 @@ static void run_callback(cl_event event, cl_int status, void *data)
 {
     struct callback callback = *(struct callback *)data;
     free(data);
-    bool was_inside = inside_callback;
+    /* Intel's driver calls back on the thread that completes an event, which may be the shim's. */
+    bool was_in_callback = inside_callback, was_in_layer = inside_layer;
     inside_callback = true;
+    inside_layer = false;
     callback.function(event, status, callback.data);
-    inside_callback = was_inside;
+    inside_callback = was_in_callback;
+    inside_layer = was_in_layer;
     release_stand_in(callback.api, event);
 }
 

@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "describe.h"
 #include "entry.h"
@@ -19,6 +19,7 @@
 #define INPUT_PATIENCE_MS 10000
 #define USER_EVENT_PATIENCE_MS 50
 #define OUTPUT_PATIENCE_MS 2000
+#define EXIT_PATIENCE_MS 1000
 
 /* What the program asked for. */
 struct order {
@@ -43,6 +44,9 @@ struct launch {
 };
 
 static atomic_int launches_in_background;
+
+/* Held from a launch's first snapshot to its second, so that no other thread's comes between. */
+static pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static cl_int enqueue(const struct order *order, cl_event *event)
 {
@@ -126,8 +130,19 @@ static void *finish_in_background(void *launch)
     return NULL;
 }
 
+/* A thread that has just let the program go on must be out of the driver before that unloads. */
+static void await_background(void)
+{
+    for (int waited = 0; launches_in_background && waited < EXIT_PATIENCE_MS; waited++)
+        usleep(1000);
+}
+
 static void hand_over(struct launch *launch)
 {
+    static atomic_flag is_registered = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&is_registered))
+        atexit(await_background);
+
     /* The program's signals are not for this thread. */
     sigset_t all, before;
     pthread_t thread;
@@ -165,29 +180,46 @@ static cl_event mark_saved(struct launch *launch, const struct order *order)
     return marker;
 }
 
-static cl_int run_recorded(struct launch *launch, const struct order *order, cl_event *event)
+static void enqueue_between_snapshots(struct launch *launch, const struct order *order)
 {
-    const struct api *api = order->api;
     const struct reach *reach = &launch->reach;
-    start_snapshot(&launch->inputs, api, order->queue, reach->memories, reach->count,
+    start_snapshot(&launch->inputs, order->api, order->queue, reach->memories, reach->count,
                    order->wait_count, order->waits);
     if (!snapshot_ends_within(&launch->inputs, input_patience()))
         launch->gate = new_user_event(order);
     if (!launch->gate)
         send_inputs(launch);
-    const cl_int status = launch->gate ? enqueue_behind(*order, launch->gate, &launch->run)
-                                       : enqueue(order, &launch->run);
-    if ((launch->refusal = status) != CL_SUCCESS) {
+    launch->refusal = launch->gate ? enqueue_behind(*order, launch->gate, &launch->run)
+                                   : enqueue(order, &launch->run);
+    if (launch->refusal == CL_SUCCESS)
+        start_snapshot(&launch->outputs, order->api, order->queue, reach->memories, reach->count, 1,
+                       &launch->run);
+    else
         launch->run = NULL;
+}
+
+static bool ends_soon(const struct launch *launch)
+{
+    /* A launch with no memory has not yet waited for anything, and may be behind a user event. */
+    long patience = launch->reach.count && !inside_callback ? OUTPUT_PATIENCE_MS : input_patience();
+    return !launch->gate && end_within(launch->api, &launch->run, 1, patience) &&
+           snapshot_ends_within(&launch->outputs, patience);
+}
+
+static cl_int run_recorded(struct launch *launch, const struct order *order, cl_event *event)
+{
+    const struct api *api = order->api;
+    bool has_turn = (inside_callback ? pthread_mutex_trylock : pthread_mutex_lock)(&turn) == 0;
+    enqueue_between_snapshots(launch, order);
+    if (has_turn)
+        pthread_mutex_unlock(&turn);
+    const cl_int refusal = launch->refusal;
+    if (refusal != CL_SUCCESS) {
         (launch->gate ? hand_over : finish)(launch);
-        return status;
+        return refusal;
     }
 
-    start_snapshot(&launch->outputs, api, order->queue, reach->memories, reach->count, 1,
-                   &launch->run);
-    long patience = reach->count && !inside_callback ? OUTPUT_PATIENCE_MS : input_patience();
-    bool has_ended = !launch->gate && end_within(api, &launch->run, 1, patience) &&
-                     snapshot_ends_within(&launch->outputs, patience);
+    bool has_ended = ends_soon(launch);
     cl_event marker = has_ended ? NULL : mark_saved(launch, order);
     if (event) {
         api->clRetainEvent(launch->run);

@@ -104,4 +104,5 @@ bool find_svm(const void *pointer, struct memory *memory);
 /* kernels.c */
 void free_kernel(struct kernel *kernel);
 /* Whether the parameter points to global or constant memory. */
-bool takes_buffer(const struct api *api, cl_kernel handle, cl_uint index, struct argument *argument);
+bool takes_buffer(const struct api *api, cl_kernel handle, cl_uint index,
+                  struct argument *argument);

@@ -22,7 +22,8 @@ static void peek(const char *address, size_t size)
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
         while (have < size) {
             size_t in_page = MAX_PEEK - (uintptr_t)(address + have) % MAX_PEEK;
-            ssize_t got = write(ends[1], address + have, in_page < size - have ? in_page : size - have);
+            size_t wanted = in_page < size - have ? in_page : size - have;
+            ssize_t got = write(ends[1], address + have, wanted);
             if (got <= 0 || read(ends[0], bytes + have, (size_t)got) != got)
                 break;
             have += (size_t)got;

@@ -1,0 +1,37 @@
+"""Which drivers a recorded program sees."""
+
+from pathlib import Path
+
+import pytest
+
+from lanescope.drivers import embedded_driver, find_library, program_environment
+from lanescope.drivers.discovery import configured_drivers
+
+
+def mapped_system_library():
+    """One that this process has loaded, by a file name that is longer than its soname."""
+    import zlib  # noqa: F401
+
+    paths = {Path(line.split()[-1]) for line in Path("/proc/self/maps").read_text().splitlines()}
+    system = (path for path in sorted(paths) if path.is_relative_to("/usr/lib"))
+    return next((path for path in system if path.match("lib*.so.*.*")), None)
+
+
+def test_a_library_is_found_by_its_full_version():
+    library = mapped_system_library() or pytest.skip("no system library has a full version")
+    assert find_library(library.name, {}).samefile(library)
+
+
+def test_a_registered_driver_is_left_as_the_only_one(tmp_path):
+    driver = tmp_path / "libdriver.so"
+    driver.touch()
+    (tmp_path / "vendor.icd").write_text(f"{driver}\n")
+    environment = program_environment({"OCL_ICD_VENDORS": str(tmp_path)})
+    assert environment["OCL_ICD_VENDORS"] == str(tmp_path)
+    assert configured_drivers(environment) == [driver]
+
+
+@pytest.mark.skipif(embedded_driver() is None, reason="the extra `cpu` is not installed")
+def test_the_embedded_device_is_offered_where_there_is_no_other(tmp_path):
+    environment = program_environment({"OCL_ICD_VENDORS": str(tmp_path)})
+    assert "liblanescope_embedded.so" in [path.name for path in configured_drivers(environment)]
