@@ -1,1 +1,64 @@
-"""A record-and-replay debugger for GPU kernels, on the real device."""
+"""A record-and-replay debugger for GPU kernels. These names are the whole public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lanescope.capture import Capture
+    from lanescope.debugger import (
+        Across,
+        Breakpoint,
+        BufferInfo,
+        Change,
+        Debugger,
+        Frame,
+        LaunchInfo,
+        Listener,
+        Reason,
+        Stop,
+    )
+    from lanescope.errors import LanescopeError
+    from lanescope.expressions import Value
+    from lanescope.record import record as record_launches
+    from lanescope.replay import ReplayReport, replay_launches
+    from lanescope.symbols.variables import Location, Variable
+
+__all__ = [
+    "Across",
+    "Breakpoint",
+    "BufferInfo",
+    "Capture",
+    "Change",
+    "Debugger",
+    "Frame",
+    "LanescopeError",
+    "LaunchInfo",
+    "Listener",
+    "Location",
+    "Reason",
+    "ReplayReport",
+    "Stop",
+    "Value",
+    "Variable",
+    "record_launches",
+    "replay_launches",
+]
+
+_HOMES = {
+    "Capture": "capture",
+    "LanescopeError": "errors",
+    "Location": "symbols.variables",
+    "ReplayReport": "replay",
+    "Value": "expressions",
+    "Variable": "symbols.variables",
+    "replay_launches": "replay",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module 'lanescope' has no attribute {name!r}")
+    if name == "record_launches":
+        return import_module("lanescope.record").record
+    return getattr(import_module(f"lanescope.{_HOMES.get(name, 'debugger')}"), name)

@@ -1,0 +1,27 @@
+"""The debugger's engine. Front ends only parse, call it, and print."""
+
+from lanescope.debugger.engine import Debugger
+from lanescope.debugger.frames import Frame
+from lanescope.debugger.results import (
+    Across,
+    Breakpoint,
+    BufferInfo,
+    Change,
+    LaunchInfo,
+    Listener,
+    Reason,
+    Stop,
+)
+
+__all__ = [
+    "Across",
+    "Breakpoint",
+    "BufferInfo",
+    "Change",
+    "Debugger",
+    "Frame",
+    "LaunchInfo",
+    "Listener",
+    "Reason",
+    "Stop",
+]

@@ -39,6 +39,11 @@ def read_variable(variable: Variable, state: State) -> Value:
     return evaluate(tree.Reference(variable.type, variable), state)
 
 
+def value_at(place: Place, type_: Type, state: State) -> Value:
+    data = state.read(place, type_.size)
+    return Value(type_, data, place, _Evaluator(state).pointees(type_, data))
+
+
 class _Evaluator:
     def __init__(self, state: State) -> None:
         self._state = state
@@ -68,9 +73,9 @@ class _Evaluator:
         if place is not None or not isinstance(node, Pure):
             data = Data(data.raw.copy(), data.gaps.copy(), data.reasons)
         home = place if isinstance(place, Place) else None
-        return Value(type_, data, home, self._pointees(type_, data))
+        return Value(type_, data, home, self.pointees(type_, data))
 
-    def _pointees(self, type_: Type, data: Data) -> dict[int, Pointee]:
+    def pointees(self, type_: Type, data: Data) -> dict[int, Pointee]:
         found = {}
         if isinstance(type_, Pointer | Record | Array):
             for offset, pointer in pointers.pointer_slots(type_):

@@ -3,7 +3,7 @@
 import os
 
 from lanescope.errors import LanescopeError
-from lanescope.trace.probes import Backend, Patch, Probe, R, Setup
+from lanescope.trace.probes import Patch, Probe, R, RunsProbes, Setup
 
 _FIRST_BUDGET = 2**20
 _GROWTH = 8
@@ -23,15 +23,15 @@ def setting(name: str, default: int) -> int:
 class Budgeted:
     """Runs probes on one launch, and raises the budget while that seems worthwhile."""
 
-    def __init__(self, backend: Backend, finished: bool) -> None:
-        self.backend = backend
+    def __init__(self, backend: RunsProbes, finished: bool) -> None:
+        self._backend = backend
         self.patches: tuple[Patch, ...] = ()
         self.budget = setting("LANESCOPE_STEP_BUDGET", _FIRST_BUDGET)
         self._finished = finished
         self._seems_endless = "LANESCOPE_STEP_BUDGET" in os.environ
 
     def run(self, probe: Probe[R]) -> R:
-        first = result = self.backend.run(probe, Setup(self.budget, self.patches))
+        first = result = self._backend.run(probe, Setup(self.budget, self.patches))
         is_known_to_end = self._finished and not self.patches
         patience = _PATIENCE_SECONDS_IF_FINISHED if is_known_to_end else _PATIENCE_SECONDS
         budget = self.budget
@@ -40,6 +40,6 @@ class Budgeted:
                 self._seems_endless = True
                 return first  # The short run shows the same loop, in a far smaller trace.
             budget *= _GROWTH
-            result = self.backend.run(probe, Setup(budget, self.patches))
+            result = self._backend.run(probe, Setup(budget, self.patches))
         self.budget = budget
         return result

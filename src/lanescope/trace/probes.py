@@ -139,9 +139,11 @@ class Trace(Probe[Traced]):
     """Run no other group."""
 
 
-class Backend(Protocol):
+class RunsProbes(Protocol):
+    def run(self, probe: Probe[R], setup: Setup) -> R: ...
+
+
+class Backend(RunsProbes, Protocol):
     """One recorded launch, ready to run on one device."""
 
     def layout(self) -> Layout: ...
-
-    def run(self, probe: Probe[R], setup: Setup) -> R: ...

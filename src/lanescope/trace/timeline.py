@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lanescope.symbols.table import Site, Symbols
+from lanescope.symbols.variables import Location
 from lanescope.trace.cells import Indices
 from lanescope.trace.events import FIRST_ACCESS, FIRST_WRITE, NAMED, NOWHERE, Events, Kind
 from lanescope.trace.shared import Break
@@ -98,6 +99,12 @@ class Timeline:
         if storage not in self._by_storage:
             self._by_storage[storage] = self._accesses[self._accessed == storage]
         return self._by_storage[storage]
+
+    @cached_property
+    def site_lines(self) -> Indices:
+        """For each site, a number that those on the same line share."""
+        numbers: dict[Location, int] = {}
+        return np.array([numbers.setdefault(s.location, len(numbers)) for s in self.symbols.sites])
 
     @cached_property
     def addresses(self) -> Indices:

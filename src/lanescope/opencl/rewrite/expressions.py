@@ -7,7 +7,7 @@ from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context
 from lanescope.opencl.rewrite.places import Places, is_lvalue
 from lanescope.opencl.syntax import Node
-from lanescope.symbols.types import VOID, Array, Opaque, Space, Vector
+from lanescope.symbols.types import Array, Opaque, Space, Vector
 from lanescope.trace.events import Kind
 
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
@@ -100,7 +100,6 @@ class FullExpression:
         is_recorded = (
             self.places.space_of(node) not in (Space.PRIVATE, Space.CONSTANT)
             and not isinstance(node.type, Array | Opaque)
-            and node.type != VOID
         )
         place = self.places.place(node, locate=is_recorded)
         if not is_recorded or place.target is None:

@@ -82,11 +82,12 @@ class SimpleStatements(ABC):
         for child in node.children:
             if child.kind == "type":
                 self.scopes.bind_type(child.cursor)
-            elif child.kind == "prototype":
-                if context.program.callee(context.unit, context.unit.builder.key(child.cursor)):
-                    edits.append(
-                        add_parameters(context.text, child.cursor, STATE_PARAMETER, last=False)
-                    )
+            elif child.kind == "prototype" and context.program.callee(
+                context.unit, context.unit.builder.key(child.cursor)
+            ):
+                edits.append(
+                    add_parameters(context.text, child.cursor, STATE_PARAMETER, last=False)
+                )
         if not variables:
             return apply_edits(context.text, edits, node.start, node.end)
         parts = split_declaration(context.text, node, variables[0])
@@ -111,8 +112,9 @@ class SimpleStatements(ABC):
         code = self.expression(initializer, step)
         changed = code.text != context.source(initializer)
         edits = [(initializer.start, initializer.end, code.text)] * changed
+        has_inner_steps = any(part.kind == "statement expression" for part in initializer.walk())
         return (
-            f"{step.declarations}{step.arrival}; "
+            f"{step.declarations}{step.arrival}; {sequence(self.unset([node] * has_inner_steps))}"
             f"{specifiers} {apply_edits(context.text, edits, start, end)}; "
             + sequence(code.records + self.initialized(variable))
         )

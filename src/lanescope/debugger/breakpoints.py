@@ -1,0 +1,89 @@
+"""The user's breakpoints, and where each stands in a kernel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from lanescope.debugger.locations import Spec, first_statement, later_on_line
+from lanescope.debugger.results import Breakpoint, Listener
+from lanescope.debugger.scope import SiteScope
+from lanescope.errors import DebuggerError, ExpressionError, UnknownNameError
+from lanescope.expressions import Expression, Value, compile_condition
+from lanescope.symbols.table import Site, Symbols
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    breakpoint: Breakpoint
+    site: Site
+    condition: Expression | None
+
+
+@dataclass
+class BreakpointTable:
+    listener: Listener
+    history: Sequence[Value]
+    all: dict[int, Breakpoint] = field(default_factory=dict)
+    specs: dict[int, Spec] = field(default_factory=dict)
+    _numbers: "count[int]" = field(default_factory=lambda: count(1))
+
+    def add(
+        self, kind: str, what: str, condition: str | None = None, temporary: bool = False
+    ) -> Breakpoint:
+        number = next(self._numbers)
+        self.all[number] = Breakpoint(number, kind, what, condition, temporary)
+        return self.all[number]
+
+    def get(self, number: int) -> Breakpoint:
+        if number not in self.all:
+            raise DebuggerError(f"there is no breakpoint {number}")
+        return self.all[number]
+
+    def remove(self, number: int) -> None:
+        del self.all[self.get(number).number]
+        self.specs.pop(number, None)
+
+    def enabled(self, kind: str) -> list[Breakpoint]:
+        return [each for each in self.all.values() if each.enabled and each.kind == kind]
+
+    def placements(self, symbols: Symbols) -> list[Placement]:
+        placements = []
+        for breakpoint in self.enabled("breakpoint"):
+            try:
+                placed = self.place(self.specs[breakpoint.number], breakpoint.condition, symbols)
+            except ExpressionError as error:
+                raise type(error)(
+                    f"in the condition of breakpoint {breakpoint.number}: {error}"
+                ) from None
+            self.note_sites(breakpoint, [site for site, _ in placed], symbols)
+            placements += [Placement(breakpoint, site, condition) for site, condition in placed]
+        return placements
+
+    def place(
+        self, spec: Spec, condition: str | None, symbols: Symbols
+    ) -> list[tuple[Site, Expression | None]]:
+        if condition is None:
+            return [(site, None) for site in spec.sites(symbols)]
+        return [self._with_condition(site, condition, symbols) for site in spec.sites(symbols)]
+
+    def note_sites(self, breakpoint: Breakpoint, sites: list[Site], symbols: Symbols) -> None:
+        line = self.specs[breakpoint.number].line
+        for location in (first_statement(symbols, site).location for site in sites):
+            if location not in breakpoint.locations:
+                breakpoint.locations += (location,)
+                if line not in (None, location.line):
+                    self.listener.notice(
+                        f"no statement starts on line {line}, so breakpoint {breakpoint.number} "
+                        f"moved to {location}"
+                    )
+
+    def _with_condition(self, site: Site, text: str, symbols: Symbols) -> tuple[Site, Expression]:
+        """On the line of a `for`, a condition on its counter belongs to the loop's test."""
+        errors = []
+        for candidate in [site, *later_on_line(symbols, site)]:
+            scope = SiteScope(symbols, candidate, on_device=True)
+            try:
+                return candidate, compile_condition(scope.expand(text), scope, self.history)
+            except UnknownNameError as error:
+                errors.append(error)
+        raise errors[0]

@@ -1,0 +1,144 @@
+"""What the debugger has learnt of a target's kernels, and what it says of those it never met."""
+
+import signal
+
+from lanescope.debugger.breakpoints import BreakpointTable
+from lanescope.debugger.launch import DebuggedLaunch
+from lanescope.debugger.locations import Spec
+from lanescope.debugger.results import Breakpoint, Listener, Reason, Stop
+from lanescope.debugger.sources import Sources
+from lanescope.debugger.targets import Target, Wanted
+from lanescope.errors import BuildError, DebuggerError, LanescopeError, UnsupportedError
+from lanescope.record import BuildFailed, Exited
+from lanescope.replay import Worker
+from lanescope.symbols.table import Symbols
+from lanescope.symbols.variables import Location
+from lanescope.text import counted, suggestion
+
+_MAY_HAVE_STATE = ("-cl-std=CL2", "-cl-std=CL3")
+
+
+class Catalog:
+    def __init__(self, target: Target, worker: Worker, listener: Listener) -> None:
+        self.target = target
+        self.sources = Sources()
+        self.symbols: dict[tuple[int, str], Symbols] = {}
+        """By program and kernel."""
+        self._worker = worker
+        self._listener = listener
+        self._refusals: set[tuple[str, str]] = set()
+        self._kernels: set[str] = set()
+        self._firsts = target.kernels()
+        for program, _ in self._firsts:
+            self.sources.of(target.capture, program)
+
+    def restart(self, wanted: Wanted) -> None:
+        self._refusals, self._kernels = set(), set()
+        if self.target.recording is not None:  # The program may have been edited.
+            self.sources, self.symbols = Sources(), {}
+        self._worker.warm_up()
+        self.target.restart(wanted)
+
+    def open(self, index: int) -> DebuggedLaunch:
+        launch = DebuggedLaunch(self._worker, self.target.capture, index, self._listener)
+        self.symbols[launch.recorded.program, launch.recorded.kernel] = launch.layout.symbols
+        return launch
+
+    def refuse(self, index: int, error: LanescopeError) -> None:
+        kernel = self.target.capture.launch(index).kernel
+        if (kernel, str(error)) not in self._refusals:
+            self._refusals.add((kernel, str(error)))
+            self._listener.notice(f"cannot debug {kernel} (launch {index}): {error}")
+
+    def may_stop(self, program: int, kernel: str, specs: list[Spec] | None) -> bool:
+        """Whether a launch is worth saving and replaying. With no list, every one is."""
+        self._kernels.add(kernel)
+        sources = self.sources.of(self.target.capture, program)
+        if specs is None or (specs and not sources):
+            return True
+        files = self.sources.files_of(self.target.capture, program)
+        specs = [spec for spec in specs if spec.may_be_in(files)]
+        symbols = self.symbols.get((program, kernel))
+        # Another kernel of the program may depend on the variables that this one sets.
+        has_state = any(flag in each.unit.options for each in sources for flag in _MAY_HAVE_STATE)
+        return any(symbols is None or has_state or spec.sites(symbols) for spec in specs)
+
+    def first_kernel_with(self, spec: Spec) -> Symbols | None:
+        """Among the kernels met so far, and then those that a capture holds."""
+        for symbols in self.symbols.values():
+            if spec.sites(symbols):
+                return symbols
+        for key, index in self._firsts.items():
+            files = self.sources.files_of(self.target.capture, key[0])
+            if key not in self.symbols and (spec.may_be_in(files) or not files):
+                try:
+                    if spec.sites(symbols := self.open(index).layout.symbols):
+                        return symbols
+                except (UnsupportedError, BuildError) as error:
+                    self.refuse(index, error)
+        return None
+
+    def locate(self, spec: Spec) -> Location:
+        if spec.file is not None and spec.line is not None:
+            return Location(self.sources.listing(spec.file, None)[0], spec.line)
+        kernel = self.first_kernel_with(Spec(None, 1, None) if spec.line else spec)
+        for symbols in [kernel] if kernel else self.symbols.values():
+            if spec.line is not None:
+                return Location(symbols.functions[symbols.kernel].location.file, spec.line)
+            for extent in symbols.extents:
+                if extent.name == spec.function and spec.may_be_in([extent.location.file]):
+                    return extent.location
+        if not self.sources.files():
+            raise DebuggerError("the program has not yet built a kernel, so there is no source")
+        raise DebuggerError(self.why_nowhere(spec))
+
+    def function_names(self) -> list[str]:
+        defined = {extent.name for each in self.symbols.values() for extent in each.extents}
+        return sorted(defined | self._kernels | {kernel for _, kernel in self._firsts})
+
+    def why_nowhere(self, spec: Spec) -> str:
+        if spec.file is not None and not spec.may_be_in(self.sources.files()):
+            return self.sources.no_such_file(spec.file)
+        if self._refusals:
+            return "no kernel that can be debugged reaches it"
+        if spec.function is None:
+            return f"no launched kernel has code at or after line {spec.line} of its function"
+        if spec.function in self.function_names():
+            return f"no launched kernel calls {spec.function}"
+        hint = suggestion(spec.function, self.function_names())
+        return f"there is no function {spec.function}{hint}"
+
+    def build_failure(self, failure: BuildFailed) -> str:
+        sources = self.sources.of(self.target.capture, failure.program)
+        log = sources[0].relocate_log(failure.log) if sources else failure.log
+        return f"a kernel of the program does not compile:\n{log.strip()}"
+
+    def exit_stop(self, event: Exited, table: BreakpointTable) -> Stop:
+        recording, count = self.target.recording, self.target.launch_count
+        if recording is None:
+            status, lines = None, ["There are no more launches."]
+        elif event.signal is None:
+            status, lines = event.status, [f"The program exited with status {event.status}."]
+        else:
+            name = signal.strsignal(event.signal)
+            status, lines = -event.signal, [f"The program was ended by a signal: {name}."]
+        if recording is not None and recording.summary.stopped:
+            lines.append(f"Its later launches could not be debugged: {recording.summary.stopped}")
+        if not count:
+            lines.append("It launched no kernel." if recording else "The capture holds none.")
+        elif not self._kernels:
+            lines.append(
+                f"--kernel and --launch select none of {counted(count, 'launch', 'launches')}."
+            )
+        else:
+            missed = [each for each in table.enabled("breakpoint") if not each.hits]
+            lines += [self._never_hit(each, table.specs[each.number]) for each in missed]
+        return Stop(reason=Reason.EXIT, exit_status=status, message="\n".join(lines))
+
+    def _never_hit(self, breakpoint: Breakpoint, spec: Spec) -> str:
+        if not breakpoint.locations:
+            why = self.why_nowhere(spec)
+        else:
+            why = f"no work-item came to {breakpoint.locations[0]}"
+            why += f" while {breakpoint.condition}" if breakpoint.condition else ""
+        return f"Breakpoint {breakpoint.number} was never hit: {why}" + "." * (why[-1] != "?")

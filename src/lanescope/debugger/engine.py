@@ -1,0 +1,355 @@
+"""The debugger: the one class that front ends and scripts use."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Self
+
+from lanescope.capture import Selection
+from lanescope.debugger import inventory, motion, sampling, watches
+from lanescope.debugger.breakpoints import BreakpointTable
+from lanescope.debugger.catalog import Catalog
+from lanescope.debugger.frames import Frame, compile_in
+from lanescope.debugger.locations import Spec
+from lanescope.debugger.navigator import Navigator
+from lanescope.debugger.patching import apply_patches, patch_at
+from lanescope.debugger.paused import NO_FOCUS, HostView
+from lanescope.debugger.results import (
+    Across,
+    Breakpoint,
+    BufferInfo,
+    Change,
+    LaunchInfo,
+    Listener,
+    Reason,
+    Stop,
+)
+from lanescope.debugger.scope import SiteScope
+from lanescope.debugger.stops import went_elsewhere
+from lanescope.debugger.targets import (
+    CaptureTarget,
+    PathName,
+    ProgramTarget,
+    Target,
+    live_recording,
+)
+from lanescope.errors import DebuggerError, UnknownNameError
+from lanescope.expressions import Value, check_syntax, compile_expression, evaluate, read_variable
+from lanescope.replay import Worker
+from lanescope.symbols.variables import Location
+from lanescope.trace.geometry import triple
+
+
+class _Warnings:
+    def notice(self, text: str) -> None:
+        warnings.warn(text, RuntimeWarning, stacklevel=2)
+
+    def progress(self, text: str | None) -> None:
+        pass
+
+
+class Debugger:
+    """Debugs a capture folder or a .sim file; `for_program` debugs a program as it runs.
+
+    `device` is a part of a device's name, `kernel` a glob, and `launches` a range of indices. With
+    no `listener`, notices become warnings. A KeyboardInterrupt cancels any call and does no harm.
+    """
+
+    def __init__(
+        self,
+        path: PathName,
+        *,
+        device: str | None = None,
+        kernel: str | None = None,
+        launches: range | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        self._attach(CaptureTarget(path, Selection(kernel, launches)), device, listener)
+
+    @classmethod
+    def for_program(
+        cls,
+        command: Sequence[PathName],
+        *,
+        device: str | None = None,
+        kernel: str | None = None,
+        launches: range | None = None,
+        listener: Listener | None = None,
+        source_dirs: Iterable[PathName] = (),
+        cwd: PathName | None = None,
+        env: Mapping[str, str] | None = None,
+        interactive: bool = False,
+    ) -> Self:
+        """`interactive` keeps the terminal's Ctrl-C from the program."""
+        selection, debugger = Selection(kernel, launches), cls.__new__(cls)
+        target = ProgramTarget(command, selection, source_dirs, cwd, env, interactive)
+        debugger._attach(target, device, listener)
+        return debugger
+
+    def _attach(self, target: Target, device: str | None, listener: Listener | None) -> None:
+        listener = listener or _Warnings()
+        self._target = target
+        self._worker = Worker(device)
+        self._values: list[Value] = []
+        self._table = BreakpointTable(listener, self._values)
+        self._catalog = Catalog(target, self._worker, listener)
+        self._navigator = Navigator(self._catalog, self._table, listener)
+        self._worker.warm_up()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the replay worker and the program, and remove temporary files."""
+        self._worker.close()
+        self._target.close()
+
+    # Stop
+
+    @property
+    def breakpoints(self) -> list[Breakpoint]:
+        return list(self._table.all.values())
+
+    def add_breakpoint(
+        self, where: str | None = None, condition: str | None = None, *, temporary: bool = False
+    ) -> Breakpoint:
+        """At `FILE:LINE`, `LINE` or `FUNCTION`, or with no place, at the present line."""
+        spec = self._spec(where)
+        symbols = self._catalog.first_kernel_with(spec)
+        if symbols is None and self._target.recording is None:
+            raise DebuggerError(self._catalog.why_nowhere(spec))
+        if condition is not None:
+            check_syntax(condition)
+        placed = self._table.place(spec, condition, symbols) if symbols else []
+        what = (where or str(self.frames()[0].location)).strip()
+        breakpoint = self._table.add("breakpoint", what, condition, temporary)
+        self._table.specs[breakpoint.number] = spec
+        if symbols is not None:
+            self._table.note_sites(breakpoint, [site for site, _ in placed], symbols)
+        return breakpoint
+
+    def set_condition(self, number: int, condition: str | None) -> None:
+        breakpoint = self._table.get(number)
+        if breakpoint.kind != "breakpoint":
+            raise DebuggerError(f"a {breakpoint.kind} takes no condition")
+        if condition is not None:
+            check_syntax(condition)
+            spec = self._table.specs[number]
+            if symbols := self._catalog.first_kernel_with(spec):
+                self._table.place(spec, condition, symbols)
+        breakpoint.condition = condition
+
+    def add_watchpoint(self, expression: str, *, frame: int = 0) -> Breakpoint:
+        """Stop when the value changes, in whichever work-item of this kernel has the focus."""
+        tree = compile_in(self._scope(frame), expression, self._values)
+        launch = self._navigator.focused.item.launch.recorded
+        watchpoint = self._table.add("watchpoint", expression.strip())
+        self._navigator.watched[watchpoint.number] = (launch.program, launch.kernel), tree
+        return watchpoint
+
+    def catch_calls(self, pattern: str) -> Breakpoint:
+        """Pause the program before OpenCL calls that match a glob; `error` is any that fails."""
+        live_recording(self._target).catch_calls([pattern])  # This refuses a name that none has.
+        return self._table.add("catchpoint", pattern)
+
+    def delete(self, number: int | None = None) -> None:
+        """One breakpoint, watchpoint or catchpoint, or else all."""
+        for each in list(self._table.all) if number is None else [number]:
+            self._table.remove(each)
+
+    # Move
+
+    @property
+    def stop(self) -> Stop | None:
+        """Where the debugger stands."""
+        return self._navigator.stop
+
+    def run(self) -> Stop:
+        """From the beginning, to the lowest work-item of the first launch with a hit."""
+        return self._navigator.restart(at_first_statement=False)
+
+    def start(self) -> Stop:
+        """From the beginning, to the first statement of the first launch's first work-item."""
+        return self._navigator.restart(at_first_statement=True)
+
+    def resume(self, *, reverse: bool = False) -> Stop:
+        """To this work-item's next hit, or the next work-item's, or the next launch's."""
+        return self._navigator.resume(reverse)
+
+    def next_launch(self) -> Stop:
+        return self._navigator.next_launch()
+
+    def step(self, *, reverse: bool = False) -> Stop:
+        """To another line, into calls."""
+        return self._line(into=True, reverse=reverse)
+
+    def next(self, *, reverse: bool = False) -> Stop:
+        """To another line, over calls."""
+        return self._line(into=False, reverse=reverse)
+
+    def step_statement(self, *, reverse: bool = False) -> Stop:
+        now = self._navigator.focused
+        position = motion.statement(now.item.timeline, now.position, reverse)
+        return self._navigator.move(position, reverse)
+
+    def finish(self, *, reverse: bool = False, frame: int = 0) -> Stop:
+        """Out of a frame's function: to just after its return, or just before its call."""
+        navigator, now = self._navigator, self._navigator.focused
+        symbols = now.item.launch.layout.symbols
+        result = symbols.functions[now.activation(frame).site.function].result
+        position = motion.out_of_call(now.item.timeline, now.position, frame, reverse)
+        stop = navigator.move(position, reverse, Reason.FINISH)
+        if stop.reason == Reason.FINISH and result is not None and not reverse:
+            returned = read_variable(symbols.variables[result], navigator.focused)
+            stop = navigator.stop = replace(stop, returned=returned)
+        return stop
+
+    def until(self, where: str | None = None) -> Stop:
+        """To a place, or with none to a later line; but no further than this function's return."""
+        now = self._navigator.focused
+        timeline = now.item.timeline
+        if where is None:
+            return self._navigator.move(motion.later_line(timeline, now.position), reverse=False)
+        spec = self._spec(where)
+        if not (sites := spec.sites(timeline.symbols)):
+            raise DebuggerError(self._catalog.why_nowhere(spec))
+        return self._navigator.move(motion.site(timeline, now.position, sites), reverse=False)
+
+    def focus(self, work_item: Sequence[int]) -> Stop:
+        """To another work-item, by global id, at the same visit of the same statement."""
+        navigator = self._navigator
+        if navigator.launch is None:
+            raise DebuggerError(NO_FOCUS)
+        geometry = navigator.launch.layout.geometry
+        wanted = triple([*work_item, *geometry.offset[len(work_item) :]], 0)
+        if not 1 <= len(work_item) <= 3 or not geometry.contains(wanted):
+            last = geometry.item_numbered(geometry.count - 1)
+            raise DebuggerError(
+                f"there is no work-item ({', '.join(map(str, work_item))}): they run from "
+                f"{geometry.show(geometry.offset)} to {geometry.show(last)}"
+            )
+        item, now = navigator.launch.work_item(wanted), navigator.moment
+        if now is None:
+            return navigator.arrive(item, item.timeline.start, Reason.STEP)
+        position, parted = motion.counterpart(now.item.timeline, now.position, item.timeline)
+        message = None
+        if parted is not None:
+            parting = item.timeline.symbols.sites[parted]
+            message = went_elsewhere(item, now.stack[0].site, now.visit, parting)
+        is_end = position == item.timeline.end and (parted is not None or now.is_at_end)
+        return navigator.arrive(
+            item, position, Reason.END if is_end else Reason.STEP, message=message
+        )
+
+    # Look
+
+    def frames(self) -> list[Frame]:
+        """Innermost first."""
+        now = self._navigator.focused
+        return [Frame(now, index, self._values) for index in range(len(now.stack))]
+
+    def evaluate(self, text: str, *, frame: int = 0) -> Value:
+        if self._navigator.moment is not None:
+            tree = compile_in(self._scope(frame), text, self._values)
+            return evaluate(tree, self._navigator.moment)
+        host = self._host_view()
+        try:
+            return evaluate(compile_expression(text, host, self._values), host)
+        except UnknownNameError:
+            if host.buffers:
+                raise
+            raise DebuggerError(NO_FOCUS) from None
+
+    def remember(self, value: Value) -> int:
+        """Keep a value for later expressions, which call it `$N`. Gives N."""
+        self._values.append(value)
+        return len(self._values)
+
+    def history(self, text: str, *, frame: int = 0, limit: int | None = None) -> list[Change]:
+        """The writes up to now, oldest first. `limit` keeps the newest."""
+        now = self._navigator.focused
+        return watches.changes(now, self.evaluate(text, frame=frame), limit)
+
+    def across(self, text: str) -> Across:
+        """The value at this visit of this statement, in every work-item of the launch."""
+        now = self._navigator.focused
+        tree = compile_in(now.device_scope("across"), text, self._values)
+        return sampling.sample(now, tree)
+
+    def assign(self, text: str) -> Stop:
+        """Make `x = 3` happen here, in the replay alone, and trace what follows from it."""
+        now = self._navigator.focused
+        launch = now.item.launch
+        patches = (*launch.runs.patches, patch_at(now, text, self._values))
+        described = f"{text.strip()}, in work-item {now.item} at {now.stack[0].site.location}"
+        return apply_patches(self._navigator, patches, [*launch.assignments, described])
+
+    def clear_assignments(self) -> Stop | None:
+        if self._navigator.launch is None or not self._navigator.launch.assignments:
+            return None
+        return apply_patches(self._navigator, (), [])
+
+    def launch_info(self) -> LaunchInfo:
+        if self._navigator.launch is None:
+            raise DebuggerError("the debugger is not in a launch")
+        return inventory.launch_info(self._navigator.launch)
+
+    def buffers(self) -> list[BufferInfo]:
+        """The launch's; at a caught call, those that the program holds."""
+        if self._navigator.launch is not None:
+            return inventory.buffers(self._navigator.launch)
+        if not self._is_at_call:
+            raise DebuggerError("the debugger is neither in a launch nor at a caught call")
+        return self._host_view().buffers
+
+    def read_buffer(self, name: str) -> Value:
+        """All of one of `buffers()`, as an array, as it is now."""
+        if self._is_at_call:
+            return self.evaluate(name)
+        return inventory.contents(self._navigator.focused, name)
+
+    def source(self, file: str) -> tuple[str, dict[int, str]]:
+        """A file's full name, and its lines by number."""
+        launch = self._navigator.launch
+        return self._catalog.sources.listing(file, launch.recorded.program if launch else None)
+
+    def source_files(self) -> list[str]:
+        return self._catalog.sources.files()
+
+    def function_names(self) -> list[str]:
+        return self._catalog.function_names()
+
+    def locate(self, where: str) -> Location:
+        return self._catalog.locate(self._spec(where))
+
+    def host_debugger(self, commands: Sequence[str] = ()) -> int:
+        """Run gdb on the paused program, with these commands or else on the terminal."""
+        return live_recording(self._target).host_debugger(commands)
+
+    @property
+    def _is_at_call(self) -> bool:
+        return self.stop is not None and self.stop.reason == Reason.CALL
+
+    def _host_view(self) -> HostView:
+        return HostView(self._target.recording if self._is_at_call else None)
+
+    def _line(self, *, into: bool, reverse: bool) -> Stop:
+        now = self._navigator.focused
+        position = motion.line(now.item.timeline, now.position, into=into, reverse=reverse)
+        return self._navigator.move(position, reverse)
+
+    def _scope(self, frame: int) -> SiteScope:
+        now = self._navigator.focused
+        return SiteScope(now.item.launch.layout.symbols, now.activation(frame).site)
+
+    def _spec(self, where: str | None) -> Spec:
+        if where is None:
+            here = self.frames()[0].location
+            return Spec(here.file, here.line, None)
+        spec = Spec.parse(where)
+        if spec.file is None and spec.line is not None and self._navigator.moment is not None:
+            return replace(spec, file=self.frames()[0].location.file)
+        return spec

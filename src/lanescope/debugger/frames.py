@@ -1,0 +1,50 @@
+"""A function call that is under way, and its variables."""
+
+from collections.abc import Sequence
+
+from lanescope.debugger.scope import SiteScope
+from lanescope.debugger.state import Moment
+from lanescope.expressions import Expression, Value, compile_expression, evaluate, read_variable
+from lanescope.symbols.variables import Location, Variable
+
+
+class Frame:
+    """It goes on showing the moment at which it was asked for, wherever the debugger moves."""
+
+    def __init__(self, moment: Moment, index: int, history: Sequence[Value]) -> None:
+        symbols, site = moment.item.launch.layout.symbols, moment.stack[index].site
+        self.index = index
+        """0 for the innermost."""
+        self.function: str = symbols.functions[site.function].name
+        self.location: Location = site.location
+        self._moment = moment
+        self._scope = SiteScope(symbols, site)
+        self._history = history
+
+    def __repr__(self) -> str:
+        return f"<Frame #{self.index} {self.function} at {self.location}>"
+
+    def variables(self) -> list[tuple[Variable, Value]]:
+        """Innermost first, so a name that comes a second time is a shadowed one."""
+        return self._read(self._scope.variables())
+
+    def locals(self) -> list[tuple[Variable, Value]]:
+        return self._read([each for each in self._scope.variables() if not each.is_parameter])
+
+    def arguments(self) -> list[tuple[Variable, Value]]:
+        """In the order of the parameters, with the values that they have now."""
+        return self._read([each for each in self._scope.variables() if each.is_parameter][::-1])
+
+    def names(self) -> list[str]:
+        """All that an expression may use here."""
+        return list(self._scope.names())
+
+    def evaluate(self, text: str) -> Value:
+        return evaluate(compile_in(self._scope, text, self._history), self._moment)
+
+    def _read(self, variables: list[Variable]) -> list[tuple[Variable, Value]]:
+        return [(variable, read_variable(variable, self._moment)) for variable in variables]
+
+
+def compile_in(scope: SiteScope, text: str, history: Sequence[Value]) -> Expression:
+    return compile_expression(scope.expand(text), scope, history)

@@ -1,0 +1,117 @@
+"""One launch under the debugger: its replays, and the traces that are kept from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from lanescope.capture import Capture
+from lanescope.debugger.results import Listener
+from lanescope.replay import Worker, compare_outputs
+from lanescope.trace.budget import Budgeted
+from lanescope.trace.geometry import Triple
+from lanescope.trace.group import GroupTrace
+from lanescope.trace.layout import Layout, Region
+from lanescope.trace.memory import GroupMemory, LaneMemory
+from lanescope.trace.probes import Backend, Find, Output, Patch, Probe, R, Sample, Setup
+from lanescope.trace.timeline import Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class WorkItem:
+    launch: "DebuggedLaunch"
+    id: Triple
+    trace: GroupTrace
+    timeline: Timeline
+    memory: LaneMemory
+
+    def __str__(self) -> str:
+        return self.launch.layout.geometry.show(self.id)
+
+
+class DebuggedLaunch:
+    """Every run goes through here, which reports progress and checks the outputs."""
+
+    def __init__(self, worker: Worker, capture: Capture, index: int, listener: Listener) -> None:
+        self.capture = capture
+        self.recorded = capture.launch(index)
+        self._listener = listener
+        self._backend: Backend = worker.open(capture, index)
+        self.runs = Budgeted(self, self.recorded.finished)
+        self.assignments: list[str] = []
+        self._groups: dict[Triple, GroupMemory] = {}
+        self._items: dict[Triple, WorkItem] = {}
+        self._said: set[object] = set()
+        self._unchecked: list[Output] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.recorded.kernel} (launch {self.recorded.index})"
+
+    @cached_property
+    def layout(self) -> Layout:
+        try:
+            self._listener.progress(f"reading the source of {self}")
+            return self._backend.layout()
+        finally:
+            self._listener.progress(None)
+
+    @cached_property
+    def regions(self) -> dict[int, Region]:
+        return {region.storage: region for region in self.layout.regions}
+
+    def run(self, probe: Probe[R], setup: Setup) -> R:
+        doing = {Find: "searching", Sample: "sampling"}.get(type(probe), "tracing")
+        try:
+            self._listener.progress(f"{doing} {self} on {self.layout.device}")
+            result = self._backend.run(probe, setup)
+        finally:
+            self._listener.progress(None)
+        if not setup.patches and result.spent is None:
+            self._unchecked = result.outputs
+            self._compare()
+        return result
+
+    def work_item(self, item: Triple) -> WorkItem:
+        if item not in self._items:
+            geometry = self.layout.geometry
+            group, lane = geometry.group_of(item), geometry.lane_of(item)
+            if group not in self._groups:
+                trace = GroupTrace(self.runs, self.layout, group)
+                self._groups[group] = GroupMemory(trace, self.capture, self.recorded)
+            trace = self._groups[group].trace
+            broken = None if isinstance(trace.shared, str) else trace.shared.broken
+            timeline = Timeline(trace.lane(lane), self.layout.symbols, broken)
+            memory = LaneMemory(self._groups[group], lane, timeline)
+            self._items[item] = WorkItem(self, item, trace, timeline, memory)
+        return self._items[item]
+
+    def set_patches(self, patches: tuple[Patch, ...], assignments: list[str]) -> None:
+        self.runs.patches, self.assignments = patches, assignments
+        self._groups, self._items = {}, {}
+
+    def notice_once(self, key: object, text: str) -> None:
+        if key not in self._said:
+            self._said.add(key)
+            self._listener.notice(text)
+
+    def check_native_run(self) -> None:
+        """A live program runs a launch only after the debugger has replayed it."""
+        if self._unchecked is not None:
+            self.recorded = self.capture.launch(self.recorded.index)
+            self._compare()
+
+    def _compare(self) -> None:
+        if not self.recorded.finished or self._unchecked is None or "differs" in self._said:
+            return
+        outputs, self._unchecked = self._unchecked, None
+        comparison = compare_outputs(self.capture, self.recorded, self.layout, outputs)
+        if comparison.status == "differs":
+            cause = "a race, an unset value, or other rounding"
+            if self.layout.symbols.uses_atomics:
+                cause = f"the order of atomics, {cause}"
+            self.notice_once(
+                "differs",
+                f"the replay of {self} differs from the program's own run: {comparison.reason}. "
+                f"The values shown are the replay's; the cause may be {cause}.",
+            )
+        elif comparison.status == "close":
+            text = f"the replay of {self} rounds a little otherwise than the program's own run"
+            self.notice_once("close", f"{text}: {comparison.reason}")

@@ -1,0 +1,221 @@
+"""Move the focus: within a work-item, on to the next that hits, and on to the next launch."""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+from lanescope.debugger.breakpoints import BreakpointTable
+from lanescope.debugger.catalog import Catalog
+from lanescope.debugger.hits import Hit, HitSearch
+from lanescope.debugger.launch import DebuggedLaunch, WorkItem
+from lanescope.debugger.paused import NO_FOCUS
+from lanescope.debugger.results import Breakpoint, Listener, Reason, Stop
+from lanescope.debugger.state import Moment
+from lanescope.debugger.stops import endless_loop, stop_at
+from lanescope.debugger.watches import Trigger, next_change
+from lanescope.errors import BuildError, DebuggerError, ReplayCrashError, UnsupportedError
+from lanescope.expressions import Expression
+from lanescope.record import BuildFailed, CallCaught, Exited, LaunchHeld
+from lanescope.trace.geometry import Triple
+
+
+class Navigator:
+    def __init__(self, catalog: Catalog, table: BreakpointTable, listener: Listener) -> None:
+        self._catalog = catalog
+        self._table = table
+        self._listener = listener
+        self.launch: DebuggedLaunch | None = None
+        self.moment: Moment | None = None
+        self.stop: Stop | None = None
+        self.watched: dict[int, tuple[tuple[int, str], Expression]] = {}
+        """By number: the program and kernel for which a watchpoint was compiled, and its tree."""
+        self._is_running = False
+        self._is_starting = False
+        self._is_searched = False
+        self._search: tuple[object, HitSearch] | None = None
+
+    @property
+    def focused(self) -> Moment:
+        if self.moment is None:
+            raise DebuggerError(NO_FOCUS)
+        return self.moment
+
+    def restart(self, *, at_first_statement: bool) -> Stop:
+        self.launch = self.moment = self.stop = None
+        self._is_running, self._is_starting = True, at_first_statement
+        self._catalog.restart(self._is_wanted)
+        return self.next_launch()
+
+    def resume(self, reverse: bool) -> Stop:
+        if self.moment is None and not reverse:
+            stop = None if self._is_searched or self.launch is None else self._enter_launch()
+            return stop or self.next_launch()
+        item, start = self.focused.item, self.focused.position
+        edge = item.timeline.start if reverse else item.timeline.end
+        if stop := self._interruption(item, start, edge):
+            return stop
+        # A watchpoint follows one work-item, and a broken trace needs explaining.
+        is_held = self._watchpoints(item.launch) or (item.timeline.broken and not reverse)
+        if start == edge or not is_held:
+            if stop := self._next_item(item.id, reverse):
+                return stop
+            if not reverse:
+                return self.next_launch()
+        return self.arrive(item, edge, Reason.START if reverse else Reason.END)
+
+    def next_launch(self) -> Stop:
+        if not self._is_running:
+            raise DebuggerError("nothing is running; use `run`")
+        while True:
+            previous, self.launch, self.moment, self.stop = self.launch, None, None, None
+            calls = [each.what for each in self._table.enabled("catchpoint")]
+            event = self._catalog.target.advance(calls)
+            if previous is not None:
+                previous.check_native_run()
+            match event:
+                case LaunchHeld(index):
+                    if stop := self._open(index):
+                        return stop
+                case BuildFailed():
+                    self._listener.notice(self._catalog.build_failure(event))
+                case CallCaught():
+                    return self._caught(event)
+                case Exited():
+                    self._is_running = False
+                    self.stop = self._catalog.exit_stop(event, self._table)
+                    return self.stop
+
+    def move(self, position: int | None, reverse: bool, reason: Reason = Reason.STEP) -> Stop:
+        """Go within the work-item, unless a breakpoint or watchpoint lies on the way."""
+        item, start = self.focused.item, self.focused.position
+        if position is None:
+            position = item.timeline.start if reverse else item.timeline.end
+            reason = Reason.START if reverse else Reason.END
+        return self._interruption(item, start, position) or self.arrive(item, position, reason)
+
+    def arrive(self, item: WorkItem, position: int, reason: Reason, **details: Any) -> Stop:
+        moment = Moment(item, position)
+        self.moment, self.stop = moment, stop_at(moment, reason, **details)
+        return self.stop
+
+    def _is_wanted(self, index: int, kernel: str, program: int) -> bool:
+        specs = [self._table.specs[each.number] for each in self._table.enabled("breakpoint")]
+        return self._catalog.may_stop(program, kernel, None if self._is_starting else specs)
+
+    def _open(self, index: int) -> Stop | None:
+        try:
+            self.launch = self._catalog.open(index)
+            return self._enter_launch()
+        except (UnsupportedError, BuildError) as error:
+            self._catalog.refuse(index, error)
+            self.launch = None
+            return None
+
+    def _enter_launch(self) -> Stop | None:
+        """If this is cancelled, or a condition is at fault, `resume` comes back to it."""
+        launch, self._is_searched = self.launch, False
+        assert launch is not None
+        try:
+            if self._is_starting:
+                item = launch.work_item(launch.layout.geometry.offset)
+                self._is_starting = False
+                self._hits(launch)  # Pending breakpoints learn their places.
+                return self.arrive(item, item.timeline.start, Reason.STEP)
+            stop = self._next_item(None, reverse=False)
+        except ReplayCrashError:
+            self._is_searched = True
+            raise
+        search = self._hits(launch)
+        if stop is None and search.placements and (spent := search.found.spent):
+            item = launch.work_item(spent.work_item)
+            message = f"No breakpoint was hit before a loop of {launch} was cut short."
+            return self.arrive(item, item.timeline.end, Reason.END, message=message)
+        return stop
+
+    def _next_item(self, after: Triple | None, reverse: bool) -> Stop | None:
+        assert self.launch is not None
+        launch, search = self.launch, self._hits(self.launch)
+        for item in map(launch.work_item, search.items(after, reverse)):
+            ends = (0, item.timeline.end + 1)
+            hit = search.nearest(item, *(ends[::-1] if reverse else ends))
+            if hit is not None:
+                if spent := search.found.spent:
+                    text = f"{endless_loop(launch, spent.site)}; hits after it were not counted"
+                    launch.notice_once("spent", text)
+                return self._hit(item, hit, hit_count=search.count(hit.breakpoint))
+            if item.timeline.broken and not reverse:
+                return self.arrive(item, item.timeline.end, Reason.END)
+            launch.notice_once(
+                "unconfirmed",
+                f"work-item {item} hit a breakpoint in the search but not in its trace, so it was "
+                "passed over: the condition reads an unset value, or runs differ",
+            )
+        return None
+
+    def _interruption(self, item: WorkItem, start: int, end: int) -> Stop | None:
+        if start == end:
+            return None
+        hit = self._hits(item.launch).nearest(item, start, end)
+        end = hit.position if hit else end
+        nearest: tuple[Breakpoint, Trigger] | None = None
+        for watchpoint, expression in self._watchpoints(item.launch):
+            trigger = next_change(item, expression, start, end)
+            if trigger and (nearest is None or trigger.position != end):
+                nearest, end = (watchpoint, trigger), trigger.position
+        if nearest is None:
+            return self._hit(item, hit) if hit else None
+        watchpoint, trigger = nearest
+        watchpoint.hits += 1
+        return self.arrive(
+            item,
+            trigger.position,
+            Reason.WATCH,
+            breakpoint=watchpoint,
+            old=trigger.old,
+            new=trigger.new,
+            message=f"The change comes from {trigger.cause}.",
+        )
+
+    def _hit(self, item: WorkItem, hit: Hit, hit_count: int | None = None) -> Stop:
+        breakpoint = hit.breakpoint
+        stop = self.arrive(
+            item, hit.position, Reason.BREAKPOINT, breakpoint=breakpoint, hit_count=hit_count
+        )
+        self._count_hit(breakpoint)
+        return stop
+
+    def _count_hit(self, breakpoint: Breakpoint) -> None:
+        breakpoint.hits += 1
+        if breakpoint.temporary:
+            self._table.remove(breakpoint.number)
+
+    def _caught(self, call: CallCaught) -> Stop:
+        catchpoint = next(
+            (
+                each
+                for each in self._table.enabled("catchpoint")
+                if (each.what == "error" if call.error else fnmatchcase(call.name, each.what))
+            ),
+            None,
+        )
+        if catchpoint is not None:
+            self._count_hit(catchpoint)
+        message = f"{call.text} failed: {call.error}" if call.error else call.text
+        self.stop = Stop(
+            reason=Reason.CALL, function=call.name, breakpoint=catchpoint, message=message
+        )
+        return self.stop
+
+    def _hits(self, launch: DebuggedLaunch) -> HitSearch:
+        settings = [(each.number, each.condition) for each in self._table.enabled("breakpoint")]
+        key = (launch, settings, launch.assignments)
+        if self._search is None or self._search[0] != key:
+            self._search = key, HitSearch(launch, self._table.placements(launch.layout.symbols))
+        return self._search[1]
+
+    def _watchpoints(self, launch: DebuggedLaunch) -> list[tuple[Breakpoint, Expression]]:
+        kernel = (launch.recorded.program, launch.recorded.kernel)
+        return [
+            (each, self.watched[each.number][1])
+            for each in self._table.enabled("watchpoint")
+            if self.watched[each.number][0] == kernel
+        ]

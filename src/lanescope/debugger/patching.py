@@ -1,0 +1,37 @@
+"""`set var`: replay the launch with an assignment in it, and come back to the same place."""
+
+from collections.abc import Sequence
+
+from lanescope.debugger import motion
+from lanescope.debugger.navigator import Navigator
+from lanescope.debugger.results import Reason, Stop
+from lanescope.debugger.state import Moment
+from lanescope.errors import DebuggerError
+from lanescope.expressions import Value, compile_assignment, evaluate
+from lanescope.trace.probes import Patch
+
+
+def patch_at(now: Moment, text: str, history: Sequence[Value]) -> Patch:
+    scope = now.device_scope("set var")
+    assignment = compile_assignment(scope.expand(text), scope, history)
+    target, value = evaluate(assignment.target, now), evaluate(assignment.value, now)
+    if target.place is None or (target.reason or "").startswith("unknown: outside"):
+        raise DebuggerError(f"cannot assign to a place that is {target.reason}")
+    if value.reason is not None and value.data.gaps.all() and not value.pointees:
+        raise DebuggerError(f"cannot assign a value that is {value.reason}")
+    return Patch(now.item.id, now.stack[0].site.id, now.visit, assignment)
+
+
+def apply_patches(navigator: Navigator, patches: tuple[Patch, ...], described: list[str]) -> Stop:
+    now = navigator.focused
+    launch = now.item.launch
+    earlier = launch.runs.patches, launch.assignments
+    launch.set_patches(patches, described)
+    try:
+        item = launch.work_item(now.item.id)
+    except BaseException:
+        launch.set_patches(*earlier)
+        raise
+    position, parted = motion.counterpart(now.item.timeline, now.position, item.timeline)
+    message = None if parted is None else "In this replay the work-item takes another way."
+    return navigator.arrive(item, position, Reason.STEP, message=message)

@@ -1,0 +1,135 @@
+"""What the debugger's operations give back. Plain data, which stays valid after it moves on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.expressions import Value
+from lanescope.symbols.types import Type
+from lanescope.symbols.variables import Location
+from lanescope.trace.geometry import Geometry, Triple
+
+
+class Listener(Protocol):
+    """How a front end hears of what happens during an operation."""
+
+    def notice(self, text: str) -> None:
+        """Something that the user should know: a breakpoint moved, a replay differed."""
+
+    def progress(self, text: str | None) -> None:
+        """What the device is busy with; None when it is done."""
+
+
+@dataclass(eq=False)
+class Breakpoint:
+    """A breakpoint, a watchpoint or a catchpoint. They are numbered in one series, from 1."""
+
+    number: int
+    kind: str
+    """`breakpoint`, `watchpoint` or `catchpoint`."""
+    what: str
+    """The place, the watched expression or the calls, as the user gave it."""
+    condition: str | None = None
+    temporary: bool = False
+    enabled: bool = True
+    locations: tuple[Location, ...] = ()
+    """Where it stands in the kernels seen so far. Empty while it is pending."""
+    hits: int = 0
+    """How often the debugger stopped for it."""
+
+
+class Reason(StrEnum):
+    BREAKPOINT = "breakpoint"
+    WATCH = "watch"
+    STEP = "step"
+    FINISH = "finish"
+    START = "start"
+    """At the work-item's first statement; there is nothing before it."""
+    END = "end"
+    """The work-item has finished, or its trace cannot go on. `message` then says why."""
+    CALL = "call"
+    """The program is paused in an OpenCL call. No work-item has the focus."""
+    EXIT = "exit"
+    """There are no more launches. No work-item has the focus."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stop:
+    reason: Reason
+    launch: int | None = None
+    kernel: str | None = None
+    work_item: Triple | None = None
+    function: str | None = None
+    location: Location | None = None
+    breakpoint: Breakpoint | None = None
+    hit_count: int | None = None
+    """How many work-items of the launch hit the breakpoint, on arriving in a work-item."""
+    old: Value | None = None
+    new: Value | None = None
+    """A watched value, before and after the change in the direction of travel."""
+    returned: Value | None = None
+    exit_status: int | None = None
+    """The program's, at EXIT; negative for a signal; None for a capture."""
+    message: str | None = None
+    """A sentence or more to show with the stop."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """One write to a variable or to memory, and the whole value after it."""
+
+    location: Location
+    function: str
+    step: int
+    """How many statements the focused work-item had begun by then."""
+    value: Value
+
+
+@dataclass(frozen=True)
+class Across:
+    """One expression at one statement, in every work-item.
+
+    The arrays are indexed [z, y, x] from the global offset, as far as the launch has dimensions.
+    """
+
+    type: Type
+    geometry: Geometry
+    values: NDArray[Any]
+    """Zero where not `reached`. A vector's lanes are a last axis."""
+    reached: NDArray[np.bool_]
+    """Whether the work-item made this visit of the statement, and the expression had a value."""
+    uninitialized: NDArray[np.bool_]
+    """It made the visit, but a variable of the expression had no value."""
+    visit: int
+    """Counted from 0."""
+    caveat: str | None = None
+
+
+@dataclass(frozen=True)
+class BufferInfo:
+    name: str
+    """What expressions call it: a kernel's parameter, or `buffer3` at a paused call."""
+    kind: str
+    """Such as `global float`, `local int`, `image2d 64 × 64`."""
+    size: int
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class LaunchInfo:
+    index: int
+    kernel: str
+    device: str
+    """Where it is replayed."""
+    recorded_on: str
+    geometry: Geometry
+    local_size_given: bool
+    host_stack: list[str]
+    """One line for each frame, innermost first."""
+    patches: list[str]
+    """The `set var` assignments in force."""

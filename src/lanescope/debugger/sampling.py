@@ -1,0 +1,57 @@
+"""`across`: one expression, at the same visit of the same statement, in every work-item."""
+
+import numpy as np
+
+from lanescope.debugger.results import Across
+from lanescope.debugger.state import Moment
+from lanescope.expressions import Expression, evaluate, is_exact, numpy_dtype, variables_in
+from lanescope.symbols.types import Array, Pointer, Record, Space, Vector
+from lanescope.trace.probes import Reach, Sample, Sampled
+
+
+def sample(moment: Moment, expression: Expression) -> Across:
+    site, visit = moment.stack[0].site, moment.visit
+    launch, type_ = moment.item.launch, expression.type
+    geometry, symbols = launch.layout.geometry, launch.layout.symbols
+    unset = [each for each in variables_in(expression) if each.id in symbols.sometimes_unset]
+    in_parts = sorted(each.name for each in unset if isinstance(each.type, Array | Record | Vector))
+    tracked = tuple(sorted(each.id for each in unset if each.name not in in_parts))
+    result = launch.runs.run(Sample(site.id, visit, expression, tracked))
+
+    shape, dtype = geometry.global_size[: geometry.dimensions][::-1], numpy_dtype(type_)
+    values = result.values.view(dtype.base).reshape(*shape, *dtype.shape)
+    reach = result.reach.reshape(shape)
+    caveats = [_disagreement(moment, expression, result)]
+    if result.spent:
+        loop = symbols.sites[result.spent.site].location
+        caveats.append(f"the loop at {loop} used up the step budget, so the run was cut short")
+    if moment.item.timeline.broken:
+        caveats.append("values from after a divergent barrier mean nothing")
+    in_parts += sorted(each.name for each in variables_in(expression) if each.space == Space.LOCAL)
+    if in_parts:
+        caveats.append(f"a part of {' or '.join(in_parts)} that was never set shows what lay there")
+    return Across(
+        type_,
+        geometry,
+        values[..., : type_.lanes] if isinstance(type_, Vector) else values,
+        reach == Reach.SAMPLED,
+        reach == Reach.UNINITIALIZED,
+        visit,
+        "; ".join(filter(None, caveats)) or None,
+    )
+
+
+def _disagreement(moment: Moment, expression: Expression, result: Sampled) -> str | None:
+    """The sample is another run than the trace."""
+    item, size = moment.item, expression.type.size
+    number = item.launch.layout.geometry.number_of(item.id)
+    traced = evaluate(expression, moment)
+    is_known = traced.data.gaps == 0
+    sampled = result.values[number * size : (number + 1) * size]
+    differs = result.reach[number] == Reach.NOT_REACHED
+    if is_exact(expression) and not isinstance(expression.type, Pointer):
+        differs |= not np.array_equal(sampled[is_known], traced.data.raw[is_known])
+    outputs = zip(result.outputs, item.trace.first.outputs, strict=True)
+    if differs or not all(np.array_equal(ours, theirs) for ours, theirs in outputs):
+        return "these values come from a run that differed from the traced one"
+    return None

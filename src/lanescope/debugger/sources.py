@@ -1,0 +1,41 @@
+"""The source files of the programs that the debugger has seen."""
+
+from lanescope.capture import Capture
+from lanescope.capture.sourcemap import SourceMap
+from lanescope.debugger.locations import is_file
+from lanescope.errors import DebuggerError
+from lanescope.text import suggestion
+
+
+class Sources:
+    def __init__(self) -> None:
+        self._maps: dict[int, list[SourceMap]] = {}
+        self._listings: dict[tuple[int, str], dict[int, str]] = {}
+
+    def of(self, capture: Capture, program: int) -> list[SourceMap]:
+        if program not in self._maps:
+            units = capture.program(program).units
+            self._maps[program] = [SourceMap(unit, capture.read) for unit in units]
+        return self._maps[program]
+
+    def files_of(self, capture: Capture, program: int) -> set[str]:
+        return {name for source in self.of(capture, program) for name in source.file_names()}
+
+    def files(self) -> list[str]:
+        return sorted({n for maps in self._maps.values() for m in maps for n in m.file_names()})
+
+    def listing(self, name: str, preferred: int | None) -> tuple[str, dict[int, str]]:
+        """A file may have changed between two builds, so one program's copy is preferred."""
+        for program in sorted(self._maps, key=lambda program: program != preferred):
+            for source in self._maps[program]:
+                for path in sorted(source.file_names(), key=lambda path: (path != name, path)):
+                    if is_file(name, path):
+                        if (program, path) not in self._listings:
+                            self._listings[program, path] = source.listing(path)
+                        return path, self._listings[program, path]
+        raise DebuggerError(self.no_such_file(name))
+
+    def no_such_file(self, name: str) -> str:
+        names = sorted({path.rsplit("/", 1)[-1] for path in self.files()})
+        hint = suggestion(name, names) or (f"; there is {', '.join(names[:8])}" if names else "")
+        return f"no kernel comes from a file named {name}{hint}"

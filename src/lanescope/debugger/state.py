@@ -1,0 +1,149 @@
+"""One work-item at one position, as expressions see it."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from lanescope.debugger.launch import WorkItem
+from lanescope.debugger.scope import SiteScope
+from lanescope.errors import DebuggerError
+from lanescope.expressions import UNINITIALIZED, Data, Place
+from lanescope.symbols.types import Space, Type
+from lanescope.symbols.variables import Variable
+from lanescope.text import counted
+from lanescope.trace.timeline import Activation
+
+
+def read_within(
+    name: str, room: int, offset: int, size: int, read: Callable[[int, int], Data]
+) -> Data:
+    """Read as much as lies inside a storage, and say that the rest does not."""
+    start, end = max(offset, 0), min(offset + size, room)
+    if (start, end) == (offset, offset + size):
+        return read(offset, size)
+    data = Data.unknown(size, f"unknown: outside {name}, which holds {counted(room, 'byte')}")
+    if start >= end:
+        return data
+    inside, span = read(start, end - start), slice(start - offset, end - offset)
+    data.raw[span], data.gaps[span] = inside.raw, inside.gaps + (inside.gaps != 0)
+    return Data(data.raw, data.gaps, data.reasons + inside.reasons)
+
+
+class Moment:
+    def __init__(self, item: WorkItem, position: int) -> None:
+        self.item = item
+        self.position = position
+        self._symbols = item.launch.layout.symbols
+        self._regions = item.launch.regions
+
+    @cached_property
+    def stack(self) -> list[Activation]:
+        return self.item.timeline.stack(self.position)
+
+    @property
+    def visit(self) -> int:
+        """How often the work-item was at this statement before."""
+        timeline, activation = self.item.timeline, self.stack[0]
+        return int(np.searchsorted(timeline.visits(activation.site), activation.arrived))
+
+    @property
+    def is_at_end(self) -> bool:
+        return self.position == self.item.timeline.end
+
+    def activation(self, frame: int) -> Activation:
+        if not 0 <= frame < len(self.stack):
+            raise DebuggerError(f"there is no frame {frame}")
+        return self.stack[frame]
+
+    def device_scope(self, command: str) -> SiteScope:
+        """For an expression that the device is to evaluate here."""
+        activation = self.stack[0]
+        if activation.arrived + 1 != self.position:
+            raise DebuggerError(
+                f"`{command}` works at the start of a statement, and this one has begun; "
+                "step forwards or backwards first"
+            )
+        return SiteScope(self._symbols, activation.site, on_device=True)
+
+    def place_of(self, variable: Variable) -> Place:
+        return Place(variable.id, 0)
+
+    def place_at(self, space: Space, address: int) -> Place | None:
+        candidates = [
+            (region.storage, start, region.size)
+            for region, start in zip(self._regions.values(), self.item.trace.addresses, strict=True)
+            if start is not None and space in (region.space, Space.GENERIC)
+        ]
+        if space in (Space.PRIVATE, Space.GENERIC):
+            variables = self._symbols.variables
+            candidates += [(v, start, variables[v].type.size) for v, start in self._homes.items()]
+        offsets = [
+            (storage, (address - start) % 2**64, size) for storage, start, size in candidates
+        ]
+        # A pointer to the very start of a buffer belongs to it, whatever else overlaps it.
+        inside = [(offset != 0, n) for n, (_, offset, size) in enumerate(offsets) if offset < size]
+        if inside:
+            return Place(*offsets[min(inside)[1]][:2])
+        return next((Place(at, offset) for at, offset, size in offsets if offset == size), None)
+
+    def address_of(self, place: Place) -> int | None:
+        addresses = dict(zip(self._regions, self.item.trace.addresses, strict=True))
+        start = addresses.get(place.storage, self._homes.get(place.storage))
+        return None if start is None else (start + place.offset) % 2**64
+
+    def describe(self, place: Place) -> tuple[str, Type | None]:
+        owner = self._regions.get(place.storage) or self._symbols.variables[place.storage]
+        return owner.name, owner.type
+
+    def describe_opaque(self, variable: Variable) -> str:
+        described = self.item.launch.layout.opaque_arguments
+        return described.get(variable.id, f"<{variable.type.name}>")
+
+    def work_item_function(self, name: str, dimension: int) -> int:
+        return self.item.launch.layout.geometry.work_item_function(self.item.id, name, dimension)
+
+    def read(self, place: Place, size: int) -> Data:
+        region = self._regions.get(place.storage)
+        name, type_ = self.describe(place)
+        room = region.size if region else type_.size if type_ else 0
+        return read_within(
+            name, room, place.offset, size, partial(self._read_inside, place.storage)
+        )
+
+    def _read_inside(self, storage: int, offset: int, size: int) -> Data:
+        if region := self._regions.get(storage):
+            return self.item.memory.shared(region, region.offset + offset, size, self.position)
+        variable = self._symbols.variables[storage]
+        if variable.space != Space.PRIVATE:
+            return Data.unknown(size, f"unknown: the kernel does not use {variable.name}")
+        since = self._born(variable)
+        if isinstance(since, str):
+            return Data.unknown(size, since)
+        return self.item.memory.private(storage, offset, size, self.position, since)
+
+    def _born(self, variable: Variable) -> int | str:
+        """The event from which a private variable's writes count, or why it has no value."""
+        activation = next((a for a in self.stack if a.site.function == variable.function), None)
+        if not variable.name:  # A result outlives its call.
+            return 0
+        if activation is not None:
+            site = activation.site
+            if site.declares == variable.id:
+                return activation.arrived
+            if any(binding.meaning is variable for binding in self._symbols.visible(site)):
+                return activation.entered
+            if any(other is variable for other in self._symbols.in_enclosing_blocks(site)):
+                may_have_run = variable.id in self._symbols.sometimes_unset
+                has_labels = self._symbols.functions[site.function].has_labels
+                return activation.entered if has_labels and may_have_run else UNINITIALIZED
+        return f"unknown: {variable.name} is out of scope"
+
+    @cached_property
+    def _homes(self) -> dict[int, int]:
+        """The address of each private variable that has one, the latest declared first."""
+        timeline = self.item.timeline
+        known = timeline.addresses[: np.searchsorted(timeline.addresses, self.position)][::-1]
+        firsts = np.sort(np.unique(timeline.subjects[known], return_index=True)[1])
+        events = timeline.events[known[firsts]]
+        return dict(zip(events["subject"].tolist(), events["address"].tolist(), strict=True))

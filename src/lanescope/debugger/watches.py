@@ -1,0 +1,130 @@
+"""When a value changes in a work-item's timeline: watchpoints, and `history`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanescope.debugger import motion
+from lanescope.debugger.launch import WorkItem
+from lanescope.debugger.results import Change
+from lanescope.debugger.state import Moment
+from lanescope.errors import DebuggerError
+from lanescope.expressions import UNINITIALIZED, Data, Expression, Place, Value, evaluate
+from lanescope.expressions.evaluator import value_at
+from lanescope.symbols.variables import Location
+from lanescope.trace.cells import overlapping
+from lanescope.trace.events import FIRST_WRITE, Kind
+from lanescope.trace.timeline import Timeline, after, before
+
+
+@dataclass(frozen=True)
+class Trigger:
+    position: int
+    old: Value
+    new: Value
+    cause: Location
+
+
+class _Watching(Moment):
+    """A moment that notes which events could change what was read."""
+
+    def __init__(self, item: WorkItem, position: int) -> None:
+        super().__init__(item, position)
+        self.reads: set[tuple[Place, int]] = set()
+
+    def read(self, place: Place, size: int) -> Data:
+        self.reads.add((place, size))
+        return super().read(place, size)
+
+
+def next_change(item: WorkItem, expression: Expression, start: int, end: int) -> Trigger | None:
+    """Forwards it stops at the statement after the write; backwards, at the one that writes."""
+    timeline, reverse = item.timeline, end < start
+    position, moment = start, _Watching(item, start)
+    old = evaluate(expression, moment)
+    causes: dict[tuple[Place, int], np.ndarray] = {}
+    while True:
+        for read in moment.reads - causes.keys():
+            causes[read] = _causes(item, *read)
+        nearest = [(before if reverse else after)(causes[read], position) for read in moment.reads]
+        cause = (max if reverse else min)((n for n in nearest if n is not None), default=None)
+        if cause is None:
+            return None
+        if reverse:
+            position = _pause_before(timeline, cause)
+        else:
+            position = motion.statement(timeline, cause, reverse=False) or timeline.end
+        if position < max(end, timeline.start) if reverse else position > end:
+            return None
+        # A variable may be out of scope by the next statement, so it is read before that.
+        moment = _Watching(item, position if reverse else _end_of_effects(timeline, cause))
+        new = evaluate(expression, moment)
+        if reverse and not _has_value(old):
+            old = evaluate(expression, Moment(item, _end_of_effects(timeline, cause)))
+        if _has_value(old if reverse else new) and not new.same_as(old):
+            return Trigger(position, old, new, timeline.stack(cause + 1)[0].site.location)
+        old, position = new, moment.position
+
+
+def changes(moment: Moment, value: Value, limit: int | None) -> list[Change]:
+    """Each statement that wrote to a value, and each barrier at which others' writes came."""
+    if value.place is None:
+        raise DebuggerError("this is a computed value, which has no history; name a variable")
+    item, timeline = moment.item, moment.item.timeline
+    causes = _causes(item, value.place, value.type.size)
+    causes = causes[causes < moment.position]
+    kinds = timeline.kinds[causes]
+    causes = causes[(kinds >= FIRST_WRITE) & (kinds != Kind.COPY) | (kinds == Kind.BARRIER)]
+    found: list[Change] = []
+    for cause in _last_of_each_statement(timeline, causes):
+        if limit is not None and len(found) >= limit:
+            break
+        then = Moment(item, cause + 1)
+        new = value_at(value.place, value.type, then)
+        is_barrier = timeline.kinds[cause] == Kind.BARRIER
+        if not is_barrier or not new.same_as(
+            value_at(value.place, value.type, Moment(item, cause))
+        ):
+            site = then.stack[0].site
+            function = timeline.symbols.functions[site.function].name
+            found.append(
+                Change(site.location, function, int(np.searchsorted(timeline.steps, cause)), new)
+            )
+    return found[::-1]
+
+
+def _has_value(value: Value) -> bool:
+    """Going out of scope, or beginning a new life with no value, is no change."""
+    reasons = (value.data.reasons[gap - 1] for gap in np.unique(value.data.gaps) if gap)
+    is_void = all(reason == UNINITIALIZED or "out of scope" in reason for reason in reasons)
+    return not (value.data.gaps.all() and is_void)
+
+
+def _causes(item: WorkItem, place: Place, size: int) -> np.ndarray:
+    timeline, region = item.timeline, item.launch.regions.get(place.storage)
+    accesses = timeline.accesses(region.backing if region else place.storage)
+    events = timeline.events[accesses]
+    offset = place.offset + (region.offset if region else 0)
+    accesses = accesses[overlapping(events, offset, size) | (events["kind"] == Kind.DECLARE)]
+    return np.union1d(accesses, timeline.barriers) if region else accesses
+
+
+def _pause_before(timeline: Timeline, event: int) -> int:
+    """The start of the event's statement, or the last return or barrier within it."""
+    marks = (timeline.steps, timeline.calls, timeline.barriers)
+    last = max(before(indices, event) or 0 for indices in marks)
+    if timeline.kinds[last] == Kind.ENTER:  # A parameter is set by its caller's statement.
+        return last
+    return last + 1
+
+
+def _end_of_effects(timeline: Timeline, event: int) -> int:
+    marks = (after(indices, event + 1) for indices in (timeline.steps, timeline.calls))
+    return min((mark for mark in marks if mark is not None), default=timeline.end)
+
+
+def _last_of_each_statement(timeline: Timeline, causes: np.ndarray) -> Iterator[int]:
+    """Newest first. One store of a vector or struct is several events."""
+    runs = np.searchsorted(timeline.steps, causes) + np.searchsorted(timeline.calls, causes)
+    yield from map(int, causes[np.diff(runs, append=-1) != 0][::-1])
