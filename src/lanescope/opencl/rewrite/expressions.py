@@ -7,7 +7,7 @@ from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context
 from lanescope.opencl.rewrite.places import Places, is_lvalue
 from lanescope.opencl.syntax import Node
-from lanescope.symbols.types import Array, Opaque, Space, Vector
+from lanescope.symbols.types import Array, Opaque, Pointer, Space, Vector
 from lanescope.trace.events import Kind
 
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
@@ -29,13 +29,7 @@ class FullExpression:
         self._valued_block = valued_block
         self.places = Places(context, temporaries, self.value)
         self._builtins = Builtins(context, temporaries, self.places, self.value, site)
-        # A callee writes events of its own, which must not overtake those of its caller.
-        self._records_at_once = any(
-            context.callee(part)
-            or part.kind == "statement expression"
-            or (part.kind == "call" and part.name in BARRIERS)
-            for part in node.walk()
-        )
+        self._records_at_once = any(_orders_events(context, part, node) for part in node.walk())
         self._stores_indirectly = False
 
     @property
@@ -50,11 +44,9 @@ class FullExpression:
     def _rewrite(self, node: Node) -> Code:
         if is_lvalue(node):
             return self._load(node)
+        if _is_store(node):
+            return self._store(node)
         match node.kind, node.name:
-            case "binary", operator if operator in _ASSIGNMENTS:
-                return self._store(node)
-            case "unary", "++" | "--":
-                return self._store(node)
             case "unary", "&":
                 code = self.places.place(node.children[0], locate=False).code
                 return self._joined(node, [code])
@@ -127,6 +119,21 @@ class FullExpression:
             return self._builtins.call(node)
         arguments = ["__ls", *(self.value(argument).text for argument in node.children)]
         return Code(f"{node.name}({', '.join(arguments)})")
+
+
+def _is_store(node: Node) -> bool:
+    return node.kind in ("binary", "unary") and node.name in (*_ASSIGNMENTS, "++", "--")
+
+
+def _orders_events(context: Context, part: Node, whole: Node) -> bool:
+    """Whether a part writes events in mid-expression, which must not overtake earlier ones."""
+    if part.kind == "call":
+        takes_pointer = any(isinstance(argument.type, Pointer) for argument in part.children)
+        may_write = takes_pointer and not part.name.startswith("vload") and part is not whole
+        return may_write or part.name in BARRIERS or context.callee(part) is not None
+    if part.kind in ("conditional", "generic selection") or part.name in ("&&", "||", ","):
+        return any(map(_is_store, part.walk()))
+    return part.kind == "statement expression"
 
 
 def _parenthesized(code: Code) -> Code:
