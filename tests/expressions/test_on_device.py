@@ -9,7 +9,12 @@ import pytest
 
 from lanescope.expressions import Data, Value, compile_assignment, compile_expression, evaluate
 from lanescope.expressions.functions import FUNCTIONS
-from lanescope.opencl.expression_source import assignment_parts, expression_source, spell
+from lanescope.opencl.expression_source import (
+    assignment_parts,
+    expression_source,
+    has_value_source,
+    spell,
+)
 from lanescope.symbols.types import DOUBLE, FLOAT, Vector
 
 from .generator import VARIABLES, exact_expressions, random_world
@@ -158,6 +163,32 @@ def test_the_compiler_reads_the_users_text_as_the_host_does(queue):
         assert same_type[0], f"{text} is no {ours.type.name}"
         assert str(value_in(as_written, ours.type)) == str(ours), text
         assert str(value_in(as_printed, ours.type)) == str(ours), text
+
+
+HAS_VALUE = {
+    "i / u + grid[1][2] + v[u]": True,
+    "i / (u - 3)": False,
+    "(i - 8 - INT_MAX) % (i - 8)": False,
+    "n / (n - 3)": False,
+    "n / n": True,
+    "grid[0][u]": False,
+    "grid[negative][0]": False,
+    "w[u]": False,
+    "&grid[0][u] - *grid": True,
+    "u == 3 || 1 / (u - 3)": True,
+    "u == 3 && 1 / (u - 3)": False,
+    "u < 3 ? w[u] : 0": True,
+    "u < 4 ? w[u] : 0": False,
+}
+
+
+def test_the_device_knows_when_there_is_no_value(queue):
+    world = furnished()
+    source = FURNISHED
+    for number, text in enumerate(HAS_VALUE):
+        source += f"out[{number * SLOT}] = {has_value_source(compile_expression(text, world))};\n"
+    out = run(queue, source + "}", IN, 1, len(HAS_VALUE))[0, :, 0]
+    assert dict(zip(HAS_VALUE, out.astype(bool), strict=True)) == HAS_VALUE
 
 
 ASSIGNMENTS = {

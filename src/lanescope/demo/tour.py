@@ -28,20 +28,20 @@ OPENING = Scene(
 
 SCENES = (
     Scene(
-        "Stop where that pixel is written. The device evaluates the condition, in every work-item.",
+        "Stop where that pixel is written. The device itself tests the condition.",
         ("break blur.cl:19 if x == 47 && y == 8", "run", "list", "info locals"),
         then="sum == 540",
     ),
     Scene(
-        "Nine pixels of 90 should make 810, not 540. Which other work-items have so low a sum?",
+        "Nine pixels of 90 should make 810, not 540. Where else is the sum so low?",
         ("across sum",),
     ),
     Scene(
-        "The disc is as it should be, but the whole right edge is dark. How did this sum grow?",
+        "The disc looks right, but the whole right edge is dark. How did the sum grow?",
         ("history sum",),
     ),
     Scene(
-        "Every third addition added nothing. Go backwards, into the last call of pixel().",
+        "Every third addition added nothing. Go back, into the last call of pixel().",
         ("tbreak blur.cl:8", "reverse-continue", "backtrace", "info locals"),
         then="column == 48 && width == 48",
     ),
@@ -56,7 +56,7 @@ SCENES = (
         then="$ == 90",
     ),
     Scene(
-        "That is the bug: in blur.cl:6, clamp(x, 0, width) should be clamp(x, 0, width - 1).",
+        "That is the bug. In blur.cl:6, clamp(x, 0, width) must end at width - 1.",
     ),
 )
 

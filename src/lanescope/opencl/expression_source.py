@@ -52,6 +52,46 @@ def expression_source(expression: Expression) -> str:
     return text
 
 
+def has_value_source(expression: Expression) -> str:
+    """A condition to test first. Where it is false, `expression_source` gives a made-up number.
+
+    It finds integer divisions that have no result, and subscripts outside an array or a vector. It
+    cannot tell whether a pointer has left its buffer.
+    """
+    return _all(_requirements(expression))
+
+
+def _all(conditions: list[str]) -> str:
+    text = f"({' && '.join(conditions) or 1})"
+    if len(text) > _MAX_LENGTH:
+        raise ExpressionError(_TOO_COMPLEX)
+    return text
+
+
+def _requirements(node: Expression) -> list[str]:
+    """In the order of evaluation, so that each is safe to test once those before it hold."""
+    match node:
+        case tree.Conditional():
+            first, if_true, if_false = map(_requirements, node.children)
+            choice = f"({_source(node.condition)} ? {_all(if_true)} : {_all(if_false)})"
+            return [*first, choice] if if_true or if_false else first
+        case tree.Logical() if not isinstance(node.type, Vector):
+            first, second = map(_requirements, node.children)
+            decides = ("!" if node.operator == "&&" else "") + _source(node.left)
+            return [*first, f"({decides} || {_all(second)})"] if second else first
+        case tree.AddressOf(operand=tree.Element() as element):
+            return _requirements(element.base) + _requirements(element.index)
+    found = [condition for child in node.children for condition in _requirements(child)]
+    if isinstance(node, tree.Binary) and (traps := _traps(node)):
+        found.append(f"!any({traps})" if isinstance(node.type, Vector) else f"!{traps}")
+    elif isinstance(node, tree.Element):
+        whole = node.base.type
+        # A struct's last member may be an array of no stated length.
+        if length := whole.length if isinstance(whole, Array) else lane_count(whole):
+            found.append(f"((ulong){_source(node.index)} < {length}UL)")
+    return found
+
+
 def spell(type_: Type, declarator: str = "") -> str:
     """A declaration such as `global float (*t)[4]`, or with no declarator a type's name."""
     qualifier = ""
@@ -244,17 +284,26 @@ def _binary(node: tree.Binary) -> str:
     if element.kind == "signed" and symbol in ("+", "-", "*", "<<"):
         return f"as_{spell(node.type)}({_unsigned(node.left)} {symbol} {_unsigned(node.right)})"
     left, right = _source(node.left), _source(node.right)
-    if element.kind != "float" and symbol in ("/", "%") and not _is_safe_divisor(node.right):
-
-        def number(value: int) -> str:
-            return _vector(node.type, _cast(element, f"{value % 2**64:#x}UL"))
-
-        traps = f"({right} == {number(0)})"
-        if element.kind == "signed":
-            overflows = f"({right} == {number(-1)}) & ({left} == {number(bounds(element)[0])})"
-            traps = f"({traps} | ({overflows}))"
-        right = f"({traps} ? {number(1)} : {right})"
+    if traps := _traps(node):
+        right = f"({traps} ? {_integer(node.type, 1)} : {right})"
     return f"({left} {symbol} {right})"
+
+
+def _integer(type_: Type, value: int) -> str:
+    return _vector(type_, _cast(element_of(type_), f"{value % 2**64:#x}UL"))
+
+
+def _traps(node: tree.Binary) -> str | None:
+    """For each lane, whether an integer division has no result. None if it always has one."""
+    type_, element = node.type, element_of(node.type)
+    if element.kind == "float" or node.operator not in ("/", "%") or _is_safe_divisor(node.right):
+        return None
+    left, right = _source(node.left), _source(node.right)
+    by_zero = f"({right} == {_integer(type_, 0)})"
+    if element.kind != "signed":
+        return by_zero
+    lowest = _integer(type_, bounds(element)[0])
+    return f"({by_zero} | (({right} == {_integer(type_, -1)}) & ({left} == {lowest})))"
 
 
 def _is_safe_divisor(node: Expression) -> bool:

@@ -1,5 +1,7 @@
 """The summary that `across` prints."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -7,14 +9,15 @@ from numpy.typing import NDArray
 
 from lanescope.debugger.results import Across, Stop
 from lanescope.expressions import Data, Value
-from lanescope.expressions.layout import lane_name
+from lanescope.expressions.layout import lane_name, named_fields
 from lanescope.repl.picture import draw
 from lanescope.repl.screen import NAME, Screen
-from lanescope.symbols.types import Type, Vector
+from lanescope.symbols.types import Array, Record, Type, Vector
 from lanescope.text import counted
 from lanescope.trace.geometry import Geometry
 
 _FEW_WORK_ITEMS = 16
+_MOST_PARTS = 16
 
 
 def show_across(screen: Screen, expression: str, result: Across, stop: Stop | None) -> None:
@@ -25,28 +28,48 @@ def show_across(screen: Screen, expression: str, result: Across, stop: Stop | No
     screen.line((expression, NAME), f"{where}{visit}: {result.type.name}, in {total}")
     shape = geometry.global_size[::-1]
     reached, unset = result.reached.reshape(shape), result.uninitialized.reshape(shape)
-    lanes = result.values.reshape(*shape, -1)
-    element = result.type.element if isinstance(result.type, Vector) else result.type
-    rows = []
-    for lane in range(lanes.shape[-1]):
-        label = f".{lane_name(result.type, lane)} " if isinstance(result.type, Vector) else ""
-        for name, text, mask in _figures(lanes[..., lane], reached, element):
-            rows.append((f"  {label}{name}", text, _which(geometry, mask)))
+    values = result.values.reshape(*shape, *result.values.shape[geometry.dimensions :])
+    parts = list(islice(_numbers_in(result.type, values), _MOST_PARTS + 1))
+    rows = [
+        (f"  {f'{label} {name}'.strip()}", text, _which(geometry, mask))
+        for label, type_, numbers in parts[:_MOST_PARTS]
+        for name, text, mask in _figures(numbers, reached, type_)
+    ]
+    if len(parts) > _MOST_PARTS:
+        rows.append(("  ...", "", "name a member to see the rest"))
     for name, mask in (("uninitialized", unset), ("not reached", ~reached & ~unset)):
         if mask.any():
             rows.append((f"  {name}", "", _which(geometry, mask)))
     screen.table(rows)
     if geometry.count <= _FEW_WORK_ITEMS:
-        _list(screen, result, lanes.reshape(geometry.count, -1))
-    elif reached.any():
+        _list(screen, result, values.reshape(geometry.count, -1))
+    elif parts and reached.any():
+        label, _, numbers = parts[0]
         z = stop.work_item[2] - geometry.offset[2] if stop and stop.work_item else 0
-        parts = [f".{lane_name(result.type, 0)}"] if isinstance(result.type, Vector) else []
-        parts += [f"z = {z + geometry.offset[2]}"] if shape[0] > 1 else []
-        if parts:
-            screen.line(f"  the picture shows {' at '.join(parts)}")
-        draw(screen, lanes[z, ..., 0], reached[z], unset[z], geometry.offset)
+        plane = f"z = {z + geometry.offset[2]}" if shape[0] > 1 else ""
+        if label or plane:
+            screen.line(f"  the picture shows {' at '.join(filter(None, (label, plane)))}")
+        draw(screen, numbers[z], reached[z], unset[z], geometry.offset)
     if result.caveat:
         screen.notice(result.caveat)
+
+
+def _numbers_in(
+    type_: Type, values: NDArray[Any], label: str = ""
+) -> Iterator[tuple[str, Type, NDArray[Any]]]:
+    """Each lane, member or element that is one number, as an array indexed [z, y, x]."""
+    match type_:
+        case Vector():
+            for lane in range(type_.lanes):
+                yield f"{label}.{lane_name(type_, lane)}", type_.element, values[..., lane]
+        case Record():
+            for field in named_fields(type_):
+                yield from _numbers_in(field.type, values[field.name], f"{label}.{field.name}")
+        case Array():
+            for index in range(type_.length):
+                yield from _numbers_in(type_.element, values[:, :, :, index], f"{label}[{index}]")
+        case _:
+            yield label, type_, values
 
 
 def _figures(

@@ -22,7 +22,7 @@ def show_stop(session: Session, stop: Stop, before: Stop | None) -> None:
     """Say what has changed since the stop before, then show the line and the displays."""
     screen = session.screen
     if stop.reason is Reason.EXIT:
-        screen.line(_ending(stop))
+        screen.line(stop.message or "There are no more launches.")
         return
     if stop.reason is Reason.CALL:
         screen.line((f"{title(stop.breakpoint)}, " if stop.breakpoint else "", "bold"), _call(stop))
@@ -67,17 +67,6 @@ def _region(stop: Stop) -> tuple[object, ...]:
 
 def _call(stop: Stop) -> str:
     return stop.message or stop.function or ""
-
-
-def _ending(stop: Stop) -> str:
-    status = stop.exit_status
-    if status is None:
-        ending = "[No more launches]"
-    elif status < 0:
-        ending = f"[The program was killed by signal {-status}]"
-    else:
-        ending = f"[The program exited {f'with status {status}' if status else 'normally'}]"
-    return f"{ending}\n{stop.message}" if stop.message else ending
 
 
 def show_focus(session: Session, stop: Stop) -> None:

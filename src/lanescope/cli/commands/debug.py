@@ -5,7 +5,9 @@ import errno
 import os
 import shlex
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from lanescope.cli.main import COULD_NOT_DO_THE_JOB
@@ -65,8 +67,9 @@ def run(arguments: argparse.Namespace) -> int:
     at_terminal = sys.stdin is not None and sys.stdin.isatty()
     converses = at_terminal and not arguments.batch
     piped = sys.stdin is not None and not at_terminal and not (arguments.batch and commands)
+    script = _take_input() if piped else ()
     screen = Screen()
-    with _open(arguments, screen, interactive=converses or piped) as debugger:
+    with _open(arguments, screen, interactive=converses) as debugger:
         session = Session(debugger, screen, COMMANDS)
         with suppress(Quit):
             if converses:
@@ -75,13 +78,24 @@ def run(arguments: argparse.Namespace) -> int:
 
                 converse(session, commands)
             else:
-                session.attempt_all(commands)
-            if piped:
-                session.attempt_all(line.decode(errors="replace") for line in sys.stdin.buffer)
+                session.attempt_all(chain(commands, script))
     if not arguments.batch or not session.failures:
         return 0
     obstructed = any(isinstance(failure, _OBSTACLES) for failure in session.failures)
     return COULD_NOT_DO_THE_JOB if obstructed else 1
+
+
+def _take_input() -> Iterator[str]:
+    """The lines of standard input, which the program then cannot swallow: it reads nothing."""
+    descriptor = os.dup(sys.stdin.fileno())
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+
+    def lines() -> Iterator[str]:
+        with os.fdopen(descriptor, encoding="utf-8-sig", errors="replace") as file:
+            yield from file
+
+    return lines()
 
 
 def _as_command(given: str | Path) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.debugger.results import Across
+from lanescope.expressions import Data, Value
+from lanescope.expressions.layout import significant_bytes
 from lanescope.repl import arguments
 from lanescope.repl.across import show_across
 from lanescope.repl.commands.moving import move
@@ -87,19 +89,37 @@ def _save_array(session: Session, array: NDArray[Any], path: Path) -> None:
 
 @group.add("save", "BUFFER FILE", takes=Takes.EXPRESSION)
 def save(session: Session, text: str) -> None:
-    """Write a buffer as it is now to FILE.npy, or as raw bytes to any other file."""
+    """Write a buffer as it is now to FILE.npy, or as raw bytes to any other file.
+
+    Where some elements are not known, only FILE.npz will do. It holds `values` and `known`.
+    """
     name, file = arguments.first_word(text)
     arguments.required(name, "the buffer")
     path = arguments.path(file)
     value = session.debugger.read_buffer(name)
     session.screen.progress(None)
-    if not value.is_known:
-        raise CommandError(f"{name} was not saved, because a part of it is <{value.reason}>")
-    if path.suffix == ".npy":
+    if path.suffix == ".npz":
+        _save_with_mask(session, value, path)
+    elif not value.is_known:
+        raise CommandError(
+            f"{name} was not saved, because a part of it is <{value.reason}>; "
+            "a .npz file can hold the known elements, and says which they are"
+        )
+    elif path.suffix == ".npy":
         _save_array(session, value.numpy(), path)
     else:
         path.write_bytes(value.data.raw.tobytes())
         session.screen.line(f"Saved {path}: {counted(len(value.data), 'byte')}")
+
+
+def _save_with_mask(session: Session, value: Value, path: Path) -> None:
+    data = value.data
+    values = Value(value.type, Data.known(np.where(data.gaps, np.uint8(0), data.raw))).numpy()
+    missing = (data.gaps != 0) & significant_bytes(value.type)
+    known = ~missing.reshape(len(values), -1).any(axis=1)
+    np.savez(path, values=values, known=known)
+    share = f"{np.count_nonzero(known):,} of {counted(len(known), 'element')}"
+    session.screen.line(f"Saved `values` and `known` in {path}: {share} known")
 
 
 @group.add("set variable", "TARGET = EXPRESSION", aliases=("set var",), takes=Takes.EXPRESSION)

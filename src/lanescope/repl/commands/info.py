@@ -57,8 +57,12 @@ def info_breakpoints(session: Session, text: str) -> None:
 
 def _row(point: Breakpoint) -> tuple[str, ...]:
     what = point.what
-    if point.kind == "breakpoint" and places(point) != what:
-        what += f" ({places(point) or 'pending'})"
+    if point.kind == "breakpoint" and not point.locations:
+        what += " (pending)"
+    elif point.locations:
+        what = (
+            places(point) if what.rpartition(":")[2].isdecimal() else f"{what} at {places(point)}"
+        )
     return (
         str(point.number),
         "temporary " * point.temporary + point.kind,
@@ -82,13 +86,13 @@ def info_launch(session: Session, text: str) -> None:
     """Show the launch's sizes and device, and the host's call stack."""
     launch = session.debugger.launch_info()
     geometry = launch.geometry
-    used = slice(geometry.dimensions)
+    used = geometry.dimensions
     chosen = "" if launch.local_size_given else " (the program gave none)"
     rows = [
         ("launch", str(launch.index)),
         ("kernel", launch.kernel),
-        ("global size", extent(geometry.global_size[used])),
-        ("local size", extent(geometry.local_size[used]) + chosen),
+        ("global size", extent(geometry.global_size[:used])),
+        ("local size", extent(geometry.local_size[:used]) + chosen),
     ]
     if any(geometry.offset):
         rows.append(("global offset", geometry.show(geometry.offset)))
