@@ -17,6 +17,7 @@ Verdict = tuple[Status, str | None]
 
 _REPEATS = 3
 _REPEATS_WITH_ATOMICS = 24
+_TRACES_WITH_ATOMICS = 12
 
 
 class Trial:
@@ -34,13 +35,7 @@ class Trial:
         if not self._launch.finished:
             self._require_an_end()
             self._expected = self._plain()
-        if traced:
-            proof = prove(self._backend, self._capture, self._launch)
-            if proof.fault is not None:
-                return "failed", proof.fault
-            self.outputs = proof.outputs
-        else:
-            self.outputs = self._plain()
+        self.outputs = self._traced() if traced else self._plain()
         comparison = self._compare(self.outputs, self._expected)
         if comparison.status == "differs":
             return self._explain(comparison, self.outputs, traced)
@@ -70,12 +65,30 @@ class Trial:
                 return "nondeterministic", f"replays disagree ({cause}): {again.reason}"
         steady = self._compare(first, self._expected)
         if steady.status != "differs":
-            return "differs", f"only with the probe: {comparison.reason}"
+            return self._trace_again(comparison, _TRACES_WITH_ATOMICS if has_atomics else 0)
         if layout and layout.device != self._launch.device.name.strip():
             return "differs", f"on {layout.device}: {comparison.reason}"
         if has_atomics or traced:
             return "nondeterministic", f"with no probe too ({cause}): {steady.reason}"
         return "differs", comparison.reason
+
+    def _trace_again(self, comparison: Comparison, attempts: int) -> Verdict:
+        """The probe slows one group, which lets others overtake it, as they seldom do otherwise."""
+        for attempt in range(attempts):
+            self.outputs = self._traced()
+            if (again := self._compare(self.outputs, self._expected)).status != "differs":
+                return again.status, (
+                    f"in traced run {attempt + 2}; the kernel uses atomics, and in the first "
+                    f"{comparison.reason}"
+                )
+        hint = ", which may change the order of atomics" if attempts else ""
+        return "differs", f"only with the probe{hint}: {comparison.reason}"
+
+    def _traced(self) -> list[Output]:
+        proof = prove(self._backend, self._capture, self._launch)
+        if proof.fault is not None:
+            raise LanescopeError(proof.fault)
+        return proof.outputs
 
     def _plain(self) -> list[Output]:
         return self._runs.run(Plain()).outputs

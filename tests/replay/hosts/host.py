@@ -22,6 +22,7 @@ class Host:
     def __init__(self, needs="", has=lambda device: True):
         wanted = os.environ.get("PYOPENCL_CTX", "").lower()
         platforms = sorted(cl.get_platforms(), key=lambda p: wanted not in p.name.lower())
+        assert wanted in platforms[0].name.lower(), f"there is no platform named {wanted}"
         devices = [device for p in platforms for device in p.get_devices() if has(device)]
         if not devices:
             skip(f"no device has {needs}")
