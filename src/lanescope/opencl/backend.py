@@ -232,7 +232,7 @@ class OpenCLBackend:
         is_limited = self._device.is_nvidia and registers < _MOST_REGISTERS
         try:
             return self._compiler.build_texts(
-                texts, [f"-cl-nv-maxrregcount={registers}"] * is_limited
+                texts, ["-w"] + [f"-cl-nv-maxrregcount={registers}"] * is_limited
             )
         except BuildError as error:
             self._compiler.build_original()

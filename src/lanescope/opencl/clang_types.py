@@ -39,6 +39,18 @@ def space_of(clang_type: ClangType) -> Space:
     return _SPACES.get(clang_type.get_canonical().get_address_space(), Space.PRIVATE)
 
 
+def has_const_member(clang_type: ClangType) -> bool:
+    """Such a struct can be initialised but not assigned, so no temporary can take it."""
+    canonical = clang_type.get_canonical()
+    if canonical.kind in _ARRAYS:
+        return has_const_member(canonical.get_array_element_type())
+    members = canonical.get_fields() if canonical.kind == TypeKind.RECORD else ()
+    return any(
+        member.type.get_canonical().is_const_qualified() or has_const_member(member.type)
+        for member in members
+    )
+
+
 def _atomic_value(clang_type: ClangType) -> ClangType:
     function = cindex.conf.lib.clang_Type_getValueType
     function.argtypes, function.restype = [cindex.Type], cindex.Type
@@ -48,7 +60,9 @@ def _atomic_value(clang_type: ClangType) -> ClangType:
 class TypeTable:
     """The types of one translation unit."""
 
-    def __init__(self, record_names: dict[str, str]) -> None:
+    def __init__(self, record_names: dict[str, str], has_generic_space: bool) -> None:
+        # NVIDIA takes a pointer with no space as generic, so `__private` must not be added to it.
+        self._unspoken_space = Space.GENERIC if has_generic_space else Space.PRIVATE
         self._record_names = record_names
         self._known: dict[int | None, Type] = {}
         self._records: dict[int, types.Record] = {}
@@ -119,7 +133,7 @@ class TypeTable:
         if canonical.kind == TypeKind.POINTER:
             target = canonical.get_pointee()
             space = space_of(target)
-            inner = "" if space == Space.GENERIC else f"__{space} "
+            inner = "" if space == self._unspoken_space else f"__{space} "
             inner += "const " * target.is_const_qualified()
             inner += "volatile " * target.is_volatile_qualified()
             pointer = f"*{qualifiers}{declarator}"

@@ -10,20 +10,21 @@ _REINTERPRETED = [
 
 # `as_float(x)` is a macro in Clang's header, and libclang cannot say where the text inside a
 # macro's arguments lies. So it is expanded beforehand, to a name as long as Clang's builtin.
-REINTERPRET_MACROS = [f"as_{name}(x)=__ls_reinterpret((x),__ls_{name})" for name in _REINTERPRETED]
+REINTERPRET = "__ls_reinterpret"
+REINTERPRET_MACROS = [f"as_{name}(x)={REINTERPRET}((x),__ls_{name})" for name in _REINTERPRETED]
 REINTERPRET_FOR_PARSER = [f"-D__ls_{name}={name}" for name in _REINTERPRETED]
 
 
 def parser_text(text: str) -> str:
     """The text as libclang should see it, with every offset unchanged."""
-    return text.replace("__ls_reinterpret", "__builtin_astype")
+    return text.replace(REINTERPRET, "__builtin_astype")
 
 
 def reinterpret_definitions(text: str) -> str:
     """What turns the expansions in `text` back into the device's own `as_float`."""
     used = [name for name in _REINTERPRETED if f",__ls_{name})" in text]
     lines = [f"#define __ls_{name} as_{name}\n" for name in used]
-    return "#define __ls_reinterpret(x, as_type) as_type x\n" + "".join(lines)
+    return f"#define {REINTERPRET}(x, as_type) as_type x\n" + "".join(lines)
 
 
 def name_records(text: str) -> tuple[str, dict[str, str]]:

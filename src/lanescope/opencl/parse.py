@@ -25,7 +25,7 @@ class ParsedUnit:
         self.number = number
         self.expanded = expanded
         self.text = expanded.text
-        self.types = TypeTable(expanded.record_names)
+        self.types = TypeTable(expanded.record_names, dialect.has_generic_space)
         self.builder = TreeBuilder(number, expanded.text, self.types)
         self._file = f"unit{number}.cl"
         arguments = [*dialect.parser_arguments(), *REINTERPRET_FOR_PARSER]

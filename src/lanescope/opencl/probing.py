@@ -125,7 +125,8 @@ def _assignment(hook: Hook, template: Template, assignment: Assignment, name: st
     start = recorder.address(f"&{parts.base}", parts.space)
     if parts.variable is not None:
         start += f" - {recorder.address(f'&{parts.variable.name}', parts.space)}"
-    hook.declarations += [spell(type_, name), f"ulong {name}_at[{len(parts.pieces)}]"]
+    copy = spell(type_, name).replace("private ", "")  # NVIDIA takes such pointers as generic.
+    hook.declarations += [copy, f"ulong {name}_at[{len(parts.pieces)}]"]
     work = [f"{name}_at[{n}] = {start} + {offset}" for n, (offset, _) in enumerate(parts.pieces)]
     work.append(f"{name} = ({parts.target} = {parts.value})")
     for number in range(len(parts.pieces)):

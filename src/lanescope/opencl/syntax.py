@@ -181,6 +181,8 @@ class TreeBuilder:
                 (children[0].end, node.end) if node.is_postfix else (node.start, children[0].start)
             )
             node.name = text[span[0] : span[1]].strip()
+            if node.name == "__extension__":
+                node.kind = "parentheses"
         elif node.kind in ("cast", "compound literal"):
             del children[:-1]  # The others are parts of the type, such as an array's length.
             if isinstance(node.type, Vector):

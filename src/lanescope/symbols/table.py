@@ -89,6 +89,8 @@ class Symbols:
     """Private variables that pointers may point to."""
     sometimes_unset: set[int] = field(default_factory=set)
     """Private variables that can be in scope before they have a value."""
+    has_nameless_objects: bool = False
+    """Whether a pointer may lead to private memory that is no variable: a compound literal."""
     has_double: bool = True
     uses_atomics: bool = False
 

@@ -8,7 +8,16 @@ import numpy as np
 
 from lanescope.symbols.table import Symbols
 from lanescope.symbols.types import Space
-from lanescope.trace.events import FIRST_ACCESS, NAMED, NOWHERE, SPACE_CODES, Events, Flag, Kind
+from lanescope.trace.events import (
+    FIRST_ACCESS,
+    MAY_BE_PRIVATE,
+    NAMED,
+    NOWHERE,
+    SPACE_CODES,
+    Events,
+    Flag,
+    Kind,
+)
 from lanescope.trace.layout import Region
 
 Addresses = list[int | None]
@@ -61,8 +70,7 @@ def place_private(events: Events, symbols: Symbols) -> None:
 
     Variables whose lives do not overlap may share an address, so the last one declared there wins.
     """
-    spaces = events["space"]
-    may_be_private = (spaces == _PRIVATE) | (spaces == _GENERIC)
+    may_be_private = np.isin(events["space"], MAY_BE_PRIVATE)
     open_ = np.flatnonzero(may_be_private & (events["subject"] == NOWHERE))
     if not len(open_):
         return

@@ -56,6 +56,7 @@ NAMED = 0
 """In place of a space: the access is to private variable `subject`, at offset `address`."""
 
 SPACE_CODES = {space: code for code, space in enumerate(Space, 1)}
+MAY_BE_PRIVATE = [SPACE_CODES[Space.PRIVATE], SPACE_CODES[Space.GENERIC]]
 
 NOWHERE = 0xFFFF_FFFF
 """The `subject` of an access that lies in no variable or buffer."""

@@ -8,7 +8,15 @@ import numpy as np
 from lanescope.symbols.table import Site, Symbols
 from lanescope.symbols.variables import Location
 from lanescope.trace.cells import Indices
-from lanescope.trace.events import FIRST_ACCESS, FIRST_WRITE, NAMED, NOWHERE, Events, Kind
+from lanescope.trace.events import (
+    FIRST_ACCESS,
+    FIRST_WRITE,
+    MAY_BE_PRIVATE,
+    NAMED,
+    NOWHERE,
+    Events,
+    Kind,
+)
 from lanescope.trace.shared import Break
 
 
@@ -119,6 +127,8 @@ class Timeline:
         room = sizes[np.minimum(events["subject"], len(sizes) - 1)]
         is_outside = (events["address"] < 0) | (events["address"] + events["size"] > room)
         is_stray = (events["subject"] == NOWHERE) | ((events["space"] == NAMED) & is_outside)
+        if self.symbols.has_nameless_objects:
+            is_stray &= ~np.isin(events["space"], MAY_BE_PRIVATE)
         return int(writes[is_stray][0]) if is_stray.any() else None
 
     @cached_property

@@ -84,7 +84,7 @@ __LS_PROBE void __ls_object(__global __ls_lane *lane, ulong head, ulong address,
         ulong first = head;
         if (holds == 1) first |= (ulong)__LS_POINTER << 56;
         if (holds >= 2) first |= (ulong)__LS_UNHASHED << 56;
-        if (holds == 3) first = first & ~(255UL << 32) | (ulong)__LS_CLOBBER << 32;
+        if (holds == 3) first = (first & ~(255UL << 32)) | (ulong)__LS_CLOBBER << 32;
         if (holds != 3 || (head >> 32 & 255) != __LS_LOAD)
             __LS_EMIT_BYTES(lane, first, address + start, bytes + start, length)
         start += length;
@@ -176,7 +176,7 @@ __LS_INLINE size_t __ls_linear_id(__private __ls_state *state) {
 #define __LS_OBJECT(head, address, object, size, shape) \
     __LS_IF_TRACED(                                     \
         __ls_object(__ls->lane, head, address, (const __private uchar *)&object, size, shape))
-#define __LS_COPY(space, head, address, source, size, elements, stride, source_stride)        \
+#define __LS_ASYNC(space, head, address, source, size, elements, stride, source_stride)        \
     __ls_copy_from_##space(__ls->lane == (__global __ls_lane *)__ls->results ? __ls->lane : 0, \
                            head, address, (const __##space uchar *)source, size, elements,    \
                            stride, source_stride)

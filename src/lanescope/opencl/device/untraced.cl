@@ -9,7 +9,7 @@ __LS_INLINE void __ls_begin(__private __ls_state *state, __global ulong *control
 }
 
 #define __LS_OBJECT(head, address, object, size, shape) (void)0
-#define __LS_COPY(space, head, address, source, size, elements, stride, source_stride) (void)0
+#define __LS_ASYNC(space, head, address, source, size, elements, stride, source_stride) (void)0
 #define __LS_ANCHOR(slot, address) (void)0
 #define __LS_DUMP(slot, offset, object, size) (void)0
 #define __LS_CHOOSE(site, way) (void)0

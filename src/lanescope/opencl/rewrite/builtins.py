@@ -135,7 +135,7 @@ class Builtins:
         first = head(Kind.COPY, space=SPACE_CODES[target.space], flags=Flag.SHARED)
         size = call.pointee_type(0).size
         return [
-            f"__LS_COPY({origin.space}, {first:#x}UL, {target.address}, {source}, "
+            f"__LS_ASYNC({origin.space}, {first:#x}UL, {target.address}, {source}, "
             f"{size}, {count}, {strides})"
         ]
 

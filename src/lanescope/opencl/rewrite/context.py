@@ -55,8 +55,9 @@ class Context:
 
     def anchor(self, variable: Variable, pointer: str, space: Space) -> str:
         """Report where a variable, or what a parameter points to, lies in this run."""
-        self.template.anchors.append(variable.id)
-        slot = len(self.template.anchors) - 1
+        if variable.id not in self.template.anchors:
+            self.template.anchors.append(variable.id)
+        slot = self.template.anchors.index(variable.id)
         return f"__LS_ANCHOR({slot}, {self.recorder.address(pointer, space)});"
 
     def introduce(self, variable: Variable) -> str:
@@ -67,9 +68,11 @@ class Context:
         if variable.space != Space.CONSTANT:
             return anchor
         template, size = self.template, variable.type.size
-        offset = template.dumps[variable.id] = template.dump_size
-        template.dump_size += size
-        return f"__LS_DUMP({len(template.anchors) - 1}, {offset}, {variable.name}, {size});{anchor}"
+        if variable.id not in template.dumps:
+            template.dumps[variable.id] = template.dump_size
+            template.dump_size += size
+        slot, offset = template.anchors.index(variable.id), template.dumps[variable.id]
+        return f"__LS_DUMP({slot}, {offset}, {variable.name}, {size});{anchor}"
 
 
 def synchronizes(

@@ -12,6 +12,7 @@ from lanescope.opencl.rewrite.jumps import Jumps
 from lanescope.opencl.rewrite.statements import SimpleStatements, Step, sequence
 from lanescope.opencl.syntax import Node
 from lanescope.opencl.tokens import apply_edits, closer, outermost, tokens
+from lanescope.symbols.types import Space
 
 _JUMPS = ("return", "break", "continue", "goto")
 _ENDS_WITH_A_STATEMENT = ("if", "switch", "while", "for", "label", "case", "default", "attributed")
@@ -194,8 +195,9 @@ class Statements(SimpleStatements):
             self.scopes.came_from = None
         arrival = f"__LS_ARRIVE({self._ways[node]}); " if node in self._ways else ""
         visible = self.scopes.visible_variables()
-        skipped = [variable for variable in visible if variable.id in self.symbols.sometimes_unset]
-        return f"{label}; {arrival}{sequence(self.whereabouts(skipped))}{self.statement(inner)}"
+        shared = [v for v in visible if v.space != Space.PRIVATE and v.function is not None]
+        arrival += "".join(map(self.context.introduce, shared))  # The jump may have skipped them.
+        return f"{label}; {arrival}{self.statement(inner)}"
 
     def _jump(self, node: Node) -> str:
         step, jump = self.step(node.start, node.end), f"{self.context.source(node)};"

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
+from lanescope.opencl.clang_types import has_const_member
+from lanescope.opencl.normalize import REINTERPRET
 from lanescope.opencl.rewrite.builtins import Builtins
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context
-from lanescope.opencl.rewrite.places import Places, is_lvalue
+from lanescope.opencl.rewrite.places import Places, decayed_array, is_lvalue, root
 from lanescope.opencl.syntax import Node
-from lanescope.symbols.types import Array, Opaque, Pointer, Space, Vector
+from lanescope.symbols.types import Array, Opaque, Pointer, Record, Space, Vector
 from lanescope.trace.events import Kind
 
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
@@ -26,6 +28,7 @@ class FullExpression:
     ) -> None:
         self._context = context
         self._temporaries = temporaries
+        self._site = site
         self._valued_block = valued_block
         self.places = Places(context, temporaries, self.value)
         self._builtins = Builtins(context, temporaries, self.places, self.value, site)
@@ -48,8 +51,9 @@ class FullExpression:
             return self._store(node)
         match node.kind, node.name:
             case "unary", "&":
-                code = self.places.place(node.children[0], locate=False).code
-                return self._joined(node, [code])
+                return self._address(node)
+            case "implicit", _ if decayed_array(node):
+                return self._address(node)
             case "binary", "&&" | "||" if not isinstance(node.type, Vector):
                 return self._choice(node)
             case "conditional", _ if not isinstance(node.children[0].type, Vector):
@@ -88,10 +92,35 @@ class FullExpression:
             ]
         return self._joined(node, parts)
 
+    def _address(self, node: Node) -> Code:
+        operand, symbols = node.children[0], self._context.template.symbols
+        code = self._joined(node, [self.places.place(operand, locate=False).code])
+        owner = self._checked_root(operand.bare())
+        variable = self._context.scopes.variables.get(owner.key) if owner.kind == "name" else None
+        symbols.has_nameless_objects |= owner.kind in ("call", "compound literal")
+        if variable is None or variable.space != Space.PRIVATE:
+            return code
+        # Its declaration reports its address, but that may be skipped, or not yet complete.
+        if (
+            variable.id in symbols.sometimes_unset
+            or symbols.sites[self._site].declares == variable.id
+        ):
+            whereabouts = self._context.recorder.whereabouts(variable)
+            return Code(f"(({whereabouts}, {code.text}))", code.records)
+        return code
+
+    def _checked_root(self, lvalue: Node) -> Node:
+        owner = root(lvalue)
+        is_chosen = owner.kind == "generic selection" or (owner.kind == "other" and owner.children)
+        if is_chosen:
+            raise self._context.unit.refuse(lvalue.start, "an lvalue that the compiler selects")
+        return owner
+
     def _load(self, node: Node) -> Code:
         is_recorded = (
             self.places.space_of(node) not in (Space.PRIVATE, Space.CONSTANT)
             and not isinstance(node.type, Array | Opaque)
+            and not has_const_member(node.clang_type)
         )
         place = self.places.place(node, locate=is_recorded)
         if not is_recorded or place.target is None:
@@ -102,6 +131,7 @@ class FullExpression:
 
     def _store(self, node: Node) -> Code:
         left = node.children[0]
+        self._checked_root(left)
         place = self.places.place(left, locate=not isinstance(left.type, Opaque))
         code = self._joined(node, [place.code, *map(self.value, node.children[1:])])
         if place.target is None or isinstance(left.type, Opaque):
@@ -130,10 +160,14 @@ def _orders_events(context: Context, part: Node, whole: Node) -> bool:
     if part.kind == "call":
         takes_pointer = any(isinstance(argument.type, Pointer) for argument in part.children)
         may_write = takes_pointer and not part.name.startswith("vload") and part is not whole
-        return may_write or part.name in BARRIERS or context.callee(part) is not None
+        is_special = part.name in BARRIERS or part.name.startswith("__builtin_")
+        return may_write or is_special or context.callee(part) is not None
     if part.kind in ("conditional", "generic selection") or part.name in ("&&", "||", ","):
         return any(map(_is_store, part.walk()))
-    return part.kind == "statement expression"
+    if part.kind == "other":  # It may leave an operand unevaluated, as may a list that is too long.
+        return bool(part.children) and not context.source(part).startswith(REINTERPRET)
+    is_list = part.kind == "initializers" and isinstance(part.type, Array | Record)
+    return is_list or part.kind == "statement expression"
 
 
 def _parenthesized(code: Code) -> Code:

@@ -3,12 +3,12 @@
 from lanescope.opencl.parse import Definition
 from lanescope.opencl.rewrite.context import Context
 from lanescope.opencl.rewrite.control import Statements
-from lanescope.opencl.rewrite.places import container, is_lvalue, root
+from lanescope.opencl.rewrite.places import container, decayed_array, root
 from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.rewrite.statements import Step, sequence
 from lanescope.opencl.rewrite.template import declarations_gap, expressions_gap
 from lanescope.opencl.syntax import Node
-from lanescope.symbols.types import VOID, Array, Pointer, Record, Space
+from lanescope.symbols.types import VOID, Pointer, Record, Space
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import Kind
 
@@ -70,16 +70,12 @@ class FunctionRewriter:
         subscripted = {container(node) for node in nodes if node.kind == "subscript"}
         for node in nodes:
             takes_address = node.kind == "unary" and node.name == "&"
-            if takes_address or (node.kind == "implicit" and isinstance(node.type, Pointer)):
-                operand = node.children[0].bare()
-                decays = isinstance(operand.type, Array) and operand not in subscripted
-                if (takes_address or decays) and is_lvalue(operand):
-                    name = root(operand)
-                    pointed = (
-                        context.scopes.variables.get(name.key) if name.kind == "name" else None
-                    )
-                    if pointed and pointed.space == Space.PRIVATE:
-                        context.template.symbols.addressed.add(pointed.id)
+            operand = node.children[0] if takes_address else decayed_array(node)
+            if operand is not None and (takes_address or operand.bare() not in subscripted):
+                name = root(operand)
+                pointed = context.scopes.variables.get(name.key) if name.kind == "name" else None
+                if pointed and pointed.space == Space.PRIVATE:
+                    context.template.symbols.addressed.add(pointed.id)
 
     def _anchors(self, parameters: list[Variable]) -> str:
         units = self._context.program.units

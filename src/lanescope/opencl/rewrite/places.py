@@ -26,6 +26,13 @@ def is_lvalue(node: Node) -> bool:
     return node.kind in ("name", "member", "subscript", "swizzle") or _is_dereference(node)
 
 
+def decayed_array(node: Node) -> Node | None:
+    """The array that this implicit conversion turns into a pointer."""
+    if node.kind != "implicit" or not isinstance(node.type, Pointer):
+        return None
+    return node.children[0] if isinstance(node.children[0].type, Array) else None
+
+
 def container(node: Node) -> Node | None:
     """The lvalue or value that this one is a part of; None if a pointer leads to it."""
     if node.kind == "parentheses":
