@@ -125,6 +125,6 @@ class _Progress:
 def _highlighted(lines: tuple[tuple[int, str], ...]) -> dict[int, Text]:
     code = "".join(printable(text).expandtabs() + "\n" for _, text in lines)
     # Pygments has no OpenCL lexer. CUDA's knows the vector types.
-    syntax = Syntax("", "cuda", theme="ansi_dark", background_color="default")
+    syntax = Syntax("", "cuda", theme="ansi_dark")
     texts = syntax.highlight(code).split("\n", allow_blank=True)
     return {number: text for (number, _), text in zip(lines, texts, strict=False)}

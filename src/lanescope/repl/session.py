@@ -54,6 +54,8 @@ class Session:
         if not line or line.startswith("#"):
             return
         self.repeat = ""
+        if "\0" in line:
+            raise CommandError("a command cannot hold a NUL character")
         command, argument = self.table.find(line)
         if argument and not command.arguments:
             raise CommandError(f"`{command.name}` takes no argument")
