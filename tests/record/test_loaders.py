@@ -44,6 +44,16 @@ def test_a_c_host_is_recorded(build_host, loader, dlopen, tmp_path):
     assert os.environ["PYOPENCL_CTX"].lower() in launch.device.platform.lower()
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("case", ["user-event", "out-of-order", "callback"])
+def test_nvidias_driver_is_recorded(case, build_host, loader, tmp_path):
+    host = build_host("ordering", loader)
+    recorded = record_in(tmp_path, host, case, env=os.environ | {"PYOPENCL_CTX": "NVIDIA"})
+    assert recorded.output.startswith("102 103 104 105\n")
+    assert [after[0] for _, after in recorded.changes()] == [101, 102]
+    assert "NVIDIA" in recorded.launches[0].device.platform
+
+
 def test_a_host_runs_on_a_machine_whose_only_loader_is_pyopencls(build_host, add, tmp_path):
     host = build_host("run_kernel", bundled_loader())
     assert record_in(tmp_path, host, *add[1:]).changes() == [([0, 1, 2, 3], [3, 4, 5, 6])]

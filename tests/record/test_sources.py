@@ -131,6 +131,23 @@ def test_a_source_folder_is_searched_only_when_named(add, tmp_path):
     ]
 
 
+def test_a_kernel_is_found_anywhere_in_the_package_that_builds_it(tmp_path):
+    package, work = tmp_path / "library", tmp_path / "work"
+    for folder in (package / "inner", package / "kernels", work):
+        folder.mkdir(parents=True)
+    (package / "kernels" / "add.cl").write_text(ADD)
+    (package / "__init__.py").touch()
+    (package / "inner" / "__init__.py").touch()
+    (package / "inner" / "build.py").write_text(
+        "import pathlib, pyopencl as cl\n"
+        "text = (pathlib.Path(__file__).parents[1] / 'kernels' / 'add.cl').read_text()\n"
+        "cl.Program(cl.create_some_context(False), text).build()\n"
+    )
+    recorded = record_in(work, sys.executable, package / "inner" / "build.py")
+    (unit,) = recorded.capture.program(0).units
+    assert unit.spans == [Span(1, 5, str(package / "kernels" / "add.cl"), 1)]
+
+
 def test_a_linked_program_has_each_unit_with_its_options_and_headers(tmp_path):
     recorded = record_feature(tmp_path, "linked")
     program = recorded.capture.program(recorded.launches[0].program)

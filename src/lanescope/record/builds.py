@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -141,11 +142,17 @@ class Builds:
         roots = [
             *self.source_dirs,
             directory,
-            *(path.parent for path in named if not _is_standard_library(path)),
+            *(_home(path) for path in named if not _is_standard_library(path)),
             *([executable.parent] if executable else []),
             *include_folders(options, directory),
         ]
         return self._search.candidates(named, roots)
+
+
+def _home(file: Path) -> Path:
+    """Its folder, or the top of its Python package, anywhere in which kernels may be kept."""
+    packages = takewhile(lambda folder: os.access(folder / "__init__.py", os.R_OK), file.parents)
+    return [file.parent, *packages][-1]
 
 
 def _is_standard_library(path: Path) -> bool:

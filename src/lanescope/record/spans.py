@@ -6,10 +6,10 @@ if it is most of the file, most of the text, or a whole literal: kernels have ma
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
 from itertools import groupby
 
 from lanescope.capture.model import Span
@@ -17,7 +17,8 @@ from lanescope.capture.model import Span
 _MOST = 0.75
 _SHORTEST_EVIDENCE = 8
 _MOST_REPEATS = 64
-_LONGEST_GAP = 3
+_MOST_SHIFTS = 16
+_LONGEST_GAP = 4
 _NON_ASCII = bytes(range(128, 256))
 _LITERAL_LINE = re.compile(rb'[^"]*"(.*)\\n"[\s\\,;+)]*')
 _PLACEHOLDER = re.compile(rb"%\(\w+\)\w|%[-\d.]*[a-z]|\$\{.*?\}|\$\w+|\{[\w.:!]*\}|@\w+@")
@@ -72,7 +73,7 @@ def find_spans(text: bytes, files: Iterable[SourceFile]) -> list[Span]:
         if not evidence.isdisjoint(file.distinct) or (len(keys) <= 3 and text.strip() in file.data)
         for stretch in _stretches(keys, places, file)
     ]
-    stretches.sort(key=lambda each: (-each.weight, each.file.data != text, -_share(each)))
+    stretches.sort(key=lambda each: (-each.weight, each.file.data != text, -_is_most_of_file(each)))
     owners: dict[int, _Stretch] = {}
     for stretch in stretches:
         free = [line for line in stretch.lines if line not in owners]
@@ -88,48 +89,56 @@ def find_spans(text: bytes, files: Iterable[SourceFile]) -> list[Span]:
     return spans
 
 
-def _share(stretch: _Stretch) -> bool:
+def _is_most_of_file(stretch: _Stretch) -> bool:
     return stretch.weight >= _MOST * stretch.file.weight
 
 
 def _stretches(
     keys: list[bytes], places: dict[bytes, list[int]], file: SourceFile
 ) -> Iterator[_Stretch]:
-    votes: Counter[int] = Counter()
+    seeds: dict[int, list[int]] = {}
     for number, key in enumerate(file.keys):
         for line in places.get(key, ())[:_MOST_REPEATS]:
-            votes[number - line] += len(key)
-    if not votes and places:
+            seeds.setdefault(number - line, []).append(line)
+    if not seeds and places:
         # A kernel of a line or two shares its lines with the quotes around it.
         key = max(places, key=len)
-        votes.update(at - places[key][0] for at, line in enumerate(file.keys) if key in line)
+        line = places[key][0]
+        seeds = {number - line: [line] for number, other in enumerate(file.keys) if key in other}
     total = sum(map(len, keys))
-    for shift, _ in votes.most_common(_MOST_REPEATS // 4):
-        for lines in _parallel_runs(keys, file.keys, shift):
+    for shift in nlargest(_MOST_SHIFTS, seeds, lambda s: sum(len(keys[at]) for at in seeds[s])):
+        reached = -1
+        for seed in seeds[shift]:
+            if seed <= reached or not (lines := _parallel_run(keys, file.keys, shift, seed)):
+                continue
+            reached = lines[-1]
             weight = sum(min(len(keys[line]), len(file.keys[line + shift])) for line in lines)
             stretch = _Stretch(file, shift, lines, weight)
-            if _share(stretch) or weight >= _MOST * total or _is_literal(stretch, keys):
+            if _is_most_of_file(stretch) or weight >= _MOST * total or _is_literal(stretch, keys):
                 yield stretch
 
 
-def _parallel_runs(keys: list[bytes], theirs: list[bytes], shift: int) -> Iterator[list[int]]:
+def _parallel_run(keys: list[bytes], theirs: list[bytes], shift: int, seed: int) -> list[int]:
+    """The lines around `seed` that agree, across short gaps."""
     overlap = range(max(0, -shift), min(len(keys), len(theirs) - shift))
-    run: list[int] = []
-    for line in overlap:
-        ours, other = keys[line], theirs[line + shift]
-        if run and line - run[-1] > _LONGEST_GAP:
-            yield run
-            run = []
-        is_at_edge = line in (overlap[0], overlap[-1])
-        if (
-            ours == other
-            or (is_at_edge and ours and other and (ours in other or other in ours))
-            or _fills_in(ours, other)
-            or any(_fills_in(ours, part) or ours == part for part in _beside_quotes(other))
-        ):
-            run.append(line)
-    if run:
-        yield run
+    run = []
+    for line, step in ((seed, -1), (seed + 1, 1)):
+        misses = 0
+        while line in overlap and misses < _LONGEST_GAP:
+            if _agree(keys[line], theirs[line + shift], line in (overlap[0], overlap[-1])):
+                run.append(line)
+                misses = 0
+            else:
+                misses += 1
+            line += step
+    return sorted(run)
+
+
+def _agree(ours: bytes, theirs: bytes, is_at_edge: bool) -> bool:
+    # At an edge, a host may have joined two texts with no line end between them.
+    if ours == theirs or (is_at_edge and ours and theirs and (ours in theirs or theirs in ours)):
+        return True
+    return any(_fills_in(ours, part) for part in (theirs, *_beside_quotes(theirs)))
 
 
 def _beside_quotes(line: bytes) -> list[bytes]:

@@ -3,14 +3,16 @@
 import argparse
 import json
 import posixpath
-from functools import cache
+import re
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
 
 from lanescope.capture import Capture
-from lanescope.capture.model import Launch, Program
+from lanescope.capture.model import Launch
 from lanescope.capture.sizes import format_size
+from lanescope.capture.sourcemap import SourceMap
 from lanescope.cli.selection import add_selection_options, selection_from
 from lanescope.record import describe_host_frame
 from lanescope.text import counted, extent, printable, suggestion
@@ -44,8 +46,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _print_table(capture: Capture, launches: list[Launch], with_stacks: bool) -> None:
-    source_of = cache(lambda index: _source_names(capture.program(index)))
-    rows = [_HEADINGS, *(_row(launch, source_of(launch.program)) for launch in launches)]
+    source_of = cache(partial(_source_name, capture))
+    rows = [
+        _HEADINGS,
+        *(_row(launch, source_of(launch.program, launch.kernel)) for launch in launches),
+    ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row, launch in zip(rows, [None, *launches], strict=True):
         print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
@@ -72,10 +77,15 @@ def _row(launch: Launch, source: str) -> tuple[str, ...]:
     )
 
 
-def _source_names(program: Program) -> str:
-    """Of each unit, the file that holds most of it."""
-    names = (
-        max(unit.spans, key=lambda span: span.count).path if unit.spans else unit.name
-        for unit in program.units
-    )
-    return ", ".join(map(posixpath.basename, names)) or "none"
+def _source_name(capture: Capture, index: int, kernel: str) -> str:
+    """The file in which the kernel's name stands before its parameters."""
+    heading = re.compile(rb"\b%s\s*(\(|$)" % re.escape(kernel.encode(errors="replace")))
+    units = capture.program(index).units
+    for unit in units:
+        source = SourceMap(unit, capture.read)
+        directive = None
+        for line, text in enumerate(source.lines, 1):
+            directive = source.directives.get(line, directive)
+            if heading.search(text) and not text.lstrip().startswith((b"//", b"*", b"/*")):
+                return posixpath.basename(source.locate(line, directive)[0])
+    return units[0].name if units else "none"
