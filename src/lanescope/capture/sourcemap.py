@@ -74,7 +74,10 @@ class SourceMap:
 
     def file_names(self) -> set[str]:
         named = {directive.file for directive in self.directives.values() if directive.file}
-        return {self.unit.name, *self.unit.files, *self.unit.headers, *named}
+        has_own_text = any(
+            text.strip() and self._span(line) is None for line, text in enumerate(self.lines, 1)
+        )
+        return {*[self.unit.name] * has_own_text, *self.unit.files, *self.unit.headers, *named}
 
     def listing(self, file: str) -> dict[int, str]:
         """The lines of one of `file_names`, by number."""

@@ -28,12 +28,16 @@ class Catalog:
         self._listener = listener
         self._refusals: set[tuple[str, str]] = set()
         self._kernels: set[str] = set()
+        self._has_failed_build = False
+        self.has_gaps = False
+        """Whether some launch could not be searched."""
         self._firsts = target.kernels()
         for program, _ in self._firsts:
             self.sources.of(target.capture, program)
 
     def restart(self, wanted: Wanted) -> None:
         self._refusals, self._kernels = set(), set()
+        self._has_failed_build = self.has_gaps = False
         if self.target.recording is not None:  # The program may have been edited.
             self.sources, self.symbols = Sources(), {}
         self._worker.warm_up()
@@ -45,7 +49,7 @@ class Catalog:
         return launch
 
     def refuse(self, index: int, error: LanescopeError) -> None:
-        kernel = self.target.capture.launch(index).kernel
+        kernel, self.has_gaps = self.target.capture.launch(index).kernel, True
         if (kernel, str(error)) not in self._refusals:
             self._refusals.add((kernel, str(error)))
             self._listener.notice(f"cannot debug {kernel} (launch {index}): {error}")
@@ -99,19 +103,30 @@ class Catalog:
     def why_nowhere(self, spec: Spec) -> str:
         if spec.file is not None and not spec.may_be_in(self.sources.files()):
             return self.sources.no_such_file(spec.file)
-        if self._refusals:
+        if spec.file is not None and spec.line is not None:
+            length = max(self.sources.listing(spec.file, None)[1], default=0)
+            if spec.line > length:
+                return f"{spec.file} has only {counted(length, 'line')}"
+        if self.has_gaps:
             return "no kernel that can be debugged reaches it"
         if spec.function is None:
-            return f"no launched kernel has code at or after line {spec.line} of its function"
+            place = f"{spec.file}:{spec.line}" if spec.file else f"line {spec.line}"
+            return f"no launched kernel runs code at or after {place}"
         if spec.function in self.function_names():
             return f"no launched kernel calls {spec.function}"
         hint = suggestion(spec.function, self.function_names())
         return f"there is no function {spec.function}{hint}"
 
-    def build_failure(self, failure: BuildFailed) -> str:
+    def report_failure(self, failure: BuildFailed) -> None:
+        """Only a notice, since some programs try a build to learn what a device can do."""
         sources = self.sources.of(self.target.capture, failure.program)
         log = sources[0].relocate_log(failure.log) if sources else failure.log
-        return f"a kernel of the program does not compile:\n{log.strip()}"
+        self._has_failed_build = True
+        self._listener.notice(f"a kernel of the program does not compile:\n{log.strip()}")
+
+    def require_a_kernel(self) -> None:
+        if self._has_failed_build and not self.target.launch_count:
+            raise BuildError("the program ended with no launch, since its kernel did not compile")
 
     def exit_stop(self, event: Exited, table: BreakpointTable) -> Stop:
         recording, count = self.target.recording, self.target.launch_count
@@ -141,4 +156,5 @@ class Catalog:
         else:
             why = f"no work-item came to {breakpoint.locations[0]}"
             why += f" while {breakpoint.condition}" if breakpoint.condition else ""
+            why += ", in the launches that could be replayed" * self.has_gaps
         return f"Breakpoint {breakpoint.number} was never hit: {why}" + "." * (why[-1] != "?")

@@ -34,7 +34,14 @@ from lanescope.debugger.targets import (
     live_recording,
 )
 from lanescope.errors import DebuggerError, UnknownNameError
-from lanescope.expressions import Value, check_syntax, compile_expression, evaluate, read_variable
+from lanescope.expressions import (
+    Value,
+    check_syntax,
+    compile_expression,
+    evaluate,
+    read_variable,
+    variables_in,
+)
 from lanescope.replay import Worker
 from lanescope.symbols.variables import Location
 from lanescope.trace.geometry import triple
@@ -93,7 +100,7 @@ class Debugger:
         self._values: list[Value] = []
         self._table = BreakpointTable(listener, self._values)
         self._catalog = Catalog(target, self._worker, listener)
-        self._navigator = Navigator(self._catalog, self._table, listener)
+        self._navigator = Navigator(self._catalog, self._table)
         self._worker.warm_up()
 
     def __enter__(self) -> Self:
@@ -145,6 +152,8 @@ class Debugger:
     def add_watchpoint(self, expression: str, *, frame: int = 0) -> Breakpoint:
         """Stop when the value changes, in whichever work-item of this kernel has the focus."""
         tree = compile_in(self._scope(frame), expression, self._values)
+        if not variables_in(tree):
+            raise DebuggerError(f"{expression.strip()} names no variable, so it never changes")
         launch = self._navigator.focused.item.launch.recorded
         watchpoint = self._table.add("watchpoint", expression.strip())
         self._navigator.watched[watchpoint.number] = (launch.program, launch.kernel), tree
@@ -216,7 +225,13 @@ class Debugger:
         spec = self._spec(where)
         if not (sites := spec.sites(timeline.symbols)):
             raise DebuggerError(self._catalog.why_nowhere(spec))
-        return self._navigator.move(motion.site(timeline, now.position, sites), reverse=False)
+        position = motion.site(timeline, now.position, sites)
+        stop = self._navigator.move(position, reverse=False)
+        arrives = any(position in timeline.visits(site) for site in sites)
+        if not arrives and stop.breakpoint is None and stop.message is None:
+            message = f"This call ends without coming to {where.strip()} again."
+            stop = self._navigator.stop = replace(stop, message=message)
+        return stop
 
     def focus(self, work_item: Sequence[int]) -> Stop:
         """To another work-item, by global id, at the same visit of the same statement."""

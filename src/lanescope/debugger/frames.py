@@ -25,7 +25,7 @@ class Frame:
         return f"<Frame #{self.index} {self.function} at {self.location}>"
 
     def variables(self) -> list[tuple[Variable, Value]]:
-        """Innermost first, so a name that comes a second time is a shadowed one."""
+        """Innermost block first, so a name that comes a second time is a shadowed one."""
         return self._read(self._scope.variables())
 
     def locals(self) -> list[tuple[Variable, Value]]:
@@ -33,7 +33,7 @@ class Frame:
 
     def arguments(self) -> list[tuple[Variable, Value]]:
         """In the order of the parameters, with the values that they have now."""
-        return self._read([each for each in self._scope.variables() if each.is_parameter][::-1])
+        return self._read([each for each in self._scope.variables() if each.is_parameter])
 
     def names(self) -> list[str]:
         """All that an expression may use here."""

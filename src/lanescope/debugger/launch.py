@@ -1,10 +1,11 @@
 """One launch under the debugger: its replays, and the traces that are kept from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lanescope.capture import Capture
 from lanescope.debugger.results import Listener
+from lanescope.errors import DeviceError, ReplayCrashError
 from lanescope.replay import Worker, compare_outputs
 from lanescope.trace.budget import Budgeted
 from lanescope.trace.geometry import Triple
@@ -39,6 +40,7 @@ class DebuggedLaunch:
         self.assignments: list[str] = []
         self._groups: dict[Triple, GroupMemory] = {}
         self._items: dict[Triple, WorkItem] = {}
+        self._is_guarded = False
         self._said: set[object] = set()
         self._unchecked: list[Output] | None = None
 
@@ -61,13 +63,29 @@ class DebuggedLaunch:
         doing = {Find: "searching", Sample: "sampling"}.get(type(probe), "tracing")
         try:
             self._listener.progress(f"{doing} {self} on {self.layout.device}")
-            result = self._backend.run(probe, setup)
+            result = self._survive(probe, setup)
         finally:
             self._listener.progress(None)
-        if not setup.patches and result.spent is None:
+        if not setup.patches and result.spent is None and result.fault is None:
             self._unchecked = result.outputs
             self._compare()
         return result
+
+    def _survive(self, probe: Probe[R], setup: Setup) -> R:
+        if not self._is_guarded:
+            try:
+                return self._backend.run(probe, setup)
+            except (ReplayCrashError, DeviceError) as error:
+                crash = error
+            result = self._backend.run(probe, replace(setup, guarded=True))
+            if result.fault is not None:
+                self._is_guarded = True
+                self._listener.notice(
+                    f"{crash}. Work-item {self.layout.geometry.show(result.fault)} is the first "
+                    "that goes outside its buffers. Each trace now ends before such an access."
+                )
+            return result
+        return self._backend.run(probe, replace(setup, guarded=True))
 
     def work_item(self, item: Triple) -> WorkItem:
         if item not in self._items:

@@ -8,21 +8,26 @@ from lanescope.debugger.catalog import Catalog
 from lanescope.debugger.hits import Hit, HitSearch
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
 from lanescope.debugger.paused import NO_FOCUS
-from lanescope.debugger.results import Breakpoint, Listener, Reason, Stop
+from lanescope.debugger.results import Breakpoint, Reason, Stop
 from lanescope.debugger.state import Moment
 from lanescope.debugger.stops import endless_loop, stop_at
 from lanescope.debugger.watches import Trigger, next_change
-from lanescope.errors import BuildError, DebuggerError, ReplayCrashError, UnsupportedError
+from lanescope.errors import (
+    BuildError,
+    DebuggerError,
+    DeviceError,
+    ReplayCrashError,
+    UnsupportedError,
+)
 from lanescope.expressions import Expression
 from lanescope.record import BuildFailed, CallCaught, Exited, LaunchHeld
 from lanescope.trace.geometry import Triple
 
 
 class Navigator:
-    def __init__(self, catalog: Catalog, table: BreakpointTable, listener: Listener) -> None:
+    def __init__(self, catalog: Catalog, table: BreakpointTable) -> None:
         self._catalog = catalog
         self._table = table
-        self._listener = listener
         self.launch: DebuggedLaunch | None = None
         self.moment: Moment | None = None
         self.stop: Stop | None = None
@@ -35,9 +40,19 @@ class Navigator:
 
     @property
     def focused(self) -> Moment:
-        if self.moment is None:
-            raise DebuggerError(NO_FOCUS)
-        return self.moment
+        if self.moment is not None:
+            return self.moment
+        if self.stop is not None and self.stop.reason == Reason.CALL:
+            raise DebuggerError(
+                f"the program is paused in {self.stop.function}, not in a kernel; "
+                "use `info buffers`, `host` or `continue`"
+            )
+        if self.launch is not None:
+            raise DebuggerError(
+                f"no work-item of {self.launch} has the focus; use `workitem`, `continue` or "
+                "`next-launch`"
+            )
+        raise DebuggerError(NO_FOCUS)
 
     def restart(self, *, at_first_statement: bool) -> Stop:
         self.launch = self.moment = self.stop = None
@@ -76,12 +91,13 @@ class Navigator:
                     if stop := self._open(index):
                         return stop
                 case BuildFailed():
-                    self._listener.notice(self._catalog.build_failure(event))
+                    self._catalog.report_failure(event)
                 case CallCaught():
                     return self._caught(event)
                 case Exited():
                     self._is_running = False
                     self.stop = self._catalog.exit_stop(event, self._table)
+                    self._catalog.require_a_kernel()
                     return self.stop
 
     def move(self, position: int | None, reverse: bool, reason: Reason = Reason.STEP) -> Stop:
@@ -121,15 +137,19 @@ class Navigator:
                 self._hits(launch)  # Pending breakpoints learn their places.
                 return self.arrive(item, item.timeline.start, Reason.STEP)
             stop = self._next_item(None, reverse=False)
-        except ReplayCrashError:
+        except (ReplayCrashError, DeviceError):
             self._is_searched = True
+            self._catalog.has_gaps = True
             raise
         search = self._hits(launch)
-        if stop is None and search.placements and (spent := search.found.spent):
-            item = launch.work_item(spent.work_item)
-            message = f"No breakpoint was hit before a loop of {launch} was cut short."
+        if stop is not None or not search.placements:
+            return stop
+        spent = search.found.spent
+        if culprit := search.found.fault or (spent.work_item if spent else None):
+            item = launch.work_item(culprit)
+            message = f"No breakpoint was hit before {launch} was cut short."
             return self.arrive(item, item.timeline.end, Reason.END, message=message)
-        return stop
+        return None
 
     def _next_item(self, after: Triple | None, reverse: bool) -> Stop | None:
         assert self.launch is not None
@@ -165,6 +185,7 @@ class Navigator:
             return self._hit(item, hit) if hit else None
         watchpoint, trigger = nearest
         watchpoint.hits += 1
+        by = f", in work-item {trigger.writer}" if trigger.writer is not item else ""
         return self.arrive(
             item,
             trigger.position,
@@ -172,7 +193,7 @@ class Navigator:
             breakpoint=watchpoint,
             old=trigger.old,
             new=trigger.new,
-            message=f"The change comes from {trigger.cause}.",
+            message=f"The change comes from {trigger.cause}{by}.",
         )
 
     def _hit(self, item: WorkItem, hit: Hit, hit_count: int | None = None) -> Stop:

@@ -7,16 +7,19 @@ from lanescope.debugger.navigator import Navigator
 from lanescope.debugger.results import Reason, Stop
 from lanescope.debugger.state import Moment
 from lanescope.errors import DebuggerError
-from lanescope.expressions import Value, compile_assignment, evaluate
+from lanescope.expressions import Value, compile_assignment, evaluate, tree
 from lanescope.trace.probes import Patch
 
 
 def patch_at(now: Moment, text: str, history: Sequence[Value]) -> Patch:
     scope = now.device_scope("set var")
     assignment = compile_assignment(scope.expand(text), scope, history)
-    target, value = evaluate(assignment.target, now), evaluate(assignment.value, now)
+    whole = assignment.target
+    while isinstance(whole, tree.Swizzle):
+        whole = whole.base
+    target, value = evaluate(whole, now), evaluate(assignment.value, now)
     if target.place is None or (target.reason or "").startswith("unknown: outside"):
-        raise DebuggerError(f"cannot assign to a place that is {target.reason}")
+        raise DebuggerError(f"cannot assign there: it is <{target.reason}>")
     if value.reason is not None and value.data.gaps.all() and not value.pointees:
         raise DebuggerError(f"cannot assign a value that is {value.reason}")
     return Patch(now.item.id, now.stack[0].site.id, now.visit, assignment)

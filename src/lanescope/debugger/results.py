@@ -88,6 +88,8 @@ class Change:
     step: int
     """How many statements the focused work-item had begun by then."""
     value: Value
+    work_item: Triple | None = None
+    """The writer, if it is another work-item. The value is then as seen after the next barrier."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,8 @@ class Across:
     """Whether the work-item made this visit of the statement, and the expression had a value."""
     uninitialized: NDArray[np.bool_]
     """It made the visit, but a variable of the expression had no value."""
+    undefined: NDArray[np.bool_]
+    """It made the visit, but the expression divides by zero or reads outside an array or buffer."""
     visit: int
     """Counted from 0."""
     caveat: str | None = None

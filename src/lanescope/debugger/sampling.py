@@ -25,8 +25,8 @@ def sample(moment: Moment, expression: Expression) -> Across:
     if result.spent:
         loop = symbols.sites[result.spent.site].location
         caveats.append(f"the loop at {loop} used up the step budget, so the run was cut short")
-    if moment.item.timeline.broken:
-        caveats.append("values from after a divergent barrier mean nothing")
+    elif result.fault or moment.item.timeline.broken:
+        caveats.append("values from after a bad access or a divergent barrier mean nothing")
     in_parts += sorted(each.name for each in variables_in(expression) if each.space == Space.LOCAL)
     if in_parts:
         caveats.append(f"a part of {' or '.join(in_parts)} that was never set shows what lay there")
@@ -36,6 +36,7 @@ def sample(moment: Moment, expression: Expression) -> Across:
         values[..., : type_.lanes] if isinstance(type_, Vector) else values,
         reach == Reach.SAMPLED,
         reach == Reach.UNINITIALIZED,
+        reach == Reach.NO_VALUE,
         visit,
         "; ".join(filter(None, caveats)) or None,
     )
@@ -46,6 +47,10 @@ def _disagreement(moment: Moment, expression: Expression, result: Sampled) -> st
     item, size = moment.item, expression.type.size
     number = item.launch.layout.geometry.number_of(item.id)
     traced = evaluate(expression, moment)
+    if traced.reason is not None and result.reach[number] == Reach.SAMPLED:
+        return (
+            f"for this work-item the trace says <{traced.reason}>; the device read what lay there"
+        )
     is_known = traced.data.gaps == 0
     sampled = result.values[number * size : (number + 1) * size]
     differs = result.reach[number] == Reach.NOT_REACHED

@@ -23,12 +23,10 @@ class SiteScope:
         return self._symbols.has_double
 
     def variables(self) -> list[Variable]:
-        """The function's own, innermost first, with the one that the statement declares."""
-        site = self._site
-        declared = [] if site.declares is None else [self._symbols.variables[site.declares]]
-        meanings = (binding.meaning for binding in self._symbols.visible(site))
-        visible = [m for m in meanings if isinstance(m, Variable) and m.function is not None]
-        return declared + visible
+        """The function's own, innermost block first, with the one that the statement declares."""
+        meanings = (binding.meaning for binding in self._symbols.visible(self._site))
+        shown = {self._site.declares, *(m.id for m in meanings if isinstance(m, Variable))}
+        return [each for each in self._symbols.in_enclosing_blocks(self._site) if each.id in shown]
 
     def lookup(self, name: str) -> Variable | Enumerator | Type | None:
         symbols, site = self._symbols, self._site

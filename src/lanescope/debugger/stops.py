@@ -62,6 +62,11 @@ def _why_it_ends(item: WorkItem) -> str | None:
         who = layout.geometry.show(layout.geometry.item_in(item.trace.group, broken.lane))
     if broken.kind == Kind.SPENT:
         return f"The trace ends here: in work-item {who}, {endless_loop(item.launch, broken.site)}."
+    if broken.kind == Kind.FAULTED:
+        return (
+            f"The trace ends here: at {layout.symbols.sites[broken.site].location}, work-item "
+            f"{who} is about to read or write global memory outside its buffers."
+        )
     return (
         f"The trace ends here: at {layout.symbols.sites[broken.site].location}, work-item {who} "
         "parts from its group on the way to a barrier, and what follows is undefined."

@@ -12,6 +12,7 @@ from lanescope.debugger.state import Moment
 from lanescope.errors import DebuggerError
 from lanescope.expressions import UNINITIALIZED, Data, Expression, Place, Value, evaluate
 from lanescope.expressions.evaluator import value_at
+from lanescope.symbols.table import Site
 from lanescope.symbols.variables import Location
 from lanescope.trace.cells import overlapping
 from lanescope.trace.events import FIRST_WRITE, Kind
@@ -24,6 +25,7 @@ class Trigger:
     old: Value
     new: Value
     cause: Location
+    writer: WorkItem
 
 
 class _Watching(Moment):
@@ -41,57 +43,72 @@ class _Watching(Moment):
 def next_change(item: WorkItem, expression: Expression, start: int, end: int) -> Trigger | None:
     """Forwards it stops at the statement after the write; backwards, at the one that writes."""
     timeline, reverse = item.timeline, end < start
-    position, moment = start, _Watching(item, start)
-    old = evaluate(expression, moment)
+    moment = _Watching(item, start)
+    evaluate(expression, moment)
     causes: dict[tuple[Place, int], np.ndarray] = {}
     while True:
         for read in moment.reads - causes.keys():
             causes[read] = _causes(item, *read)
-        nearest = [(before if reverse else after)(causes[read], position) for read in moment.reads]
-        cause = (max if reverse else min)((n for n in nearest if n is not None), default=None)
+        reads = {
+            (before if reverse else after)(causes[r], moment.position): r for r in moment.reads
+        }
+        cause = (max if reverse else min)((n for n in reads if n is not None), default=None)
         if cause is None:
             return None
-        if reverse:
-            position = _pause_before(timeline, cause)
-        else:
-            position = motion.statement(timeline, cause, reverse=False) or timeline.end
+        # A variable may be out of scope by the next statement, so it is read before that.
+        earlier = _Watching(item, _pause_before(timeline, cause))
+        later = _Watching(item, _end_of_effects(timeline, cause))
+        position = motion.statement(timeline, cause, reverse=False) or timeline.end
+        position = earlier.position if reverse else position
         if position < max(end, timeline.start) if reverse else position > end:
             return None
-        # A variable may be out of scope by the next statement, so it is read before that.
-        moment = _Watching(item, position if reverse else _end_of_effects(timeline, cause))
-        new = evaluate(expression, moment)
-        if reverse and not _has_value(old):
-            old = evaluate(expression, Moment(item, _end_of_effects(timeline, cause)))
-        if _has_value(old if reverse else new) and not new.same_as(old):
-            return Trigger(position, old, new, timeline.stack(cause + 1)[0].site.location)
-        old, position = new, moment.position
+        old, new = evaluate(expression, earlier), evaluate(expression, later)
+        if _has_value(new) and not new.same_as(old):
+            writer, site = _writer(item, cause, *reads[cause])
+            return Trigger(
+                position, *((new, old) if reverse else (old, new)), site.location, writer
+            )
+        moment = earlier if reverse else later
 
 
 def changes(moment: Moment, value: Value, limit: int | None) -> list[Change]:
     """Each statement that wrote to a value, and each barrier at which others' writes came."""
     if value.place is None:
         raise DebuggerError("this is a computed value, which has no history; name a variable")
-    item, timeline = moment.item, moment.item.timeline
-    causes = _causes(item, value.place, value.type.size)
+    item, timeline, place = moment.item, moment.item.timeline, value.place
+    causes = _causes(item, place, value.type.size)
     causes = causes[causes < moment.position]
     kinds = timeline.kinds[causes]
-    causes = causes[(kinds >= FIRST_WRITE) & (kinds != Kind.COPY) | (kinds == Kind.BARRIER)]
+    causes = causes[((kinds >= FIRST_WRITE) & (kinds != Kind.COPY)) | (kinds == Kind.BARRIER)]
     found: list[Change] = []
     for cause in _last_of_each_statement(timeline, causes):
         if limit is not None and len(found) >= limit:
             break
-        then = Moment(item, cause + 1)
-        new = value_at(value.place, value.type, then)
-        is_barrier = timeline.kinds[cause] == Kind.BARRIER
-        if not is_barrier or not new.same_as(
-            value_at(value.place, value.type, Moment(item, cause))
-        ):
-            site = then.stack[0].site
+        old, new = (value_at(place, value.type, Moment(item, at)) for at in (cause, cause + 1))
+        if timeline.kinds[cause] != Kind.BARRIER or not new.same_as(old):
+            writer, site = _writer(item, cause, place, value.type.size)
             function = timeline.symbols.functions[site.function].name
-            found.append(
-                Change(site.location, function, int(np.searchsorted(timeline.steps, cause)), new)
-            )
+            step = int(np.searchsorted(timeline.steps, cause))
+            other = None if writer is item else writer.id
+            found.append(Change(site.location, function, step, new, other))
     return found[::-1]
+
+
+def _writer(item: WorkItem, cause: int, place: Place, size: int) -> tuple[WorkItem, Site]:
+    """Behind a change at a barrier is a write before it, most often another work-item's."""
+    history, region = item.trace.shared, item.launch.regions.get(place.storage)
+    if item.timeline.kinds[cause] == Kind.BARRIER and region and not isinstance(history, str):
+        epoch, geometry = item.timeline.epoch(cause), item.launch.layout.geometry
+        lanes = history.writers(region.backing, region.offset + place.offset, size, epoch)
+        others = [lane for lane in lanes if lane != geometry.lane_of(item.id)] or lanes
+        if len(others) == 1:
+            writer = item.launch.work_item(geometry.item_in(item.trace.group, others[0]))
+            writes = _causes(writer, place, size)
+            writes = writes[writer.timeline.kinds[writes] >= FIRST_WRITE]
+            writes = writes[np.searchsorted(writer.timeline.barriers, writes) == epoch]
+            if len(writes):
+                item, cause = writer, int(writes[-1])
+    return item, item.timeline.stack(cause + 1)[0].site
 
 
 def _has_value(value: Value) -> bool:
@@ -120,7 +137,8 @@ def _pause_before(timeline: Timeline, event: int) -> int:
 
 
 def _end_of_effects(timeline: Timeline, event: int) -> int:
-    marks = (after(indices, event + 1) for indices in (timeline.steps, timeline.calls))
+    ends = (timeline.steps, timeline.calls, timeline.barriers)
+    marks = (after(indices, event + 1) for indices in ends)
     return min((mark for mark in marks if mark is not None), default=timeline.end)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from math import prod
 from pathlib import Path
@@ -12,7 +13,7 @@ import pyopencl as cl
 
 from lanescope.capture import Capture
 from lanescope.capture import layout as capture_layout
-from lanescope.capture.model import Launch
+from lanescope.capture.model import BufferArgument, Launch
 from lanescope.errors import BuildError, UnsupportedError
 from lanescope.opencl.control import LANE, WORD, Control, lane_table
 from lanescope.opencl.dialect import Dialect
@@ -98,7 +99,7 @@ class OpenCLBackend:
         kernel = self._launch.kernel
 
         def make() -> Template:
-            return rewrite(_remembered(_programs, self._program_key, self._parse), kernel)
+            return rewrite(self._program, kernel)
 
         try:
             return _remembered(_templates, (self._program_key, kernel), make)
@@ -107,6 +108,10 @@ class OpenCLBackend:
             raise
         except RecursionError:
             raise UnsupportedError(f"{kernel} is nested too deeply to be probed") from None
+
+    @property
+    def _program(self) -> ParsedProgram:
+        return _remembered(_programs, self._program_key, self._parse)
 
     def _parse(self) -> ParsedProgram:
         parts = zip(self._compiler.sources, self._compiler.trees, self._dialects, strict=True)
@@ -123,16 +128,22 @@ class OpenCLBackend:
         sizes = triple(launch.global_size, 1), triple(local_size, 1)
         return Geometry(len(launch.global_size), *sizes, triple(launch.global_offset, 0))
 
+    def _control(self, geometry: Geometry, budget: int) -> Control:
+        arguments = (self._launch.arguments[position] for position in self._template.buffers)
+        sizes = [each.size if isinstance(each, BufferArgument) else 0 for each in arguments]
+        return Control(self._template, geometry, budget, sizes)
+
     def _plain(self, probe: Plain) -> Result:
         program, has_state = self._compiler.build_original(probe.optimize), False
-        if self._dialects[0].version >= 200:
-            has_state = self._template.has_program_state
+        if self._dialects[0].has_program_variables:
+            with suppress(UnsupportedError):  # What cannot be parsed can still be run.
+                has_state = self._program.has_state(self._launch.kernel)
         execution = self._runner.run(program, earlier=(lambda _: ()) if has_state else None)
         return Result(seconds=execution.seconds, outputs=execution.outputs)
 
     def _find(self, probe: Find, setup: Setup) -> Found:
         geometry, capacity = self._geometry, probe.witness_capacity
-        control = Control(self._template, geometry, setup.step_budget)
+        control = self._control(geometry, setup.step_budget)
         if probe.witness is not None:
             control["chosen"] = geometry.number_of(probe.witness)
             control["witness_capacity"] = capacity
@@ -145,7 +156,7 @@ class OpenCLBackend:
         return Found(**common, hits=hits, witnessed=witnessed, witness_hits=count)
 
     def _sample(self, probe: Sample, setup: Setup) -> Sampled:
-        control = Control(self._template, self._geometry, setup.step_budget)
+        control = self._control(self._geometry, setup.step_budget)
         control["visit"] = probe.visit
         size = self._geometry.count * probe.expression.type.size
         results = self._device.buffer(size + self._geometry.count)
@@ -154,7 +165,7 @@ class OpenCLBackend:
         return Sampled(**common, values=data[:size], reach=data[size:])
 
     def _trace(self, probe: Trace, setup: Setup) -> Traced:
-        control = Control(self._template, self._geometry, setup.step_budget)
+        control = self._control(self._geometry, setup.step_budget)
         control["chosen"] = (0, 0, 0) if probe.alone else probe.group
         control["group_shift"] = probe.group if probe.alone else 0
         lanes, starts = lane_table(probe.windows, probe.shared_only)
@@ -204,7 +215,7 @@ class OpenCLBackend:
         def idle(launch: Launch) -> list[cl.Buffer]:
             local_size = triple(launch.local_size or (), 1)
             grid = Geometry(3, triple(launch.global_size, 1), local_size, (0, 0, 0))
-            idling = Control(self._template, grid, 2**62)
+            idling = self._control(grid, 2**62)
             idling["is_idle"] = 1
             return [self._device.buffer(idling.bytes), results]
 
@@ -216,13 +227,14 @@ class OpenCLBackend:
             earlier=idle if self._template.has_program_state else None,
         )
         control.bytes = self._device.read(on_device)
-        return {"seconds": execution.seconds, "outputs": execution.outputs, "spent": control.spent}
+        return {**vars(execution), "spent": control.spent, "fault": control.fault}
 
     def _build(self, probe: Find | Sample | Trace, setup: Setup) -> cl.Program:
         texts = probed_texts(
             self._template,
             probe,
-            setup.patches,
+            setup,
+            has_svm=any(memory.svm_address is not None for memory in self._launch.memory),
             is_cpu=self._device.is_cpu,
             has_static=not {"-cl-std=CL1.0", "-cl-std=CL1.1"} & set(self._dialects[0].options),
         )

@@ -3,6 +3,7 @@
 The types here mirror the structs of `device/common.cl`.
 """
 
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 
 from lanescope.opencl.rewrite import Template
 from lanescope.trace.events import EVENT, SUMMARY, WINDOW, Events
-from lanescope.trace.geometry import Geometry, triple
+from lanescope.trace.geometry import Geometry, Triple, triple
 from lanescope.trace.probes import Spent
 
 WORD = 8
+_WIDEST_ALIGNMENT = 128
 
 _CONTROL = np.dtype(
     [
@@ -30,6 +32,9 @@ _CONTROL = np.dtype(
         ("group_count", "<u8", 3),
         ("anchors", "<u8"),
         ("dumps", "<u8"),
+        ("buffer_sizes", "<u8"),
+        ("spare", "<u8"),
+        ("fault", "<u8"),
         ("is_idle", "<u8"),
     ]
 )
@@ -40,14 +45,21 @@ LANE = np.dtype(
 
 
 class Control:
-    """The struct, then a vote for each group, then the anchors, then the dumps of constants."""
+    """The struct, a vote for each group, the sizes of buffers, spare room, anchors and dumps."""
 
-    def __init__(self, template: Template, geometry: Geometry, budget: int) -> None:
+    def __init__(
+        self, template: Template, geometry: Geometry, budget: int, buffer_sizes: Sequence[int]
+    ) -> None:
         votes = prod(geometry.groups) if template.has_group_loops else 0
-        self._anchors = _CONTROL.itemsize // WORD + (votes + 1) // 2
+        sizes = _CONTROL.itemsize // WORD + (votes + 1) // 2
+        spare = sizes + len(buffer_sizes)
+        self._anchors = spare + (template.largest_access + _WIDEST_ALIGNMENT) // WORD + 1
         self._dumps = self._anchors + 2 * len(template.anchors)
         self._template = template
+        self._geometry = geometry
         self.bytes = np.zeros(self._dumps * WORD + template.dump_size, np.uint8)
+        self.bytes[sizes * WORD : spare * WORD].view("<u8")[:] = buffer_sizes
+        self["buffer_sizes"], self["spare"] = sizes, spare
         self["budget"], self["anchors"], self["dumps"] = budget, self._anchors, self._dumps
         self["global_size"], self["group_count"] = geometry.global_size, geometry.groups
         self["chosen"] = -1
@@ -62,6 +74,11 @@ class Control:
     def spent(self) -> Spent | None:
         site = int(self["spent_site"])
         return Spent(site - 1, triple(self["spent_item"], 0)) if site else None
+
+    @property
+    def fault(self) -> Triple | None:
+        complement = int(self["fault"])
+        return self._geometry.item_numbered(complement ^ 0xFFFF_FFFF) if complement else None
 
     def addresses(self) -> dict[int, int]:
         """By variable, for those whose declarations the traced group came to."""

@@ -36,6 +36,10 @@ class Dialect:
         return self.version == 200 or (self.version > 200 and FEATURES[0] in self.macros)
 
     @property
+    def has_program_variables(self) -> bool:
+        return self.version == 200 or (self.version > 200 and FEATURES[1] in self.macros)
+
+    @property
     def has_double(self) -> bool:
         return "cl_khr_fp64" in self.macros and "-cl-single-precision-constant" not in self.options
 

@@ -6,6 +6,7 @@ host, and no integer division can trap.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 from lanescope.errors import ExpressionError
@@ -52,13 +53,13 @@ def expression_source(expression: Expression) -> str:
     return text
 
 
-def has_value_source(expression: Expression) -> str:
+def has_value_source(expression: Expression, in_probe: bool = False) -> str:
     """A condition to test first. Where it is false, `expression_source` gives a made-up number.
 
-    It finds integer divisions that have no result, and subscripts outside an array or a vector. It
-    cannot tell whether a pointer has left its buffer.
+    It finds integer divisions that have no result, and subscripts outside an array or a vector. In
+    a probe, which knows where the buffers lie, it also finds global pointers that have left them.
     """
-    return _all(_requirements(expression))
+    return _all(_requirements(expression, in_probe))
 
 
 def _all(conditions: list[str]) -> str:
@@ -68,22 +69,31 @@ def _all(conditions: list[str]) -> str:
     return text
 
 
-def _requirements(node: Expression) -> list[str]:
+def _requirements(node: Expression, in_probe: bool) -> list[str]:
     """In the order of evaluation, so that each is safe to test once those before it hold."""
+    needs = partial(_requirements, in_probe=in_probe)
     match node:
         case tree.Conditional():
-            first, if_true, if_false = map(_requirements, node.children)
+            first, if_true, if_false = map(needs, node.children)
             choice = f"({_source(node.condition)} ? {_all(if_true)} : {_all(if_false)})"
             return [*first, choice] if if_true or if_false else first
         case tree.Logical() if not isinstance(node.type, Vector):
-            first, second = map(_requirements, node.children)
+            first, second = map(needs, node.children)
             decides = ("!" if node.operator == "&&" else "") + _source(node.left)
             return [*first, f"({decides} || {_all(second)})"] if second else first
         case tree.AddressOf(operand=tree.Element() as element):
-            return _requirements(element.base) + _requirements(element.index)
-    found = [condition for child in node.children for condition in _requirements(child)]
+            return needs(element.base) + needs(element.index)
+        case tree.AddressOf(operand=tree.Dereference() as target):
+            return needs(target.pointer)
+    found = [condition for child in node.children for condition in needs(child)]
     if isinstance(node, tree.Binary) and (traps := _traps(node)):
         found.append(f"!any({traps})" if isinstance(node.type, Vector) else f"!{traps}")
+    elif isinstance(node, tree.Dereference | tree.Load) and in_probe:
+        pointer = tree.pointer_type(node.pointer)
+        if pointer.space == Space.GLOBAL:
+            lanes = lane_count(node.type) if isinstance(node, tree.Load) else 1
+            size = pointer.target.size * lanes
+            found.append(f"__ls_is_inside(__ls, (ulong){_source(node.pointer)}, {size})")
     elif isinstance(node, tree.Element):
         whole = node.base.type
         # A struct's last member may be an array of no stated length.

@@ -10,12 +10,13 @@ from clang import cindex
 from clang.cindex import CursorKind
 
 from lanescope.errors import UnsupportedError
-from lanescope.opencl.clang_types import TypeTable
+from lanescope.opencl.clang_types import TypeTable, space_of
 from lanescope.opencl.dialect import Dialect
 from lanescope.opencl.normalize import REINTERPRET_FOR_PARSER, parser_text
 from lanescope.opencl.preprocess import Expanded
 from lanescope.opencl.syntax import Cursor, Node, TreeBuilder
-from lanescope.opencl.tokens import tokens
+from lanescope.opencl.tokens import header_start, outermost, tokens
+from lanescope.symbols.types import Space
 
 _CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
 
@@ -70,6 +71,12 @@ class Definition:
     parameters: list[Node] = field(default_factory=list)
 
     @cached_property
+    def is_kernel(self) -> bool:
+        text = self.unit.text
+        header = outermost(text, header_start(text, self.start), self.cursor.location.offset)
+        return any(token.text in ("kernel", "__kernel") for token in header)
+
+    @cached_property
     def body(self) -> Node:
         self.parameters = self.unit.builder.parameters(self.cursor)
         *_, block = self.cursor.get_children()
@@ -97,6 +104,16 @@ class ParsedProgram:
     def callee(self, unit: ParsedUnit, key: str) -> Definition | None:
         """An inline function of a header has a definition in each unit that includes it."""
         return self._by_unit.get((unit.number, key)) or self.definitions.get(key)
+
+    def has_state(self, kernel: str) -> bool:
+        """Whether a launch of the kernel can see variables that outlive it."""
+        outer = [c for u in self.units for c in u.declarations if c.kind == CursorKind.VAR_DECL]
+        nodes = (node for function in self.reached_from(kernel) for node in function.body.walk())
+        types = [c.type for c in outer] + [n.clang_type for n in nodes if n.kind == "variable"]
+        return any(
+            space_of(each) == Space.GLOBAL and not each.get_canonical().is_const_qualified()
+            for each in types
+        )
 
     def reached_from(self, kernel: str) -> list[Definition]:
         """The kernel and all that it calls, callees first and the kernel last."""

@@ -8,12 +8,17 @@ import numpy as np
 
 from lanescope.errors import ExpressionError
 from lanescope.expressions import Assignment
-from lanescope.opencl.expression_source import assignment_parts, expression_source, spell
+from lanescope.opencl.expression_source import (
+    assignment_parts,
+    expression_source,
+    has_value_source,
+    spell,
+)
 from lanescope.opencl.rewrite import Hook, Template
 from lanescope.opencl.rewrite.records import Target
-from lanescope.symbols.types import BOOL, UCHAR, ULONG, Array, Opaque, Pointer, Type, Vector
+from lanescope.symbols.types import BOOL, UCHAR, ULONG, Array, Opaque, Pointer, Space, Type, Vector
 from lanescope.trace.events import NAMED, SPACE_CODES, Flag, Kind
-from lanescope.trace.probes import Find, Patch, Reach, Sample, Trace
+from lanescope.trace.probes import Find, Patch, Reach, Sample, Setup, Trace
 
 _CONSTANTS = {
     **{kind.name: kind.value for kind in Kind},
@@ -31,17 +36,23 @@ def hit_set_type(probe: Find) -> np.dtype[np.unsignedinteger]:
 def probed_texts(
     template: Template,
     probe: Find | Sample | Trace,
-    patches: tuple[Patch, ...],
+    setup: Setup,
     *,
+    has_svm: bool,
     is_cpu: bool,
     has_static: bool,
 ) -> list[str]:
     hooks: defaultdict[int, Hook] = defaultdict(Hook)
+    patches, variables = setup.patches, template.symbols.variables
+    has_other_memory = has_svm or any(variable.space == Space.GLOBAL for variable in variables)
     macros: dict[str, object] = {
         **_CONSTANTS,
         "CPU": int(is_cpu),
         "STATIC": "static" * has_static,
         "NO_COPIES": "__attribute__((noduplicate))" * is_cpu,
+        "GUARDED": int(setup.guarded),
+        "BUFFERS": len(template.buffers),
+        "HAS_OTHER_MEMORY": int(has_other_memory),
         "GROUP_LOOPS": int(template.has_group_loops),
     }
     # Each condition, sample and patch counts the visits of its site.
@@ -61,7 +72,7 @@ def probed_texts(
             macros["FIRST_TRACKED"] = counters
             macros["TRACKED(head, address)"] = "".join(
                 f"__ls_track(__ls, head, address, {variable}, "
-                f"{template.symbols.variables[variable].type.size}, {number}), "
+                f"{variables[variable].type.size}, {number}), "
                 for number, variable in enumerate(probe.tracked)
             )
             counters += len(probe.tracked)
@@ -82,7 +93,9 @@ def _device_code(name: str) -> str:
 
 def _add_conditions(hooks: defaultdict[int, Hook], probe: Find) -> None:
     for number, condition in enumerate(probe.conditions):
-        holds = expression_source(condition.expression) if condition.expression else "1"
+        holds = "1"
+        if tree := condition.expression:
+            holds = f"{has_value_source(tree, in_probe=True)} && {expression_source(tree)}"
         hit = f"__ls_hit(__ls, {condition.breakpoint}, {number})"
         hooks[condition.site].expressions += [
             f"(__LS_IS_ACTIVE && {holds} ? {hit} : (void)0)",
@@ -102,11 +115,13 @@ def _add_sample(hook: Hook, probe: Sample) -> None:
         f"((__global uchar *)__ls->results + {items}[0] * {items}[1] * {items}[2] * {type_.size})"
     )
     store = f"((__global {spell(stored)} *)__ls->results)[__ls_item_number()] = {value}"
+    has_value = has_value_source(probe.expression, in_probe=True)
     is_assigned = f"__ls->assigned == {2 ** len(probe.tracked) - 1}UL"
     hook.expressions.append(
         f"(__ls->visits[0]++ == __ls->control->visit && __LS_IS_ACTIVE && "
         f"({reach}[__ls_item_number()] = "
-        f"{is_assigned} ? ({store}, {Reach.SAMPLED}) : {Reach.UNINITIALIZED}))"
+        f"!({is_assigned}) ? {Reach.UNINITIALIZED} : "
+        f"{has_value} ? ({store}, {Reach.SAMPLED}) : {Reach.NO_VALUE}))"
     )
 
 

@@ -63,3 +63,10 @@ def apply_edits(text: str, edits: list[tuple[int, int, str]], start: int, end: i
         pieces += [text[start:edit_start], replacement]
         start = edit_end
     return "".join(pieces) + text[start:end]
+
+
+def header_start(text: str, start: int) -> int:
+    """Where a function's declaration begins. Clang may leave leading attributes out of it."""
+    boundary = max(text.rfind(";", 0, start), text.rfind("}", 0, start)) + 1
+    pragmas = [token.end for token in tokens(text, boundary, start) if token.text.startswith("#")]
+    return max([boundary, *pragmas])

@@ -39,7 +39,7 @@ def place_shared(events: Events, regions: list[Region], here: Addresses, usual: 
     for region, start in zip(regions, here, strict=True):
         if start is not None and region.space != Space.CONSTANT:
             in_space = (space == SPACE_CODES[region.space]) | (space == _GENERIC)
-            inside = in_space & (wanted >= start) & (ends <= start + region.size)
+            inside = in_space & (ends > start) & (wanted < start + region.size)
             subjects[open_[inside]] = region.backing
             addresses[open_[inside]] = wanted[inside] - start + region.offset
 
@@ -82,7 +82,7 @@ def place_private(events: Events, symbols: Symbols) -> None:
         times = declared[(homes[:, 0] == variable) & (homes[:, 1] == start)]
         since = np.concatenate([[-1], times])[np.searchsorted(times, open_)]
         end = start + symbols.variables[variable].type.size
-        inside = (wanted >= start) & (wanted + sizes <= end) & (since > latest)
+        inside = (wanted + sizes > start) & (wanted < end) & (since > latest)
         latest[inside] = since[inside]
         events["subject"][open_[inside]] = variable
         events["address"][open_[inside]] = wanted[inside] - start

@@ -28,16 +28,21 @@ class Kind(IntEnum):
     """The device did not take the way that the condition at site `subject` chose."""
     SPENT = 8
     """The loop at site `subject` used up the step budget."""
-    LOAD = 9
-    ATOMIC_READ = 10
+    FAULTED = 9
+    """The statement at site `subject` was kept from an access outside every buffer."""
+    LOAD = 10
+    ATOMIC_READ = 11
     """The value that an atomic found. Its ATOMIC_WRITE comes next."""
-    STORE = 11
-    ATOMIC_WRITE = 12
-    COPY = 13
+    STORE = 12
+    ATOMIC_WRITE = 13
+    COPY = 14
     """A store by an asynchronous copy, which lands some time before the next barrier."""
-    CLOBBER = 14
+    CLOBBER = 15
     """Padding that a store may have filled with anything."""
 
+
+BREAKS = (Kind.DIVERGED, Kind.SPENT, Kind.FAULTED)
+"""Each is the last event of its lane."""
 
 FIRST_ACCESS = Kind.LOAD
 FIRST_WRITE = Kind.STORE
@@ -96,5 +101,5 @@ SUMMARY = np.dtype(
         ("stack", "<i8"),
     ]
 )
-"""For each lane, over its whole run, whatever the window kept. `broken` is set by DIVERGED and
-SPENT. `stack` is an address that moves with the lane's private variables."""
+"""For each lane, over its whole run, whatever the window kept. `broken` is set by one of BREAKS.
+`stack` is an address that moves with the lane's private variables."""

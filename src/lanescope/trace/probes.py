@@ -36,6 +36,8 @@ class Setup:
     step_budget: int
     """The loop iterations that one work-item may make."""
     patches: tuple[Patch, ...] = ()
+    guarded: bool = False
+    """Turn away accesses outside the launch's buffers, so that a kernel which crashes replays."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Result:
     seconds: float
     outputs: list[Output] = field(default_factory=list)
     spent: Spent | None = None
+    fault: Triple | None = None
+    """In a guarded run, the lowest work-item that was turned away."""
 
 
 @dataclass(kw_only=True)
@@ -67,6 +71,8 @@ class Reach(IntEnum):
     NOT_REACHED = 0
     SAMPLED = 1
     UNINITIALIZED = 2
+    NO_VALUE = 3
+    """The expression divides by zero, or reads outside an array or buffer."""
 
 
 @dataclass(kw_only=True)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.trace.cells import Cells, Indices, bytes_of, last_of_each, overlapping
-from lanescope.trace.events import FIRST_WRITE, Events, Kind
+from lanescope.trace.events import BREAKS, FIRST_WRITE, Events, Kind
 
 RACE = "unknown: work-items wrote different values here, with no barrier between them"
 
@@ -22,7 +22,7 @@ class Break:
 
     epoch: int
     kind: Kind
-    """DIVERGED or SPENT."""
+    """One of BREAKS."""
     site: int
     lane: int
 
@@ -76,6 +76,11 @@ class SharedHistory:
         index, where, values = bytes_of(self._events[chosen], cells.start, cells.size)
         return chosen[index], where, values
 
+    def writers(self, storage: int, start: int, size: int, epoch: int) -> list[int]:
+        """The lanes that write to a stretch within one epoch."""
+        index, _, _ = self.bytes_before(Cells(start, size), storage, epoch + 1)
+        return sorted(set(self._lanes[index[self._epochs[index] == epoch]].tolist()))
+
     def _settle_atomics(self, cells: Cells, storage: int, writes: np.ndarray) -> None:
         """Atomics on one place form a chain: its end is the one value left that none found."""
         events = self._events[writes]
@@ -104,7 +109,7 @@ def _first_break(events: Events, lanes: np.ndarray, epochs: np.ndarray, count: i
     kinds, sites = events["kind"], events["subject"]
     breaks = [
         Break(int(epochs[at]), Kind(kinds[at]), int(sites[at]), int(lanes[at]))
-        for at in np.flatnonzero((kinds == Kind.DIVERGED) | (kinds == Kind.SPENT))
+        for at in np.flatnonzero(np.isin(kinds, BREAKS))
     ]
     barriers = np.flatnonzero(kinds == Kind.BARRIER)
     if len(barriers):

@@ -9,6 +9,7 @@ from lanescope.symbols.table import Site, Symbols
 from lanescope.symbols.variables import Location
 from lanescope.trace.cells import Indices
 from lanescope.trace.events import (
+    BREAKS,
     FIRST_ACCESS,
     FIRST_WRITE,
     MAY_BE_PRIVATE,
@@ -52,7 +53,7 @@ class Timeline:
         """Set if the timeline ends before the work-item did."""
         if broken is not None and len(barriers) > broken.epoch:
             events, self.broken = events[: barriers[broken.epoch]], broken
-        elif len(events) and events["kind"][-1] in (Kind.DIVERGED, Kind.SPENT):
+        elif len(events) and events["kind"][-1] in BREAKS:
             last = events[-1]
             self.broken = Break(len(barriers), Kind(last["kind"]), int(last["subject"]), -1)
         self.events = events

@@ -14,8 +14,11 @@ typedef struct {
     ulong group_shift[3];
     ulong global_size[3];
     ulong group_count[3];
-    ulong anchors;  // These two are offsets in words from the start of this struct.
+    ulong anchors;  // These four are offsets in words from the start of this struct.
     ulong dumps;
+    ulong buffer_sizes;
+    ulong spare;  // Memory that takes the accesses which the guard turns away.
+    ulong fault;  // The complement of the lowest number of a work-item that was turned away.
     ulong is_idle;  // For an earlier launch, which only has to leave its state behind.
 } __ls_control;
 
@@ -42,9 +45,19 @@ typedef struct {
     ulong hits;
     ulong assigned;
     ulong visits[__LS_COUNTERS];
+    ulong buffers[__LS_BUFFERS + 1];  // The addresses of the kernel's global arguments.
+    int has_faulted;
 } __ls_state;
 
+// PoCL crashes if the optimiser moves a local variable's address into a static function.
+#if __LS_CPU
+#define __LS_KEEP __attribute__((used))
+#else
+#define __LS_KEEP
+#endif
+
 #define __LS_INLINE __LS_STATIC __attribute__((always_inline))
+#define __LS_PROBE __LS_STATIC __LS_KEEP __attribute__((noinline))
 #define __LS_WITHIN_BUDGET ((__ls->steps | __ls->rounds) >= 0)
 
 __LS_INLINE ulong __ls_item_number(void) {
@@ -73,11 +86,11 @@ __LS_INLINE void __ls_start(__private __ls_state *state, __global ulong *control
     state->control = (__global __ls_control *)control;
     state->results = results;
     state->lane = 0;
-    state->hits = state->assigned = 0;
+    state->hits = state->assigned = state->has_faulted = 0;
     for (int counter = 0; counter < __LS_COUNTERS; counter++) state->visits[counter] = 0;
 }
 
-__LS_STATIC __attribute__((noinline)) void __ls_report_spent(
+__LS_PROBE void __ls_report_spent(
     __global __ls_control *control, uint site, ulong x, ulong y, ulong z) {
     volatile __global uint *first = (__global uint *)&control->spent_site;
     if (!*first && !atomic_cmpxchg(first, 0u, site + 1)) {
@@ -102,3 +115,33 @@ __LS_STATIC void __ls_break_trace(__global __ls_lane *lane, uint kind, uint site
     }
 __LS_SPEND(steps)
 __LS_SPEND(rounds)
+
+__LS_INLINE int __ls_is_inside(__private __ls_state *state, ulong address, ulong size) {
+    __global ulong *sizes = (__global ulong *)state->control + state->control->buffer_sizes;
+    int is_inside = 0;
+    for (int buffer = 0; buffer < __LS_BUFFERS; buffer++) {
+        ulong offset = address - state->buffers[buffer];
+        is_inside |= (offset < sizes[buffer]) & (size <= sizes[buffer] - offset);
+    }
+    return is_inside | __LS_HAS_OTHER_MEMORY;
+}
+
+// After a kernel crashed, it is run again with a guard on each access to global memory.
+// A work-item's first bad access ends its trace, and it touches no buffer after that.
+#if __LS_GUARDED
+__LS_INLINE __global char *__ls_guard(__private __ls_state *state, uint site,
+                                      __global char *place, ulong size) {
+    __global __ls_control *control = state->control;
+    if (!state->has_faulted && !__ls_is_inside(state, (ulong)place, size)) {
+        state->has_faulted = 1;
+        atomic_max((volatile __global uint *)&control->fault, ~(uint)__ls_item_number());
+        __ls_break_trace(state->lane, __LS_FAULTED, site);
+    }
+    ulong spare = (ulong)((__global ulong *)control + control->spare);
+    return state->has_faulted ? (__global char *)((spare + 127) & ~127UL) : place;
+}
+#define __LS_GUARD(site, place) \
+    (*(__typeof__(&place))__ls_guard(__ls, site, (__global char *)&place, sizeof place))
+#else
+#define __LS_GUARD(site, place) place
+#endif

@@ -1,8 +1,6 @@
 // The trace probe. A lane's counters live in global memory and its functions are never inlined:
 // that keeps registers free for the kernel, and compile times short.
 
-#define __LS_PROBE __LS_STATIC __attribute__((noinline))
-
 // An uninitialised value is undefined behaviour as a scalar argument, but not inside a union.
 typedef union {
     ulong word;
@@ -46,8 +44,7 @@ __LS_INLINE void __ls_event(__global __ls_lane *lane, ulong head, ulong address,
     __ls_emit(lane, head, address, bits);
 }
 
-__LS_STATIC __attribute__((noinline)) void __ls_break_trace(__global __ls_lane *lane, uint kind,
-                                                            uint site) {
+__LS_PROBE void __ls_break_trace(__global __ls_lane *lane, uint kind, uint site) {
     if (!lane) return;
     __ls_event(lane, (ulong)__LS_SHARED << 56 | (ulong)kind << 32 | site, 0, 0);
     lane->broken = 1;

@@ -14,4 +14,4 @@ __LS_INLINE void __ls_begin(__private __ls_state *state, __global ulong *control
 #define __LS_DUMP(slot, offset, object, size) (void)0
 #define __LS_CHOOSE(site, way) (void)0
 #define __LS_ARRIVE(way) (void)0
-#define __LS_IS_ACTIVE (__LS_WITHIN_BUDGET && !__ls->control->is_idle)
+#define __LS_IS_ACTIVE (__LS_WITHIN_BUDGET && !__ls->has_faulted && !__ls->control->is_idle)

@@ -145,6 +145,10 @@ class Builtins:
             return None
         target, type_ = call.target(0), call.pointee_type(0)
         assert isinstance(type_, Scalar)
+        if target.space == Space.GLOBAL:
+            call.wrap(
+                0, lambda text: f"&{self._places.guard(f'*({text})', type_.size, self._site)}"
+            )
         if operation == "load":
             return self._access(Kind.LOAD, target, call.result(), type_)
         old, new = self._temporaries.named(type_.name), self._temporaries.named(type_.name)
@@ -196,6 +200,9 @@ class _Call:
         assert place.target is not None
         self._arguments[position] = place.code
         return place.target
+
+    def wrap(self, position: int, change: Callable[[str], str]) -> None:
+        self._arguments[position].text = change(self._arguments[position].text)
 
     def pointer(self, position: int) -> tuple[str, Target]:
         name, space = self.copy(position), self._pointer_type(position).space

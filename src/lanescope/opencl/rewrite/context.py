@@ -75,6 +75,11 @@ class Context:
         return f"__LS_DUMP({slot}, {offset}, {variable.name}, {size});{anchor}"
 
 
+def called_name(function: Definition) -> str:
+    """A kernel that is called gives up its name, since it may also be launched."""
+    return f"__ls_called_{function.name}" if function.is_kernel else function.name
+
+
 def synchronizes(
     node: Node, program: ParsedProgram, unit: ParsedUnit, synchronizing: set[Definition]
 ) -> bool:

@@ -6,6 +6,7 @@ from lanescope.opencl.tokens import ATTRIBUTE, closer, outermost, tokens
 _TAKES_PARENTHESES = (*ATTRIBUTE, "typeof", "__typeof", "__typeof__", "_Alignas", "_Atomic")
 _KERNEL_ATTRIBUTES = ("work_group_size", "vec_type_hint", "sub_group_size")
 _INLINE = ("inline", "__inline", "__inline__")
+_STATIC = "static __LS_KEEP"
 
 Edit = tuple[int, int, str]
 
@@ -32,23 +33,19 @@ def split_declaration(text: str, statement: Node, first: Node) -> list[tuple[str
     return parts
 
 
-def header_start(text: str, start: int) -> int:
-    """Where a function's declaration begins. Clang may leave leading attributes out of it."""
-    boundary = max(text.rfind(";", 0, start), text.rfind("}", 0, start)) + 1
-    pragmas = [token.end for token in tokens(text, boundary, start) if token.text.startswith("#")]
-    return max([boundary, *pragmas])
-
-
 def add_parameters(text: str, function: Cursor, parameters: str, *, last: bool) -> Edit:
+    """Its replacement is the whole new list."""
     opener = next(token for token in tokens(text, function.location.offset) if token.text == "(")
     end = closer(text, opener.start).start
-    if text[opener.end : end].strip() in ("", "void"):
-        return opener.end, end, parameters
-    return (end, end, f", {parameters}") if last else (opener.end, opener.end, f"{parameters}, ")
+    own = text[opener.end : end]
+    if own.strip() not in ("", "void"):
+        parameters = f"{own}, {parameters}" if last else f"{parameters}, {own}"
+    return opener.end, end, parameters
 
 
-def is_kernel(text: str, start: int, end: int) -> bool:
-    return any(token.text in ("kernel", "__kernel") for token in outermost(text, start, end))
+def rename(function: Cursor, name: str) -> Edit:
+    start = function.location.offset
+    return start, start + len(function.spelling), name
 
 
 def plain_function_edits(text: str, start: int, end: int, *, is_linked: bool) -> list[Edit]:
@@ -63,7 +60,9 @@ def plain_function_edits(text: str, start: int, end: int, *, is_linked: bool) ->
         if token.text in ("kernel", "__kernel"):
             edits.append((token.start, token.end, ""))
         elif token.text in _INLINE:
-            edits.append((token.start, token.end, "static" * (is_linked and not has_linkage)))
+            edits.append((token.start, token.end, _STATIC * (is_linked and not has_linkage)))
+        elif token.text == "static":
+            edits.append((token.start, token.end, _STATIC))
         elif token.text in ATTRIBUTE:
             attribute_end = closer(text, token.end).end
             words = {word.text.strip("_") for word in tokens(text, token.end, attribute_end)}

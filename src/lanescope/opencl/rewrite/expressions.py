@@ -6,7 +6,7 @@ from lanescope.opencl.clang_types import has_const_member
 from lanescope.opencl.normalize import REINTERPRET
 from lanescope.opencl.rewrite.builtins import Builtins
 from lanescope.opencl.rewrite.code import Code, Temporaries
-from lanescope.opencl.rewrite.context import BARRIERS, Context
+from lanescope.opencl.rewrite.context import BARRIERS, Context, called_name
 from lanescope.opencl.rewrite.places import Places, decayed_array, is_lvalue, root
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Array, Opaque, Pointer, Record, Space, Vector
@@ -122,8 +122,10 @@ class FullExpression:
             and not isinstance(node.type, Array | Opaque)
             and not has_const_member(node.clang_type)
         )
-        place = self.places.place(node, locate=is_recorded)
-        if not is_recorded or place.target is None:
+        if not is_recorded:
+            return self.places.place(node, locate=False).code
+        place = self.places.guarded(node, self._site)
+        if place.target is None:
             return place.code
         copy = self._temporaries.like(node)
         records = self._context.recorder.access(Kind.LOAD, place.target, copy, node.type)
@@ -132,7 +134,7 @@ class FullExpression:
     def _store(self, node: Node) -> Code:
         left = node.children[0]
         self._checked_root(left)
-        place = self.places.place(left, locate=not isinstance(left.type, Opaque))
+        place = self.places.guarded(left, self._site)
         code = self._joined(node, [place.code, *map(self.value, node.children[1:])])
         if place.target is None or isinstance(left.type, Opaque):
             return code
@@ -145,10 +147,11 @@ class FullExpression:
         return Code(f"({result} = ({code.text}))", code.records + records)
 
     def _call(self, node: Node) -> Code:
-        if self._context.callee(node) is None:
+        callee = self._context.callee(node)
+        if callee is None:
             return self._builtins.call(node)
         arguments = ["__ls", *(self.value(argument).text for argument in node.children)]
-        return Code(f"{node.name}({', '.join(arguments)})")
+        return Code(f"{called_name(callee)}({', '.join(arguments)})")
 
 
 def _is_store(node: Node) -> bool:

@@ -1,7 +1,7 @@
 """Rewrite one function's body: its entry, its parameters, and every way out of it."""
 
 from lanescope.opencl.parse import Definition
-from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.context import Context, called_name
 from lanescope.opencl.rewrite.control import Statements
 from lanescope.opencl.rewrite.places import container, decayed_array, root
 from lanescope.opencl.rewrite.records import Target, mark
@@ -18,6 +18,15 @@ _KERNEL_OPENING = (
     "__ls_state __ls_storage; __private __ls_state *__ls = &__ls_storage; "
     "__ls_begin(__ls, __ls_control_words, __ls_results); "
 )
+
+
+def launcher(definition: Definition, parameters: str) -> str:
+    """A kernel that only calls one which the program both calls and launches."""
+    arguments = ", ".join(["__ls", *(parameter.name for parameter in definition.parameters)])
+    return (
+        f"\n__kernel void {definition.name}({parameters}) {{ {_KERNEL_OPENING}"
+        f"{called_name(definition)}({arguments}); __LS_FINISH; }}"
+    )
 
 
 class FunctionRewriter:
@@ -78,12 +87,16 @@ class FunctionRewriter:
                     context.template.symbols.addressed.add(pointed.id)
 
     def _anchors(self, parameters: list[Variable]) -> str:
-        units = self._context.program.units
-        return "".join(f"__ls_program_scope{unit.number}(__ls); " for unit in units) + "".join(
-            self._context.anchor(parameter, parameter.name, parameter.type.space)
-            for parameter in parameters
-            if parameter.name and isinstance(parameter.type, Pointer)
-        )
+        context = self._context
+        text = "".join(f"__ls_program_scope{unit.number}(__ls); " for unit in context.program.units)
+        for position, parameter in enumerate(parameters):
+            if parameter.name and isinstance(parameter.type, Pointer):
+                text += context.anchor(parameter, parameter.name, parameter.type.space)
+                if parameter.type.space == Space.GLOBAL:
+                    slot = len(context.template.buffers)
+                    text += f"__ls->buffers[{slot}] = (ulong){parameter.name}; "
+                    context.template.buffers.append(position)
+        return text
 
     def _leaving(self) -> list[str]:
         return [mark(Kind.LEAVE, self._id)] + ["__LS_FINISH"] * self._is_entry

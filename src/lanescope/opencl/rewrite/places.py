@@ -68,6 +68,7 @@ class Places:
         self._context = context
         self._temporaries = temporaries
         self._value = value
+        self._guards: dict[Node, int] = {}
 
     def space_of(self, node: Node) -> Space:
         node = root(node)
@@ -99,7 +100,30 @@ class Places:
             records = records + code.records
         elif target is not None and node.kind in ("member", "swizzle"):
             target = self._part(node, base, target)
-        return Place(Code(self._context.splice(node, parts), records), target)
+        text = self._context.splice(node, parts)
+        if node in self._guards:
+            text = self.guard(text, node.type.size, self._guards[node])
+        return Place(Code(text, records), target)
+
+    def guarded(self, node: Node, site: int) -> Place:
+        """The place of an lvalue that is about to be read or written."""
+        whole = node  # A vector's lanes have no address, so the guard goes around the vector.
+        while (outer := container(whole)) is not None and (
+            whole.kind == "parentheses" or isinstance(outer.type, Vector)
+        ):
+            whole = outer
+        if (
+            self.space_of(node) == Space.GLOBAL
+            and root(node).kind != "name"
+            and whole.kind != "swizzle"
+        ):
+            self._guards[whole] = site
+        return self.place(node, locate=True)
+
+    def guard(self, text: str, size: int, site: int) -> str:
+        template = self._context.template
+        template.largest_access = max(template.largest_access, size)
+        return f"__LS_GUARD({site}, ({text}))"
 
     def pointee(self, pointer: Node) -> Place:
         """The pointer's code, and what it points to."""

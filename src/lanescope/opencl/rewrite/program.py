@@ -5,19 +5,18 @@ from contextlib import suppress
 from clang.cindex import CursorKind
 
 from lanescope.errors import UnsupportedError
-from lanescope.opencl.clang_types import space_of
 from lanescope.opencl.normalize import reinterpret_definitions
 from lanescope.opencl.parse import Definition, ParsedProgram, ParsedUnit
 from lanescope.opencl.rewrite import declarators
-from lanescope.opencl.rewrite.context import Context, synchronizes
+from lanescope.opencl.rewrite.context import Context, called_name, synchronizes
 from lanescope.opencl.rewrite.declarators import Edit
-from lanescope.opencl.rewrite.functions import KERNEL_PARAMETERS, FunctionRewriter
+from lanescope.opencl.rewrite.functions import KERNEL_PARAMETERS, FunctionRewriter, launcher
 from lanescope.opencl.rewrite.records import Recorder
 from lanescope.opencl.rewrite.scopes import TYPE_DECLARATIONS, Scopes
 from lanescope.opencl.rewrite.statements import STATE_PARAMETER
 from lanescope.opencl.rewrite.template import Template
 from lanescope.opencl.syntax import Cursor
-from lanescope.opencl.tokens import apply_edits
+from lanescope.opencl.tokens import apply_edits, header_start
 from lanescope.symbols.table import Extent, Symbols
 from lanescope.symbols.types import Record, Space
 from lanescope.symbols.variables import Variable
@@ -37,8 +36,8 @@ class _ProgramRewriter:
         self.template = Template(symbols, Recorder(program.dialect.has_generic_space))
         self._reached = program.reached_from(kernel)
         self._target = self._reached[-1]
-        self._entries = [self._target]
-        if _has_state(program, self._reached):
+        self._launched = [self._target]
+        if program.has_state(kernel):
             self.template.has_program_state = True
             self._add_other_kernels()
 
@@ -47,6 +46,13 @@ class _ProgramRewriter:
             if synchronizes(function.body, program, function.unit, synchronizing):
                 synchronizing.add(function)
         nodes = [node for function in self._reached for node in function.body.walk()]
+        called = {
+            program.callee(function.unit, node.key)
+            for function in self._reached
+            for node in function.body.walk()
+            if node.kind == "call"
+        }
+        self._entries = [function for function in self._launched if function not in called]
         has_loops = any(node.kind in ("for", "while", "do", "goto") for node in nodes)
         self._used = {node.key for node in nodes if node.kind == "name"}
         self._room = _ROOM_FOR_UNUSED_CONSTANTS
@@ -60,23 +66,10 @@ class _ProgramRewriter:
     def _add_other_kernels(self) -> None:
         """Earlier launches must run on the same build, to leave their state in it."""
         for function in self._program.definitions.values():
-            text = function.unit.text
-            start = declarators.header_start(text, function.start)
-            name = function.cursor.location.offset
-            if function not in self._reached and declarators.is_kernel(text, start, name):
+            if function.is_kernel and function is not self._target:
                 more = self._program.reached_from(function.name)
                 self._reached += [callee for callee in more if callee not in self._reached]
-                self._entries.append(function)
-        called = {
-            self._program.callee(function.unit, node.key)
-            for function in self._reached
-            for node in function.body.walk()
-            if node.kind == "call"
-        }
-        if self._target in called:
-            what = "a kernel that is also called, in a program with program-scope variables"
-            raise self._target.unit.refuse(self._target.start, what)
-        self._entries = [function for function in self._entries if function not in called]
+                self._launched.append(function)
 
     def _unit(self, context: Context) -> str:
         unit = context.unit
@@ -115,7 +108,7 @@ class _ProgramRewriter:
     def _function(self, context: Context, cursor: Cursor) -> list[Edit]:
         unit, text = context.unit, context.text
         function = self._program.callee(unit, unit.builder.key(cursor))
-        start = declarators.header_start(text, cursor.extent.start.offset)
+        start = header_start(text, cursor.extent.start.offset)
         end = cursor.extent.end.offset
         if function is not None and cursor.is_definition():
             first, last = (unit.expanded.locate(at) for at in (cursor.location.offset, end - 1))
@@ -129,6 +122,7 @@ class _ProgramRewriter:
             edits = [declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)]
         else:
             edits = [declarators.add_parameters(text, cursor, STATE_PARAMETER, last=False)]
+            edits.append(declarators.rename(cursor, called_name(function)))
             is_linked = len(self._program.units) > 1
             edits += declarators.plain_function_edits(text, start, header_end, is_linked=is_linked)
         if cursor.is_definition():
@@ -136,20 +130,12 @@ class _ProgramRewriter:
             if is_target:
                 self.template.required_size = declarators.required_size(text, start, header_end)
             rewriter = FunctionRewriter(context, function, is_entry=function in self._entries)
-            edits.append((function.body.start, end, rewriter.body(is_target=is_target)))
+            body = rewriter.body(is_target=is_target)
+            if function in self._launched and function not in self._entries:
+                *_, listed = declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)
+                body += launcher(function, listed)
+            edits.append((function.body.start, end, body))
         return edits
-
-
-def _has_state(program: ParsedProgram, reached: list[Definition]) -> bool:
-    outer = [
-        c for unit in program.units for c in unit.declarations if c.kind == CursorKind.VAR_DECL
-    ]
-    inner = [n.cursor for f in reached for n in f.body.walk() if n.kind == "variable"]
-    return any(
-        space_of(cursor.type) == Space.GLOBAL
-        and not cursor.type.get_canonical().is_const_qualified()
-        for cursor in outer + inner
-    )
 
 
 def _scope_function(unit: ParsedUnit) -> str:

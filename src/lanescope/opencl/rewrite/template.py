@@ -38,6 +38,9 @@ class Template:
     dumps: dict[int, int] = field(default_factory=dict)
     """For each constant variable, where a trace puts its contents."""
     dump_size: int = 0
+    buffers: list[int] = field(default_factory=list)
+    """The positions of the kernel's parameters that point to global memory."""
+    largest_access: int = 0
     has_group_loops: bool = False
     """Whether a loop reaches a barrier."""
     has_program_state: bool = False
