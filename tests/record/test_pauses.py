@@ -11,7 +11,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from lanescope.errors import DebuggerError
+from lanescope.errors import DebuggerError, LanescopeError
 from lanescope.record import (
     BuildFailed,
     CallCaught,
@@ -86,6 +86,30 @@ def test_close_leaves_no_process(add, tmp_path):
         pids = [recording.capture.launch(0).pid, int((tmp_path / "orphan").read_text())]
     assert not any(map(is_running, pids))
     assert recording.wait() == Exited(128 + signal.SIGKILL, signal.SIGKILL)
+
+
+def test_ctrl_c_just_as_the_program_starts_leaves_no_process(tmp_path):
+    command = ["sh", "-c", "echo $$ > pid; kill -INT $PPID; exec sleep 600"]
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for attempt in range(10):
+            recording = Recording(command, tmp_path / str(attempt), cwd=tmp_path)
+            with recording, pytest.raises(KeyboardInterrupt):
+                recording.wait()
+            assert not is_running(int((tmp_path / "pid").read_text()))
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def test_a_file_that_is_no_program_is_refused(tmp_path):
+    program = tmp_path / "program"
+    program.write_bytes(b"\0")
+    program.chmod(0o755)
+    with (
+        Recording([program], tmp_path / "run") as recording,
+        pytest.raises(LanescopeError, match=r"cannot run .*Exec format error"),
+    ):
+        recording.wait()
 
 
 def test_ctrl_c_at_a_terminal_spares_an_interactive_program(build_host, tmp_path):

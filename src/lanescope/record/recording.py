@@ -75,6 +75,8 @@ class Recording:
         self._interactive = interactive
         self._streams = stdin, stdout, stderr
         self._process: subprocess.Popen[bytes] | None = None
+        self._start_failure: str | None = None
+        self._starting = threading.Lock()
         self._changed = threading.Condition()
         self._waiting: deque[Pause] = deque()
         self._current: Pause | None = None
@@ -123,13 +125,17 @@ class Recording:
     def wait(self) -> Event:
         """Let the program run to its next pause, or its end. May be called again after a Ctrl-C."""
         if self._process is None:
-            self._start()
+            if not self._is_serving:
+                raise DebuggerError("the recording is closed")
+            threading.Thread(target=self._run_program, daemon=True).start()
         if self._current is not None:
             self._current.release()
             self._current = None
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._exited)
+                self._changed.wait_for(lambda: self._waiting or self._exited or self._start_failure)
+            if self._start_failure:
+                raise LanescopeError(f"cannot run {self._command[0]}: {self._start_failure}")
             if self._exited:
                 self._stop_serving()
                 return self._exited
@@ -181,35 +187,38 @@ class Recording:
 
     def close(self) -> None:
         """Kill the program and every process that it started."""
-        if self._process is not None:
-            is_running = self._process.returncode is None
-            kill_descendants(self._server.name, self._process.pid if is_running else None)
-            self._process.wait()
-        self._stop_serving()
+        with self._starting:
+            if self._process is not None:
+                is_running = self._process.returncode is None
+                kill_descendants(self._server.name, self._process.pid if is_running else None)
+                self._process.wait()
+            self._stop_serving()
 
-    def _start(self) -> None:
-        if not self._is_serving:
-            raise DebuggerError("the recording is closed")
+    def _run_program(self) -> None:
+        """In a thread, where no Ctrl-C can come between starting a process and noting it."""
         stdin, stdout, stderr = self._streams
-        try:
-            self._process = process = subprocess.Popen(
-                self._command,
-                cwd=self._cwd,
-                env=self._environment,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                # MPI launchers and shells pass descriptors down.
-                close_fds=False,
-                # In a mere process group of its own, it would be stopped on reading the terminal.
-                start_new_session=self._interactive,
-            )
-        except OSError as error:
-            raise LanescopeError(f"cannot run {self._command[0]}: {error.strerror}") from None
-        threading.Thread(target=self._await_exit, args=(process,), daemon=True).start()
-
-    def _await_exit(self, process: subprocess.Popen[bytes]) -> None:
-        code = process.wait()
+        with self._starting:
+            if self._process is not None or not self._is_serving:
+                return
+            try:
+                self._process = subprocess.Popen(
+                    self._command,
+                    cwd=self._cwd,
+                    env=self._environment,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    # MPI launchers and shells pass descriptors down.
+                    close_fds=False,
+                    # In a mere process group, it would be stopped on reading the terminal.
+                    start_new_session=self._interactive,
+                )
+            except Exception as error:
+                with self._changed:
+                    self._start_failure = getattr(error, "strerror", None) or repr(error)
+                    self._changed.notify_all()
+                return
+        code = self._process.wait()
         with self._changed:
             self._exited = Exited(code, None) if code >= 0 else Exited(128 - code, -code)
             self._changed.notify_all()
