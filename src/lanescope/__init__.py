@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     )
     from lanescope.errors import LanescopeError
     from lanescope.expressions import Value
-    from lanescope.record import record as record_launches
+    from lanescope.record.simple import record_launches
     from lanescope.replay import ReplayReport, replay_launches
     from lanescope.symbols.variables import Location, Variable
 
@@ -51,6 +51,7 @@ _HOMES = {
     "ReplayReport": "replay",
     "Value": "expressions",
     "Variable": "symbols.variables",
+    "record_launches": "record.simple",
     "replay_launches": "replay",
 }
 
@@ -59,6 +60,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that the command line starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'lanescope' has no attribute {name!r}")
-    if name == "record_launches":
-        return import_module("lanescope.record").record
     return getattr(import_module(f"lanescope.{_HOMES.get(name, 'debugger')}"), name)

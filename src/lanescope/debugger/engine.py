@@ -94,7 +94,7 @@ class Debugger:
         return debugger
 
     def _attach(self, target: Target, device: str | None, listener: Listener | None) -> None:
-        listener = listener or _Warnings()
+        listener = _Warnings() if listener is None else listener
         self._target = target
         self._worker = Worker(device)
         self._values: list[Value] = []

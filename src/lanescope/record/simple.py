@@ -1,5 +1,6 @@
 """Record a program from its start to its end."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from lanescope.capture import Selection
@@ -45,3 +46,29 @@ def record(
     if report:
         report(recording.summary)
     return event.status
+
+
+def record_launches(
+    command: Sequence[PathName],
+    folder: PathName,
+    *,
+    kernel: str | None = None,
+    launches: range | None = None,
+    source_dirs: Iterable[PathName] = (),
+    cwd: PathName | None = None,
+    env: Mapping[str, str] | None = None,
+) -> int:
+    """Save a program's launches as a capture, and return its exit status.
+
+    `kernel` is a glob, and `launches` a range of indices. Launches that had to be left out, as on
+    a full disk, give a warning.
+    """
+
+    def warn(summary: Summary) -> None:
+        if summary.stopped:
+            warnings.warn("; ".join(summary.lines(str(folder))), RuntimeWarning, stacklevel=4)
+
+    selection = Selection(kernel, launches)
+    return record(
+        command, folder, selection=selection, source_dirs=source_dirs, cwd=cwd, env=env, report=warn
+    )

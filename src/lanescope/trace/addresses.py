@@ -47,9 +47,10 @@ def place_shared(events: Events, regions: list[Region], here: Addresses, usual: 
     targets = events["bits"][pointers].view(np.int64)
     for slack in (1, 0):  # The end of one region may be the start of another, which wins.
         for region, start, first in zip(regions, here, usual, strict=True):
-            if start is not None and first is not None and (start != first or not slack):
+            if start is not None and first is not None:
                 inside = (targets >= start) & (targets < start + region.size + slack)
                 events["bits"][pointers[inside]] = targets[inside] - start + first
+                events["flags"][pointers[inside]] &= ~np.uint8(Flag.POINTER)  # It moves no more.
 
 
 def move_stack(events: Events, here: int, usual: int) -> None:

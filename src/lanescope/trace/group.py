@@ -92,6 +92,8 @@ class GroupTrace:
         counts = self.first.summaries["shared_count"].astype(np.int64)
         if counts.sum() > _MOST_EVENTS:
             return f"the work-group makes over {_MOST_EVENTS:,} writes to shared memory"
+        if counts.sum() > self._room and self.layout.symbols.uses_atomics:
+            return "the work-group's trace needs several runs, and atomics differ between them"
         parts: list[list[Events]] = [[np.empty(0, EVENT)] for _ in counts]
         ends = np.cumsum(counts)
         for start in range(0, int(ends[-1]), self._room):

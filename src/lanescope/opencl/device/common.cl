@@ -60,6 +60,17 @@ typedef struct {
 #define __LS_PROBE __LS_STATIC __LS_KEEP __attribute__((noinline))
 #define __LS_WITHIN_BUDGET ((__ls->steps | __ls->rounds) >= 0)
 
+// PoCL tells its optimiser that no work-item parts from the first at a branch before a barrier.
+// Where one does, the conclusions drawn from that crash the kernel, unless the condition is hidden.
+#if __LS_CPU
+__LS_PROBE long __ls_hidden(long value) {
+    volatile long copy = value;
+    return copy;
+}
+#else
+#define __ls_hidden(value) value
+#endif
+
 __LS_INLINE ulong __ls_item_number(void) {
     ulong number = get_global_id(2) - get_global_offset(2);
     number = number * get_global_size(1) + get_global_id(1) - get_global_offset(1);

@@ -56,6 +56,8 @@ class Builtins:
         self._value = value
         self._site = site
         self.writes_memory = False
+        self.discarded: Node | None = None
+        """The expression whose value nothing uses."""
 
     def call(self, node: Node) -> Code:
         name = node.name
@@ -163,6 +165,8 @@ class Builtins:
             if operation in _ATOMIC_STORES:
                 return records + self._access(Kind.STORE, target, new, type_)
             records.insert(0, f"{old} = {call.result()}")
+        if call.node is not self.discarded:  # Runs in which a used result differs must not agree.
+            records += self._access(Kind.LOAD, target, old, type_)
         records += self._access(Kind.ATOMIC_READ, target, old, type_)
         return records + self._access(Kind.ATOMIC_WRITE, target, new, type_)
 

@@ -107,7 +107,7 @@ class Statements(SimpleStatements):
         if owner.kind != "if":
             parts.append(f"{holds} = {self._budget(step, holds, self.context.synchronizes(owner))}")
         if self._controls_barrier(owner):
-            parts.append(f"__LS_CHOOSE({step.site}, {holds})")
+            parts += [f"__LS_CHOOSE({step.site}, {holds})", f"{holds} = __ls_hidden({holds})"]
         return ", ".join([*parts, holds])
 
     def _budget(self, step: Step, goes_on: str, is_for_group: bool) -> str:
@@ -182,6 +182,7 @@ class Statements(SimpleStatements):
                 if bounds := [self.context.source(bound) for bound in case.children[:-1]]:
                     ways += f"{chosen} >= ({bounds[0]}) && {chosen} <= ({bounds[-1]}) ? {number} : "
             parts.append(f"__LS_CHOOSE({step.site}, {ways}{_LAST})")
+            parts.append(f"{chosen} = __ls_hidden({chosen})")
         location = self.scopes.came_from
         text = f"switch ({', '.join([*parts, chosen])})\n{{ {self.statement(body)} }}"
         self.scopes.came_from = location

@@ -40,6 +40,11 @@ class FullExpression:
         """Whether a wrong index or pointer could make it write anywhere."""
         return self._stores_indirectly or self._builtins.writes_memory
 
+    def effect(self, node: Node) -> Code:
+        """For an expression whose value is not used."""
+        self._builtins.discarded = node.bare()
+        return self.value(node)
+
     def value(self, node: Node) -> Code:
         code = self._rewrite(node)
         return Code(self._temporaries.sealed(code, node)) if self._records_at_once else code

@@ -64,7 +64,7 @@ class SimpleStatements(ABC):
     def expression_statement(self, node: Node) -> str:
         step = self.step(node.start, node.end)
         rewriter = self.rewriter(node, step)
-        code = rewriter.value(node)
+        code = rewriter.effect(node)
         work = sequence([code.text, *code.records])
         if (
             rewriter.writes_memory
