@@ -44,7 +44,8 @@ def replay(capture, *words):
 
 def assert_replays(capture, allowed=("identical", "close")):
     status, launches = replay(capture, "--traced")
-    assert [launch for launch in launches if launch["status"] not in allowed] == []
+    others = [launch for launch in launches if launch["status"] not in allowed]
+    assert not others, "\n".join("{kernel}: {status}: {reason}".format(**each) for each in others)
     assert (status, [launch["index"] for launch in launches]) == (0, capture.indices())
 
 

@@ -80,22 +80,29 @@ def formats():
         _halve(host, "image2d_t", _format(order, channel), suffix)
 
 
-def samplers():
+SAMPLES = {
+    "argument": "read_imagef(image, given, place)",
+    "constant": "read_imagef(image, nearest, place * 8) * get_image_width(image)",
+    "through_calls": "look(image, given, place) + look(image, nearest, place * 8)",
+}
+
+
+def sampler(use):
     source = """
     constant sampler_t nearest = CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
-    float4 look(read_only image2d_t image, sampler_t sampler, float x) {
-        return read_imagef(image, sampler, (float2)(x, 0.4f));
+    float4 look(read_only image2d_t image, sampler_t sampler, float2 place) {
+        return read_imagef(image, sampler, place);
     }
     kernel void sample(read_only image2d_t image, sampler_t given, global float4 *out) {
-        int i = get_global_id(0);
-        out[i] = look(image, given, i / 23.0f) + look(image, nearest, i) * get_image_width(image);
+        float2 place = (float2)(get_global_id(0) / 23.0f, 0.3f);
+        out[get_global_id(0)] = SAMPLE;
     }
-    """
+    """.replace("SAMPLE", SAMPLES[use])
     host = _host()
     image = _image(host, "image2d_t", _format("RGBA", "UNORM_INT8"), FLAGS.READ_ONLY)
     for mode in (cl.addressing_mode.REPEAT, cl.addressing_mode.CLAMP_TO_EDGE):
-        sampler = cl.Sampler(host.context, True, mode, cl.filter_mode.LINEAR)
-        host.run(source, image, sampler, host.counting(np.float32, 256))
+        given = cl.Sampler(host.context, True, mode, cl.filter_mode.LINEAR)
+        host.run(source, image, given, host.counting(np.float32, 256))
 
 
 main(globals())

@@ -1,7 +1,7 @@
 """The parts of OpenCL C that not every kernel uses, nor every device has."""
 
 import numpy as np
-from host import COUNT, Host, main, skip
+from host import COUNT, Host, builds, main, skip
 
 
 def doubles():
@@ -113,8 +113,12 @@ def sub_groups():
     }
     """
     names = {"cl_khr_subgroups", "cl_intel_subgroups"}
-    host = Host("sub-groups", lambda device: names & set(device.extensions.split()))
-    host.run(source, host.counting(), options="-cl-std=CL2.0")
+    options = "-cl-std=CL3.0"
+    host = Host(
+        "sub-groups",
+        lambda device: names & set(device.extensions.split()) and builds(device, source, options),
+    )
+    host.run(source, host.counting(), options=options)
 
 
 def work_group_functions():
