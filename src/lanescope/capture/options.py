@@ -3,6 +3,8 @@
 import shlex
 from dataclasses import dataclass, field
 
+_LITERAL_QUOTE = "\0"  # No C string can hold it.
+
 
 @dataclass
 class BuildOptions:
@@ -13,13 +15,14 @@ class BuildOptions:
 
 
 def parse_options(options: str) -> BuildOptions:
-    """Split options as drivers do: at white space, except between double quotes."""
+    """Split options as drivers do: at white space, except between quotes. `\\"` is a quote."""
+    options = options.replace('\\"', _LITERAL_QUOTE)
     lexer = shlex.shlex(options, posix=True)
     lexer.whitespace_split = True
     lexer.commenters = lexer.escape = ""
     lexer.quotes = '"' if options.count('"') % 2 == 0 else ""
     parsed = BuildOptions()
-    words = iter(lexer)
+    words = (word.replace(_LITERAL_QUOTE, '"') for word in lexer)
     for word in words:
         flag = word[:2]
         if flag == "-I":
