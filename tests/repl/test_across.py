@@ -16,7 +16,8 @@ def shown(capsys):
         shape = values.shape[:-1] if isinstance(type_, Vector) else values.shape
         geometry = Geometry(len(shape), triple(shape[::-1], 1), (1, 1, 1), offset)
         reached = np.ones(shape, bool) if reached is None else reached
-        result = Across(type_, geometry, values, reached, np.zeros(shape, bool), 0)
+        none = np.zeros(shape, bool)
+        result = Across(type_, geometry, values, reached, none, none, 0)
         show_across(Screen(), "v", result, None)
         return capsys.readouterr().out.splitlines()
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from lanescope.errors import BuildError
+
 from .transcript import check, output_of
 
 
@@ -18,7 +20,7 @@ def test_mistakes_in_commands(debug, walk):
         (lanescope) break wakl.cl:3
         …did you mean walk.cl…
         (lanescope) break walk.cl:999
-        …line…
+        …walk.cl…
         (lanescope) break 25 if totl == 1
         there is no totl in scope here; did you mean total?
         (lanescope) break 25 if id ==
@@ -79,6 +81,7 @@ def test_a_kernel_that_does_not_compile(debug, host):
     assert "does not compile" in output
     assert "broken.cl:4" in output
     assert "missing" in output
+    assert [type(failure) for failure in session.failures] == [BuildError]
 
 
 def test_a_program_that_launches_nothing(debug):
@@ -109,13 +112,43 @@ def test_a_pending_breakpoint_that_never_finds_its_place(debug, host):
 
 @pytest.mark.usefixtures("on_cpu")
 def test_a_kernel_that_crashes_does_not_end_the_debugger(debug, host):
-    session = debug(host("faulty.cl crash 4 1 zeros:4 int:1000000000"))
-    output_of(session, "break faulty.cl:6")
-    assert "crash" in output_of(session, "run")
     check(
-        session,
+        debug(host("faulty.cl crash 4 1 zeros:4 int:1000000000")),
         """
-        (lanescope) print 6 * 7
-        $1 = 42
+        (lanescope) break faulty.cl:5 if id == 2
+        …
+        (lanescope) run
+        the replay crashed with SIGSEGV…Work-item (1) is the first that goes outside…
+        [Launch 0, crash, work-item (2); 1 work-item hit]
+        Breakpoint 1, crash at faulty.cl:5
+             5      data[far] = id;
+        (lanescope) next
+        The trace ends here: at faulty.cl:5, work-item (2) is about to …
+             5      data[far] = id;
+        (lanescope) print far
+        $1 = 8192000000000
+        (lanescope) continue
+        The program was ended by a signal: Segmentation fault.
+        """,
+    )
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_a_kernel_that_never_ends(debug, host, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_STEP_BUDGET", "1000")
+    check(
+        debug(host("faulty.cl endless 2 1 zeros:4")),
+        """
+        (lanescope) break faulty.cl:12 if turns == 5
+        …
+        (lanescope) run
+        the loop at faulty.cl:11 used up the step budget of 1,000 iterations…
+        …
+            12          turns++;
+        (lanescope) until
+        The trace ends here: …
+        …
+        (lanescope) print turns
+        $1 = 1000
         """,
     )

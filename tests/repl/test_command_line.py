@@ -66,6 +66,11 @@ def test_the_program_does_not_swallow_the_commands(run_lanescope):
     assert matches("The program exited with status 0.\n…\n$1 = 7", done.stdout)
 
 
+def test_an_ascii_locale_does_no_harm(run_lanescope, walk):
+    done = run_lanescope("debug", walk, input="echo 3 × 3\n", env={"PYTHONIOENCODING": "ascii"})
+    assert done.stdout == "3 \\xd7 3\n"
+
+
 def test_only_the_chosen_launch_is_debugged(run_lanescope, walk):
     done = run_lanescope("debug", "--launch", "1", "--batch", "-ex", "start", walk)
     assert done.stdout.startswith("[Launch 1, walk, work-item (0)]\n")

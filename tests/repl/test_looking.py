@@ -129,6 +129,18 @@ def test_across_and_saving(debug, walk, tmp_path, monkeypatch):
         …
           (7)  {pos = {1, 2, 7}, hits = 1}
         Saved all points.npy: structs, shape (8,)
+        (lanescope) across 12 / (id - 2) + 0 * data[id + 1]
+        12 / (id - 2) + 0 * data[id + 1] at walk.cl:32: int, in 8 work-items
+          min        -12  at (1)
+          max        12   at (3)
+          undefined       in 2 work-items, first (2)
+          (undefined: it divides by zero, or reads outside an array or buffer)
+          (0)  -6
+          (1)  -12
+          (2)  <undefined>
+        …
+        (lanescope) history tile[1]
+        walk.cl:27  tile[1] = 101  (by work-item (5))
         (lanescope) info buffers
         Name  Kind          Size
         data  global int    32 bytes

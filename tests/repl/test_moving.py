@@ -193,6 +193,10 @@ def test_set_var_changes_the_replay_alone(debug, walk):
         …
         (lanescope) print late
         $1 = 202
+        (lanescope) set var point.pos.xy = (float2)(8, 9)
+        …
+        (lanescope) print point.pos
+        $2 = {8, 9, 0}
         (lanescope) info launch
         launch       0
         kernel       walk
@@ -201,12 +205,13 @@ def test_set_var_changes_the_replay_alone(debug, walk):
         work-item    (0): group (0), local id (0)
         device       …
         set var      total = total * 2, in work-item (1) at walk.cl:27
+                     point.pos.xy = (float2)(8, 9), in work-item (0) at walk.cl:30
         host stack   …
         …
         (lanescope) unset
         No `set var` is in force now.
             30      if (id >= 4)
         (lanescope) print late
-        $2 = 101
+        $3 = 101
         """,
     )

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sys
 
 import pexpect
@@ -103,6 +104,33 @@ def test_ctrl_c_while_the_program_runs(terminal):
     child.sendintr()
     child.expect_exact("Interrupted.")
     assert child.leave() == 0
+
+
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGTERM])
+def test_the_program_does_not_outlive_the_debugger(terminal, build_host, ending):
+    script = f"echo process $$.; exec {build_host('uploads')}"
+    child = plain(
+        terminal, "-ex", "catch api clEnqueueWrite*", "-ex", "run", "--", "sh", "-c", script
+    )
+    child.expect(r"process (\d+)\.")
+    program = int(child.match[1])
+    child.expect_exact("(lanescope)")
+    child.kill(ending)
+    child.expect(pexpect.EOF)
+    assert "Traceback" not in child.before
+    assert "4210" not in child.before
+    assert child.wait() == 128 + ending
+    with pytest.raises(ProcessLookupError):
+        os.kill(program, 0)
+
+
+def test_a_dumb_terminal_gets_no_escape_sequences(terminal, walk):
+    child = terminal(walk, TERM="dumb")
+    child.expect_exact("(lanescope) ")
+    child.send("list 3,3\rquit\r")
+    child.expect(pexpect.EOF)
+    assert "int square(int n)" in child.before
+    assert "\x1b" not in child.before
 
 
 @pytest.mark.skipif(not shutil.which("gdb"), reason="gdb is not installed")

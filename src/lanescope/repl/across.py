@@ -27,7 +27,8 @@ def show_across(screen: Screen, expression: str, result: Across, stop: Stop | No
     total = counted(geometry.count, "work-item")
     screen.line((expression, NAME), f"{where}{visit}: {result.type.name}, in {total}")
     shape = geometry.global_size[::-1]
-    reached, unset = result.reached.reshape(shape), result.uninitialized.reshape(shape)
+    reached = result.reached.reshape(shape)
+    lacking = (result.uninitialized | result.undefined).reshape(shape)
     values = result.values.reshape(*shape, *result.values.shape[geometry.dimensions :])
     parts = list(islice(_numbers_in(result.type, values), _MOST_PARTS + 1))
     rows = [
@@ -37,10 +38,10 @@ def show_across(screen: Screen, expression: str, result: Across, stop: Stop | No
     ]
     if len(parts) > _MOST_PARTS:
         rows.append(("  ...", "", "name a member to see the rest"))
-    for name, mask in (("uninitialized", unset), ("not reached", ~reached & ~unset)):
-        if mask.any():
-            rows.append((f"  {name}", "", _which(geometry, mask)))
+    rows += [(f"  {why}", "", _which(geometry, mask)) for why, mask in _gaps(result) if mask.any()]
     screen.table(rows)
+    if result.undefined.any():
+        screen.line("  (undefined: it divides by zero, or reads outside an array or buffer)")
     if geometry.count <= _FEW_WORK_ITEMS:
         _list(screen, result, values.reshape(geometry.count, -1))
     elif parts and reached.any():
@@ -49,9 +50,19 @@ def show_across(screen: Screen, expression: str, result: Across, stop: Stop | No
         plane = f"z = {z + geometry.offset[2]}" if shape[0] > 1 else ""
         if label or plane:
             screen.line(f"  the picture shows {' at '.join(filter(None, (label, plane)))}")
-        draw(screen, numbers[z], reached[z], unset[z], geometry.offset)
+        draw(screen, numbers[z], reached[z], lacking[z], geometry.offset)
     if result.caveat:
         screen.notice(result.caveat)
+
+
+def _gaps(result: Across) -> list[tuple[str, NDArray[np.bool_]]]:
+    """Each reason for having no value, and the work-items that it applies to."""
+    absent = ~(result.reached | result.uninitialized | result.undefined)
+    return [
+        ("uninitialized", result.uninitialized),
+        ("undefined", result.undefined),
+        ("not reached", absent),
+    ]
 
 
 def _numbers_in(
@@ -100,11 +111,10 @@ def _which(geometry: Geometry, mask: NDArray[np.bool_]) -> str:
 
 
 def _list(screen: Screen, result: Across, values: NDArray[Any]) -> None:
+    gaps = _gaps(result)
     rows = []
-    for number, lanes in enumerate(values):
-        missing = "<uninitialized>" if result.uninitialized.flat[number] else "<not reached>"
+    for number, numbers in enumerate(values):
+        missing = next((f"<{why}>" for why, mask in gaps if mask.flat[number]), None)
         item = result.geometry.show(result.geometry.item_numbered(number))
-        rows.append(
-            (f"  {item}", _text(result.type, lanes) if result.reached.flat[number] else missing)
-        )
+        rows.append((f"  {item}", missing or _text(result.type, numbers)))
     screen.table(rows)

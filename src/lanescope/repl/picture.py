@@ -16,16 +16,16 @@ from lanescope.trace.geometry import Triple
 _COLUMNS, _ROWS = 64, 16
 _RAMP = ".:-=+*#%@"
 _COLOURS = (27, 33, 38, 43, 77, 148, 184, 214, 208)
-_NOT_FINITE, _UNINITIALIZED, _NOT_REACHED = "!", "?", " "
+_NOT_FINITE, _NO_VALUE, _NOT_REACHED = "!", "?", " "
 _STYLES = {
     **{letter: f"color({colour})" for letter, colour in zip(_RAMP, _COLOURS, strict=True)},
     _NOT_FINITE: "bold reverse red",
-    _UNINITIALIZED: "magenta",
+    _NO_VALUE: "magenta",
     _NOT_REACHED: "",
 }
 _MEANINGS = {
     _NOT_FINITE: "! NaN or infinite",
-    _UNINITIALIZED: "? uninitialized",
+    _NO_VALUE: "? no value",
     _NOT_REACHED: "blank: not reached",
 }
 
@@ -34,7 +34,7 @@ def draw(
     screen: Screen,
     values: NDArray[Any],
     reached: NDArray[np.bool_],
-    uninitialized: NDArray[np.bool_],
+    lacking: NDArray[np.bool_],
     offset: Triple,
 ) -> None:
     """The arrays are indexed [y, x]. A single row is wrapped, like text."""
@@ -47,7 +47,7 @@ def draw(
     letters = np.array(list(_RAMP))[_most_unusual(levels, finite, down, along)]
     for letter, mask in (
         (_NOT_REACHED, ~_reduce(np.logical_or, reached, down, along)),
-        (_UNINITIALIZED, _reduce(np.logical_or, uninitialized, down, along)),
+        (_NO_VALUE, _reduce(np.logical_or, lacking, down, along)),
         (_NOT_FINITE, _reduce(np.logical_or, reached & ~finite, down, along)),
     ):
         letters[mask] = letter

@@ -6,6 +6,7 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.output import Output, create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.shortcuts import CompleteStyle
+from prompt_toolkit.utils import is_dumb_terminal
 
 from lanescope.repl.completion import CommandCompleter
 from lanescope.repl.session import PROMPT, Session
@@ -39,7 +40,9 @@ def _run_interruptibly(session: Session, lines: list[str]) -> None:
         session.screen.error("Interrupted.")
 
 
-def _output() -> Output:
+def _output() -> Output | None:
+    if is_dumb_terminal():
+        return None  # Only then does prompt_toolkit leave out the escape sequences.
     output = create_output(always_prefer_tty=True)
     if isinstance(output, Vt100_Output):
         # Only menus need the cursor's position, and some terminals never answer the request.

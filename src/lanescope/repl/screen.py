@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from io import TextIOWrapper
 
 from rich.console import Console
 from rich.live import Live
@@ -33,6 +34,8 @@ class Screen:
     """It is also the engine's Listener."""
 
     def __init__(self) -> None:
+        if isinstance(sys.stdout, TextIOWrapper):  # An ASCII or Latin-1 locale has no `…`.
+            sys.stdout.reconfigure(errors="backslashreplace")
         self.is_terminal = sys.stdout.isatty()
         self._console = Console(soft_wrap=True, force_terminal=self.is_terminal)
         self._progress: _Progress | None = None

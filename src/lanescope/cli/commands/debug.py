@@ -4,6 +4,7 @@ import argparse
 import errno
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -69,6 +70,10 @@ def run(arguments: argparse.Namespace) -> int:
     piped = sys.stdin is not None and not at_terminal and not (arguments.batch and commands)
     script = _take_input() if piped else ()
     screen = Screen()
+    # Left behind, the paused program would go on into the very launch that hangs.
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda caught, _: sys.exit(128 + caught))
     with _open(arguments, screen, interactive=converses) as debugger:
         session = Session(debugger, screen, COMMANDS)
         with suppress(Quit):

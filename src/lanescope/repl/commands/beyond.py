@@ -44,11 +44,15 @@ def history(session: Session, text: str) -> None:
         session.screen.line(("(there are earlier writes, which --all shows)", QUIET))
     if not changes:
         session.screen.line(f"Nothing has been written to {expression} yet.")
+    show = session.debugger.launch_info().geometry.show
     width = max((len(str(change.location)) for change in changes), default=0)
     for change in changes:
         shown = session.text_of(change.value, letter)
         place = str(change.location).ljust(width)
-        session.screen.line((place, PLACE), "  ", (expression, NAME), f" = {shown}")
+        writer = f"  (by work-item {show(change.work_item)})" if change.work_item else ""
+        session.screen.line(
+            (place, PLACE), "  ", (expression, NAME), f" = {shown}", (writer, QUIET)
+        )
 
 
 @group.add("across", "EXPRESSION [--save FILE.npy]", takes=Takes.EXPRESSION)

@@ -35,7 +35,8 @@ def _add(session: Session, text: str, *, temporary: bool) -> None:
         where = f"{location.file}:{location.line}"
     point = session.debugger.add_breakpoint(where, condition, temporary=temporary)
     pending = "" if point.locations else ", pending until a kernel has it"
-    session.screen.line(f"{title(point)} at ", (places(point) or point.what, PLACE), pending)
+    given = f"line {point.what}" if point.what.isdecimal() else point.what
+    session.screen.line(f"{title(point)} at ", (places(point) or given, PLACE), pending)
 
 
 def places(point: Breakpoint) -> str:
