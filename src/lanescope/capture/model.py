@@ -51,11 +51,17 @@ class Program(Struct, frozen=True, kw_only=True):
     """One build. Building the same program object again makes another."""
 
     index: int
-    language: Literal["opencl"] = "opencl"
+    language: Literal["opencl", "cuda"] = "opencl"
     units: list[Unit]
     """Empty if the source is not known; its launches then say why."""
     link_options: str | None = None
     """None unless the units were compiled separately and linked."""
+    ptx: list[BlobId] = []
+    """CUDA: the PTX modules with their debug sections. Several are to be linked."""
+    image: BlobId | None = None
+    """CUDA: the fatbin, cubin or PTX that the program loaded."""
+    missing_flag: Literal["-G", "ptx"] | None = None
+    """CUDA: what the build lacks for debugging."""
 
 
 class ImageLayout(Struct, frozen=True, kw_only=True):
@@ -78,7 +84,9 @@ class Memory(Struct, frozen=True, kw_only=True):
     after: BlobId | None = None
     """None if the launch was not seen to end."""
     svm_address: int | None = None
-    """Where shared virtual memory lay, since pointers to it may be stored in it."""
+    """Where shared virtual memory or CUDA memory lay, since pointers to it may be stored."""
+    symbol: str | None = None
+    """CUDA: the PTX name, if this is a `__device__`, `__constant__` or `__managed__` variable."""
 
 
 class ValueArgument(Struct, frozen=True, tag="value"):
@@ -147,9 +155,17 @@ class Launch(Struct, frozen=True, kw_only=True):
     unsupported: str | None = None
     """Why the launch cannot be replayed, and what to do about it."""
     error: str | None = None
-    """The OpenCL error with which the driver refused the launch, or with which it ended."""
+    """The error with which the driver refused the launch, or with which it ended."""
     earlier_in_program: int = 0
     """How many launches of the same build came before, recorded or not."""
     pid: int = 0
     host_stack: list[HostFrame] = []
     """Innermost first."""
+    symbol: str | None = None
+    """CUDA: the kernel's mangled name."""
+    dynamic_shared: int = 0
+    """CUDA: bytes of dynamic shared memory for each block."""
+    cooperative: bool = False
+    """CUDA: whether all blocks run at once, so that the grid can synchronise."""
+    cluster: tuple[int, int, int] | None = None
+    """CUDA: the blocks of a cluster, if the launch gave them."""
