@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from lanescope.symbols.types import Type
-from lanescope.symbols.variables import Location, Variable
+from lanescope.symbols.variables import Language, Location, Variable
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,7 @@ class Symbols:
     """Whether a pointer may lead to private memory that is no variable: a compound literal."""
     has_double: bool = True
     uses_atomics: bool = False
+    language: Language = "opencl"
 
     def visible(self, site: Site) -> Iterator[Binding]:
         """The names in scope at a site, innermost first, shadowed ones too."""

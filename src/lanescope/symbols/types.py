@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
@@ -63,13 +63,16 @@ class Enumeration:
 class Pointer:
     target: Type
     space: Space
+    is_reference: bool = False
+    """A C++ reference: stored as a pointer, but read as what it refers to."""
 
     @property
     def name(self) -> str:
+        mark = "&" if self.is_reference else "*"
         if isinstance(self.target, Pointer):
-            return f"{self.target.name}*"
+            return f"{self.target.name}{mark}"
         prefix = "" if self.space in (Space.PRIVATE, Space.GENERIC) else f"{self.space} "
-        return f"{prefix}{self.target.name} *"
+        return f"{prefix}{self.target.name} {mark}"
 
     @property
     def size(self) -> int:
@@ -102,6 +105,10 @@ class Field:
     name: str
     type: Type
     offset: int
+    is_base: bool = False
+    """A base class, which is named after its type."""
+    bits: tuple[int, int] | None = None
+    """A bit-field's lowest bit, counted from the lowest of the byte at `offset`, and its width."""
 
 
 @dataclass(frozen=True)
@@ -116,14 +123,15 @@ class Record:
     fields: list[Field] = field(default_factory=list, compare=False, repr=False)
 
     def member(self, name: str) -> Field | None:
-        """Find a member, looking inside anonymous ones too."""
-        for candidate in self.fields:
+        """Find a member, looking inside anonymous ones too, and then inside base classes."""
+        for candidate in sorted(self.fields, key=lambda member: member.is_base):
             if candidate.name == name:
                 return candidate
-            if not candidate.name and isinstance(candidate.type, Record):
+            is_open = candidate.is_base or not candidate.name
+            if is_open and isinstance(candidate.type, Record):
                 inner = candidate.type.member(name)
                 if inner is not None:
-                    return Field(name, inner.type, candidate.offset + inner.offset)
+                    return replace(inner, offset=candidate.offset + inner.offset)
         return None
 
 

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Literal
 
 from lanescope.symbols.types import Space, Type
+
+Language = Literal["opencl", "cuda"]
 
 
 @dataclass(frozen=True, order=True)
@@ -30,3 +33,5 @@ class Variable:
     is_parameter: bool = False
     is_const: bool = False
     has_initializer: bool = True
+    as_compiled: bool = False
+    """The compiler may have dropped assignments to it, so that its value can be stale."""
