@@ -32,7 +32,7 @@ def compare_bytes(value, type_, cells, may_be_unknown=(), unordered=()):
     for at in significant(type_):
         wanted = "uninitialized" if cells[at] is None else cells[at]
         if shown[at] != wanted and at not in unordered:
-            is_excused = isinstance(shown[at], str) and at in may_be_unknown
+            is_excused = str(shown[at]).startswith("unknown") and at in may_be_unknown
             assert is_excused, f"byte {at} is {shown[at]!r}, not {wanted!r}, in {value}"
     TOTALS["values"] += 1
 
@@ -58,8 +58,9 @@ def line_of(location):
 class Witness:
     """Follows the debugger through one work-item, and objects to anything that is not so."""
 
-    def __init__(self, debugger, kernel, item):
+    def __init__(self, debugger, kernel, item, knows_shared_memory=True):
         self.debugger, self.kernel, self.item = debugger, kernel, item
+        self._knows_shared_memory = knows_shared_memory
         self._laid_out = set()
         self._addresses = {}
         self._foreign = {
@@ -103,7 +104,8 @@ class Witness:
     def _variables(self, frame, model):
         # A stable sort keeps the order of variables of one name: innermost first.
         shown = sorted(frame.variables(), key=lambda pair: pair[0].name)
-        wanted = sorted(list(model.storages)[::-1], key=lambda variable: variable.name)
+        innermost_first = reversed(model.storages)
+        wanted = sorted(innermost_first, key=lambda variable: variable.name)
         listed = [(v.name, line_of(v.location), v.is_parameter) for v, _ in shown]
         declared = [(v.name, tuple(v.line), v.is_parameter) for v in wanted]
         assert listed == declared, f"{frame.function} differs in {set(listed) ^ set(declared)}"
@@ -132,7 +134,9 @@ class Witness:
             unordered = unordered | (
                 foreign & self.item.group.shared[storage.name].accesses.updated
             )
-            compare_bytes(value, storage.type, cells, foreign, unordered)
+            is_known = self._knows_shared_memory or storage.space == "constant"
+            excused = foreign if is_known else range(storage.type.size)
+            compare_bytes(value, storage.type, cells, excused, unordered)
         if value.is_known and storage not in self._laid_out:
             compare_layout(value, storage.type)
             self._laid_out.add(storage)

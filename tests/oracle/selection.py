@@ -3,7 +3,7 @@
 import os
 
 # Few, because each costs several builds. A test holds that they cover every construct.
-USUAL_SEEDS = (8, 26, 39, 43)
+USUAL_SEEDS = (17, 34, 45)
 
 
 def seeds():

@@ -110,6 +110,9 @@ class KernelGenerator(CollectiveGenerator):
         return self._kernel(size)
 
     def _constant_variable(self, type_):
+        # NVIDIA's compiler packs the initialiser of such an array, and indexes it unpacked.
+        if type_ == Array(self.palette.vectors[0], 2):
+            type_ = Array(self.palette.padded, 2)
         variable = self.declare(Variable(self.fresh("table"), type_, "constant"))
         value = self.initializer_list(type_, 0, self.constant)
         self.statics[variable] = Storage(variable.name, type_, "constant", value.evaluate(Nobody()))

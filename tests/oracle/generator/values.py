@@ -118,6 +118,10 @@ class ValueGenerator(PlaceGenerator):
                 values[key] = self.initializer_list(part, depth - 1, make)
             else:
                 values[key] = (make or self.value)(part, depth - 1)
+            if isinstance(type_, Array) and isinstance(part, Vector) and part.length == 3:
+                # NVIDIA's compiler lays out a constant list of these wrongly.
+                unknown = builtins.work_item_function("get_global_id", 0)
+                values[key] = ex.comma(unknown, values[key])
         return ex.initializer_list(type_, values, is_designated).covering("initialiser list")
 
     def compound_literal(self, type_, depth):

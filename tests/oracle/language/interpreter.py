@@ -69,6 +69,7 @@ class Activation:
     function: object
     site: object = None
     storages: dict = field(default_factory=dict)
+    result: object = None
 
 
 class WorkItem:
@@ -96,14 +97,12 @@ class WorkItem:
         self.allocate(function.parameters)
         for parameter, value in zip(function.parameters, values, strict=True):
             self.initialize(parameter, value)
-        result = None
         try:
             function.body.run(self)
             self.evaluate_at(function.closing_brace, None)
         except ReturnJump as jump:
-            result = convert(jump.args[0], function.result)
-        self._stack.pop()
-        return result
+            self._stack[-1].result = convert(jump.args[0], function.result)
+        return self._stack.pop().result
 
     @property
     def position(self):

@@ -6,9 +6,10 @@ A stop comes before the thing runs. Jumps are Python exceptions.
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
+from .arithmetic import UnsuitableError
 from .expressions import ASSIGNMENT
 from .listing import Line, Site
-from .types import spell
+from .types import Array, Record, spell
 
 
 @dataclass(eq=False)
@@ -121,7 +122,11 @@ class Declaration(Statement):
             if variable.space == "private":
                 item.forget(variable)
                 if initializer:
-                    item.initialize(variable, item.evaluate_at(self.sites[variable], initializer))
+                    value = item.evaluate_at(self.sites[variable], initializer)
+                    is_touched = set(item.storage_of(variable).cells) != {None}
+                    if is_touched and isinstance(variable.type, Array | Record):
+                        raise UnsuitableError("a list's parts are stored in any order")
+                    item.initialize(variable, value)
 
 
 @dataclass(eq=False)
