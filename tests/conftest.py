@@ -13,7 +13,9 @@ from lanescope.drivers import worker_environment
 from lanescope.drivers.discovery import nvidia_driver
 from tests import hosts
 
-os.environ.setdefault("PYOPENCL_CTX", "Portable")
+if os.environ.setdefault("PYOPENCL_CTX", "Portable") != "Portable":
+    # PyOpenCL's own loader ignores OCL_ICD_FILENAMES, by which many machines name their GPU.
+    os.environ["OCL_ICD_VENDORS"] = worker_environment()["OCL_ICD_VENDORS"]
 
 
 @cache

@@ -8,7 +8,13 @@ from lanescope.debugger.locations import Spec
 from lanescope.debugger.results import Breakpoint, Listener, Reason, Stop
 from lanescope.debugger.sources import Sources
 from lanescope.debugger.targets import Target, Wanted
-from lanescope.errors import BuildError, DebuggerError, LanescopeError, UnsupportedError
+from lanescope.errors import (
+    BuildError,
+    CaptureError,
+    DebuggerError,
+    LanescopeError,
+    UnsupportedError,
+)
 from lanescope.record import BuildFailed, Exited
 from lanescope.replay import Worker
 from lanescope.symbols.table import Symbols
@@ -32,6 +38,8 @@ class Catalog:
         self.has_gaps = False
         """Whether some launch could not be searched."""
         self._firsts = target.kernels()
+        if target.recording is None and target.launch_count and not self._firsts:
+            raise CaptureError(self._none_selected())
         for program, _ in self._firsts:
             self.sources.of(target.capture, program)
 
@@ -142,13 +150,15 @@ class Catalog:
         if not count:
             lines.append("It launched no kernel." if recording else "The capture holds none.")
         elif not self._kernels:
-            lines.append(
-                f"--kernel and --launch select none of {counted(count, 'launch', 'launches')}."
-            )
+            lines.append(f"{self._none_selected()}.")
         else:
             missed = [each for each in table.enabled("breakpoint") if not each.hits]
             lines += [self._never_hit(each, table.specs[each.number]) for each in missed]
         return Stop(reason=Reason.EXIT, exit_status=status, message="\n".join(lines))
+
+    def _none_selected(self) -> str:
+        launches = counted(self.target.launch_count, "launch", "launches")
+        return f"--kernel and --launch select none of {launches}"
 
     def _never_hit(self, breakpoint: Breakpoint, spec: Spec) -> str:
         if not breakpoint.locations:

@@ -4,7 +4,7 @@ import numpy as np
 
 from lanescope.debugger.results import Across
 from lanescope.debugger.state import Moment
-from lanescope.expressions import Expression, evaluate, is_exact, numpy_dtype, variables_in
+from lanescope.expressions import Expression, evaluate, is_exact, numpy_dtype, tree, variables_in
 from lanescope.symbols.types import Array, Pointer, Record, Space, Vector
 from lanescope.trace.probes import Reach, Sample, Sampled
 
@@ -28,6 +28,13 @@ def sample(moment: Moment, expression: Expression) -> Across:
     elif result.fault or moment.item.timeline.broken:
         caveats.append("values from after a bad access or a divergent barrier mean nothing")
     in_parts += sorted(each.name for each in variables_in(expression) if each.space == Space.LOCAL)
+    reads = (
+        node for node in tree.walk(expression) if isinstance(node, tree.Dereference | tree.Load)
+    )
+    if any(tree.pointer_type(node.pointer).space != Space.GLOBAL for node in reads):
+        caveats.append(
+            "a pointer that has left its variable, or to memory never set, shows what lay there"
+        )
     if in_parts:
         caveats.append(f"a part of {' or '.join(in_parts)} that was never set shows what lay there")
     return Across(
