@@ -49,6 +49,9 @@ Pure = tree.Unary | tree.Binary | tree.Convert | tree.Splat | tree.Call
 def compute(node: Pure, operands: Sequence[list[Lane]]) -> list[Lane]:
     element = element_of(node.type)
     match node:
+        case tree.Binary(clamps=True):
+            pair = operands[0][0], operands[1][0]
+            return [first_reason(pair) or _clamped_shift(node.operator, *pair, element)]
         case tree.Binary():
             truth = -1 if isinstance(node.type, Vector) else 1
             return [
@@ -87,6 +90,11 @@ def _binary(symbol: str, left: Any, right: Any, element: Scalar, truth: int) -> 
     if quotient > bounds(element)[1]:
         return f"unknown: {left} {symbol} {right} overflows {element.name}"
     return quotient if symbol == "/" else int(left - quotient * right)
+
+
+def _clamped_shift(symbol: str, number: Any, count: Any, element: Scalar) -> Lane:
+    """As PTX's `shl` and `shr`, whose count is an unsigned 32-bit number."""
+    return fit(OPERATIONS[symbol](number, min(count % 2**32, 8 * element.size)), element)
 
 
 def _convert(lane: Lane, node: tree.Convert, element: Scalar) -> Lane:

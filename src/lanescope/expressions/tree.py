@@ -49,6 +49,8 @@ class Remembered(Expression):
 @dataclass(frozen=True)
 class Reference(Expression):
     variable: Variable
+    is_generic: bool = False
+    """Whether its address is a generic one wherever it lives, as in CUDA."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,21 @@ class Member(Expression):
     base: Expression
     name: str
     offset: int
+
+
+@dataclass(frozen=True)
+class BitField(Expression):
+    """`width` bits, from bit `low` (0 to 7) of the byte at `offset` in the base."""
+
+    base: Expression
+    offset: int
+    low: int
+    width: int
+
+    @property
+    def span(self) -> int:
+        """How many bytes hold a part of it."""
+        return (self.low + self.width + 7) // 8
 
 
 @dataclass(frozen=True)
@@ -116,7 +133,7 @@ class Splat(Expression):
 
 @dataclass(frozen=True)
 class Compose(Expression):
-    """A vector from scalars and shorter vectors."""
+    """A vector from scalars and shorter vectors, or a record with no padding from its members."""
 
     parts: tuple[Expression, ...]
 
@@ -136,6 +153,8 @@ class Binary(Expression):
     operator: str
     left: Expression
     right: Expression
+    clamps: bool = False
+    """Whether a shift by the width or more shifts every bit out. Otherwise the count wraps."""
 
 
 @dataclass(frozen=True)
@@ -208,7 +227,7 @@ def walk(expression: Expression) -> Iterator[Expression]:
 
 def root_of(expression: Expression) -> Expression:
     """What an expression is a part of: `s` for `s.corners[2].xy`."""
-    while isinstance(expression, Member | Element | Swizzle | Repeat):
+    while isinstance(expression, Member | BitField | Element | Swizzle | Repeat):
         expression = expression.first if isinstance(expression, Repeat) else expression.base
     return expression
 
@@ -224,6 +243,13 @@ def space_of(expression: Expression) -> Space | None:
     if isinstance(root, Reference):
         return root.variable.space
     return pointer_type(root.pointer).space if isinstance(root, Dereference) else None
+
+
+def space_of_address(expression: Expression) -> Space | None:
+    """The address space of a pointer to an lvalue."""
+    root = root_of(expression)
+    is_generic = isinstance(root, Reference) and root.is_generic
+    return Space.GENERIC if is_generic else space_of(root)
 
 
 def repeated_type(element: Type, count: int) -> Array:
