@@ -100,3 +100,25 @@ def test_what_cannot_be_followed_is_refused(statement, tmp_path):
         with pytest.warns(match="cannot debug odd"):
             stop = debugger.start()
         assert stop.reason == "exit"
+
+
+LAST_GROUP = """KERNEL {
+    if (get_local_id(0) == 0) {
+        int ticket = atomic_inc(out);
+        if (ticket == get_num_groups(0) - 1)
+            out[0] = 0;
+    }
+}
+"""
+
+
+def test_a_counter_that_groups_share_is_never_shown_stale(tmp_path):
+    """The last group's writes explain the final value, but its atomic shows that another wrote."""
+    with open_debugger(write_case(LAST_GROUP, tmp_path / "capture")) as debugger:
+        for first_of_group in (0, 4):
+            debugger.start()
+            debugger.focus([first_of_group])
+            debugger.step_statement()
+            before = debugger.evaluate("out[0]")
+            debugger.step_statement()
+            assert not before.is_known or before.numpy() == debugger.evaluate("ticket").numpy()
