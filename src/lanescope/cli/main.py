@@ -16,6 +16,8 @@ COULD_NOT_DO_THE_JOB = 2
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["nvcc"]:
+        words.insert(1, "--")
     # argparse would read the program's own options, so they are split off first.
     split = words.index("--") if "--" in words else len(words)
     arguments = _parser(chosen=words[0] if words else None).parse_args(words[:split])

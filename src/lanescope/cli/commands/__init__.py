@@ -10,4 +10,5 @@ SUMMARIES = {
     "launches": "list the launches of a capture",
     "replay": "run launches again and compare their outputs",
     "debug": "the terminal debugger",
+    "nvcc": "nvcc, with every variable kept",
 }

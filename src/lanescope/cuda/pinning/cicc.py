@@ -1,0 +1,127 @@
+"""Stands in for cicc, the step of nvcc that compiles the device's preprocessed text to PTX.
+
+In that text macros are expanded and headers included, and the host compiler never sees it. The
+real cicc runs on it unchanged, which gives the diagnostics and the exit status, and then again
+with pins. Functions that fail with pins are compiled without.
+
+    python -m lanescope.cuda.pinning.cicc REAL_CICC ARGUMENTS…
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from multiprocessing import get_context
+from pathlib import Path
+
+from lanescope.cuda.pinning.functions import Selection, device_functions
+from lanescope.cuda.pinning.model import Function
+from lanescope.cuda.pinning.parse import Parsed, Place
+from lanescope.cuda.pinning.pins import pinnable, with_pins
+
+_UNIT = "/lanescope/unit.cu"
+_STANDARD = re.compile(r"--c\+\+(\d\d)")
+_PLACE = re.compile(r"^(.+?)\((\d+)\): (?:error|note)(.*)", re.MULTILINE)
+_ABOUT_WARNINGS = ("-w", "--promote_warnings")
+_MOST_ATTEMPTS = 6
+
+
+def main(command: list[str]) -> int:
+    source = next((word for word in reversed(command) if word.endswith(".ii")), None)
+    if source is None:
+        return _status(subprocess.call(command))
+    text = Path(source).read_bytes()
+    # In a process of its own, so that a crash of Clang does not fail the build.
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        reading = pool.submit(_read, text, command)
+        status = _status(subprocess.call(command))
+        failure = reading.exception()
+    if status != 0:
+        return status
+    if failure is not None:
+        name = command[command.index("--orig_src_file_name") + 1]
+        _note(name, f"no variable is pinned, as reading the source failed: {failure}")
+        return 0
+    functions = reading.result()
+    _note_gaps(functions)
+    functions = [f for f in functions if any(g.slot and pinnable(g) for g in f.groups)]
+    return _compile_pinned(command, source, text, functions) if functions else 0
+
+
+def _read(text: bytes, command: list[str]) -> list[Function]:
+    standard = next((match[1] for word in command if (match := _STANDARD.fullmatch(word))), "17")
+    parsed = Parsed(_UNIT, {_UNIT: text}, ["-undef", f"-std=gnu++{standard}"])
+    toolkit = [
+        Path(word.removeprefix("-I")).resolve()
+        for word in shlex.split(os.environ.get("INCLUDES", ""))
+        if word.startswith("-I")
+    ]
+
+    @cache
+    def is_users(file: str) -> bool:
+        return not any(Path(file).resolve().is_relative_to(folder) for folder in toolkit)
+
+    relaxed = "--relaxed_constexpr" in command
+    return device_functions(parsed, Selection(is_users, constexpr_on_device=relaxed))
+
+
+def _compile_pinned(command: list[str], source: str, text: bytes, functions: list[Function]) -> int:
+    with tempfile.TemporaryDirectory(prefix="lanescope-") as folder:
+        pinned = Path(folder, Path(source).name)
+        quiet = [str(pinned) if word == source else word for word in command]
+        quiet = [quiet[0], "-w", *(word for word in quiet[1:] if word not in _ABOUT_WARNINGS)]
+        for attempt in range(1, _MOST_ATTEMPTS + 1):
+            pinned.write_bytes(with_pins(text, functions))
+            result = subprocess.run(quiet, capture_output=True, check=False)
+            if result.returncode == 0:
+                return 0
+            log = os.fsdecode(result.stderr + result.stdout)
+            culprits = functions if attempt == _MOST_ATTEMPTS else _culprits(log, functions)
+            for function in culprits:
+                where = f"{function.place.file}({function.place.line})"
+                _note(where, f"the variables of {function.name} are not pinned: nvcc refuses pins")
+            functions = [function for function in functions if function not in culprits]
+            if not functions:
+                break
+    # A failed run removes its outputs.
+    return _status(subprocess.run(command, capture_output=True, check=False).returncode)
+
+
+def _culprits(log: str, functions: list[Function]) -> list[Function]:
+    """The innermost function around each error; failing that, those that constants may call."""
+    places = [Place(file, int(line)) for file, line, _ in _PLACE.findall(log)]
+    blamed = set()
+    for place in places:
+        if around := [function for function in functions if function.holds(place)]:
+            blamed.add(around[-1])
+    return (
+        [function for function in functions if function in blamed]
+        or [function for function in functions if function.is_constexpr or function.is_lambda]
+        or functions
+    )
+
+
+def _note_gaps(functions: list[Function]) -> None:
+    for function in functions:
+        for file, line in function.unread:
+            _note(f"{file}({line})", "what is declared here is not pinned: Clang cannot read it")
+        for group in function.groups:
+            for variable in pinnable(group) if group.slot is None else ():
+                file, line = variable.place
+                _note(f"{file}({line})", f"{variable.name} is not pinned: no statement fits here")
+
+
+def _note(where: str, what: str) -> None:
+    print(f"{where}: note: lanescope: {what}", file=sys.stderr)
+
+
+def _status(code: int) -> int:
+    return code if code >= 0 else 128 - code
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,213 @@
+"""Find the user's device functions in a syntax tree, and the variables of each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from clang.cindex import CursorKind, StorageClass
+
+from lanescope.cuda.pinning import slots
+from lanescope.cuda.pinning.model import Function, Group, Holding, Slot, Variable
+from lanescope.cuda.pinning.parse import Cursor, Parsed, place_of
+from lanescope.cuda.pinning.tokens import tokens, words
+
+_FUNCTIONS = {
+    CursorKind.FUNCTION_DECL,
+    CursorKind.FUNCTION_TEMPLATE,
+    CursorKind.CXX_METHOD,
+    CursorKind.CONSTRUCTOR,
+    CursorKind.DESTRUCTOR,
+    CursorKind.CONVERSION_FUNCTION,
+    CursorKind.LAMBDA_EXPR,
+}
+_CLASSES = {
+    CursorKind.STRUCT_DECL,
+    CursorKind.CLASS_DECL,
+    CursorKind.UNION_DECL,
+    CursorKind.CLASS_TEMPLATE,
+    CursorKind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION,
+}
+_CONTAINERS = {CursorKind.NAMESPACE, CursorKind.LINKAGE_SPEC}
+_CONTROLS = {
+    CursorKind.FOR_STMT,
+    CursorKind.CXX_FOR_RANGE_STMT,
+    CursorKind.WHILE_STMT,
+    CursorKind.IF_STMT,
+    CursorKind.SWITCH_STMT,
+}
+_LABELS = {*slots.CASES, CursorKind.LABEL_STMT}
+_ON_DEVICE = {CursorKind.CUDADEVICE_ATTR, CursorKind.CUDAGLOBAL_ATTR}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which functions are the user's device code."""
+
+    is_users: Callable[[str], bool]
+    constexpr_on_device: bool = False  # --expt-relaxed-constexpr
+    all_on_device: bool = False  # NVRTC compiles nothing else.
+
+
+def device_functions(parsed: Parsed, selection: Selection) -> list[Function]:
+    functions: dict[tuple[str, int, str], Function] = {}
+    for declaration in _users_declarations(parsed.root, selection):
+        source = declaration.location.file.name
+        if source not in parsed.texts:
+            continue
+        reader = _Reader(source, parsed.texts[source], selection)
+        # An explicit stack, as a long sum is a tree too deep for recursion.
+        pending: list[tuple[Cursor, Function | None]] = [(declaration, None)]
+        while pending:
+            cursor, function = pending.pop()
+            children = list(cursor.get_children())
+            if cursor.kind in _FUNCTIONS:
+                function = reader.function(cursor, children, function)
+                if function is not None:
+                    # libclang visits some lambdas and classes twice.
+                    functions[source, cursor.location.offset, function.name] = function
+            elif function is not None:
+                reader.statement(cursor, children, function)
+            pending += [(child, function) for child in reversed(children)]
+    return list(functions.values())
+
+
+def _users_declarations(container: Cursor, selection: Selection) -> Iterator[Cursor]:
+    for cursor in container.get_children():
+        location = cursor.location
+        # A system header's macro may open a namespace in the user's file.
+        if cursor.kind not in _CONTAINERS and location.is_in_system_header:
+            continue
+        if location.file and selection.is_users(place_of(location).file):
+            if cursor.kind in _CONTAINERS:
+                yield from _users_declarations(cursor, selection)
+            else:
+                yield cursor
+
+
+class _Reader:
+    def __init__(self, source: str, text: bytes, selection: Selection) -> None:
+        self._source = source
+        self._text = text
+        self._selection = selection
+
+    def function(
+        self, cursor: Cursor, children: list[Cursor], enclosing: Function | None
+    ) -> Function | None:
+        """The function with its parameters, if it has a body that can run on the device."""
+        body = next((c for c in reversed(children) if c.kind == CursorKind.COMPOUND_STMT), None)
+        if body is None or body.location.file.name != self._source:
+            return None
+        header = words(self._text, cursor.extent.start.offset, body.extent.start.offset)
+        is_lambda, is_constexpr = cursor.kind == CursorKind.LAMBDA_EXPR, b"constexpr" in header
+        on_device = (
+            enclosing is not None
+            or self._selection.all_on_device
+            or (is_constexpr and self._selection.constexpr_on_device)
+            or any(child.kind in _ON_DEVICE for child in children)
+            or (is_lambda and (b"device" in header or b"__device__" in header))
+        )
+        if not on_device or b"consteval" in header:
+            return None
+        place, last_line = place_of(cursor.location), place_of(body.extent.end).line
+        name = "a lambda" if is_lambda else cursor.spelling
+        function = Function(name, self._source, place, last_line, is_constexpr, is_lambda)
+        parameters = [c for c in children if c.kind == CursorKind.PARM_DECL and c.spelling]
+        variables = [_variable(each, (place.line, last_line)) for each in parameters]
+        # A __shared__ or __device__ object needs its constructor and destructor to stay empty.
+        if _has_this(cursor) and (parameters or not _does_nothing(cursor, body)):
+            variables.insert(0, Variable("this", Holding.THIS, place, (place.line, last_line)))
+        if variables and not cursor.is_default_method():
+            slot = slots.inside_block(self._text, body)
+            function.groups.append(Group(tuple(variables), place.line, slot))
+        return function
+
+    def statement(self, cursor: Cursor, children: list[Cursor], function: Function) -> None:
+        if cursor.kind == CursorKind.COMPOUND_STMT:
+            self._block(cursor, children, function)
+        elif cursor.kind in _CONTROLS and children:
+            self._control(cursor, children, function)
+
+    def _block(self, block: Cursor, statements: list[Cursor], function: Function) -> None:
+        first_case = next((i for i, s in enumerate(statements) if s.kind in slots.CASES), 0)
+        for index, statement in enumerate(statements):
+            while statement.kind in _LABELS:
+                *_, statement = statement.get_children()
+            if statement.kind == CursorKind.DECL_STMT and (found := _declared([statement], block)):
+                slot = slots.after_declaration(self._text, statement)
+                if index < first_case:
+                    slot = slots.after_first_case(self._text, block)
+                function.groups.append(Group(found, found[-1].place.line, slot))
+        if slots.inside_block(self._text, block):
+            self._find_unread(block, statements, function)
+
+    def _control(self, statement: Cursor, children: list[Cursor], function: Function) -> None:
+        """The variables that are declared between the parentheses."""
+        first_body = self._first_body(statement, children)
+        if variables := _declared(children[:first_body], statement):
+            line = place_of(statement.extent.start).line
+            function.groups += [Group(variables, line, s) for s in self._slots(statement, children)]
+        for body in children[first_body:]:
+            if variables := _declared([body], body):
+                function.groups.append(Group(variables, variables[-1].place.line, None))
+
+    def _first_body(self, statement: Cursor, children: list[Cursor]) -> int:
+        is_if = statement.kind == CursorKind.IF_STMT and len(children) > 2
+        return -2 if is_if and slots.before_else(self._text, statement, children) else -1
+
+    def _slots(self, statement: Cursor, children: list[Cursor]) -> list[Slot | None]:
+        if statement.kind == CursorKind.SWITCH_STMT:
+            return [slots.after_first_case(self._text, children[-1])]
+        found = [slots.before_body(self._text, statement, children)]
+        has_else = self._first_body(statement, children) == -2
+        if has_else and slots.is_if_constexpr(self._text, statement, children):
+            found.append(slots.before_else(self._text, statement, children))
+        return found
+
+    def _find_unread(self, block: Cursor, statements: list[Cursor], function: Function) -> None:
+        """Clang leaves a statement out of the tree if it cannot recover from an error in it."""
+        starts = [block.extent.start.offset + 1, *(s.extent.end.offset for s in statements)]
+        ends = [*(s.extent.start.offset for s in statements), block.extent.end.offset - 1]
+        for start, end in zip(starts, ends, strict=True):
+            gap = [token for token in tokens(self._text, start, end) if token.text != b";"]
+            if any(token.text in (b"=", b"{", b"for") for token in gap):
+                function.unread.append(place_of(slots.location_at(block, gap[0].start)))
+
+
+def _declared(cursors: list[Cursor], scope: Cursor) -> tuple[Variable, ...]:
+    declarations = []
+    for cursor in cursors:
+        declarations += cursor.get_children() if cursor.kind == CursorKind.DECL_STMT else [cursor]
+    names = {}
+    for declaration in declarations:
+        if declaration.kind == CursorKind.VAR_DECL and declaration.spelling.isidentifier():
+            names[declaration.spelling] = declaration
+        elif declaration.kind == CursorKind.UNEXPOSED_DECL:  # A structured binding.
+            parts = declaration.get_children()
+            names |= {p.spelling: p for p in parts if p.kind == CursorKind.UNEXPOSED_DECL}
+    if not names:
+        return ()
+    lines = place_of(scope.extent.start).line, place_of(scope.extent.end).line
+    return tuple(_variable(declaration, lines) for declaration in names.values())
+
+
+def _variable(declaration: Cursor, scope_lines: tuple[int, int]) -> Variable:
+    holding = Holding.OBJECT
+    if declaration.kind == CursorKind.PARM_DECL:
+        if declaration.type.spelling.endswith("..."):
+            holding = Holding.PACK
+    elif declaration.kind == CursorKind.VAR_DECL and (
+        declaration.storage_class in (StorageClass.STATIC, StorageClass.EXTERN)
+        or any(child.kind == CursorKind.CUDASHARED_ATTR for child in declaration.get_children())
+    ):
+        holding = Holding.STATIC
+    return Variable(declaration.spelling, holding, place_of(declaration.location), scope_lines)
+
+
+def _has_this(function: Cursor) -> bool:
+    if function.kind in (CursorKind.LAMBDA_EXPR, CursorKind.FUNCTION_DECL):
+        return False
+    return function.semantic_parent.kind in _CLASSES and not function.is_static_method()
+
+
+def _does_nothing(function: Cursor, body: Cursor) -> bool:
+    is_special = function.kind in (CursorKind.CONSTRUCTOR, CursorKind.DESTRUCTOR)
+    return is_special and not list(body.get_children())

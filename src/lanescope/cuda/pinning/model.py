@@ -1,0 +1,56 @@
+"""The user's device functions, their variables, and where a pin for each can go."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from lanescope.cuda.pinning.parse import Place
+
+
+class Holding(Enum):
+    """How a pin names a variable."""
+
+    OBJECT = auto()
+    PACK = auto()
+    THIS = auto()
+    STATIC = auto()  # In shared or global memory, where nvcc keeps every store without a pin.
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    holding: Holding
+    place: Place
+    scope_lines: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A point of the text that takes a statement, or a prefix to the one statement there."""
+
+    offset: int
+    line: int
+    is_prefix: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    """Variables that are pinned together, on one line. With no slot they cannot be."""
+
+    variables: tuple[Variable, ...]
+    line: int
+    slot: Slot | None
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    source: str  # The parsed text that holds it, which line markers do not change.
+    place: Place
+    last_line: int
+    is_constexpr: bool
+    is_lambda: bool
+    groups: list[Group] = field(default_factory=list)
+    unread: list[Place] = field(default_factory=list)  # Statements that Clang gave up on.
+
+    def holds(self, place: Place) -> bool:
+        return place.file == self.place.file and self.place.line <= place.line <= self.last_line

@@ -1,0 +1,91 @@
+"""Read CUDA C++ with libclang, whose errors do not matter here: nvcc is the judge of the code."""
+
+import ctypes
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from clang import cindex
+
+from lanescope.errors import UnsupportedError
+
+Cursor = Any
+
+_KEEP_GOING = 0x200  # CXTranslationUnit_KeepGoing: a missing header is not the end.
+_ARGUMENTS = [
+    *("-x", "cuda", "--cuda-host-only", "-nocudainc", "-nocudalib", "-nostdinc"),
+    *("-w", "-ferror-limit=0", "-fno-spell-checking", "-fbracket-depth=2048"),
+]
+# Clang's rules for calls between host and device differ from nvcc's. This switches them off.
+_EVERYWHERE = b"#pragma clang force_cuda_host_device begin\n"
+_PRELUDE = "/lanescope/prelude.cuh"
+# What libstdc++ asks of GCC alone. Without it std::tuple and all that is built on it is lost.
+_INTEGER_PACK = re.compile(rb"integer_sequence<_Tp, __integer_pack\((?:_Tp\(_Num\)|_Num)\)\.\.\.>")
+_INDEX_PACK = re.compile(rb"_Index_tuple<__integer_pack\(_Num\)\.\.\.>")
+_FOR_GCC = b"""
+template <class T, T... I> struct __lanescope_indices {
+    template <template <T...> class Tuple> using as = Tuple<I...>;
+};
+#define __lanescope_tuple typename \
+    __make_integer_seq<__lanescope_indices, decltype(_Num), _Num>::template as<_Index_tuple>
+#define __lanescope_sequence __make_integer_seq<integer_sequence, _Tp, _Num>
+#define __malloc__(...) __malloc__
+"""
+
+
+class Place(NamedTuple):
+    """A place as the compiler reports it, which line markers and `#line` decide."""
+
+    file: str
+    line: int
+
+
+class Parsed:
+    """One translation unit. `texts` holds the files that are given, not read from the disk."""
+
+    def __init__(
+        self, main: str, texts: Mapping[str, bytes], arguments: Sequence[str], prelude: bytes = b""
+    ) -> None:
+        self.texts = texts
+        files = [(name, _for_clang(text)) for name, text in texts.items()]
+        files.append((_PRELUDE, _EVERYWHERE + _FOR_GCC + prelude))
+        try:
+            self._unit = cindex.Index.create().parse(
+                main,
+                [*_ARGUMENTS, "-include", _PRELUDE, *arguments],
+                files,
+                # Templates are pinned as written, so their instances are not needed.
+                cindex.TranslationUnit.PARSE_INCOMPLETE | _KEEP_GOING,
+            )
+        except cindex.TranslationUnitLoadError as error:
+            raise UnsupportedError("Clang could not read the source") from error
+        self.root: Cursor = self._unit.cursor
+
+
+def _for_clang(text: bytes) -> bytes:
+    """The text with GCC's own builtins replaced, and every offset unchanged."""
+    text = _INTEGER_PACK.sub(lambda match: b"__lanescope_sequence".ljust(len(match[0])), text)
+    return _INDEX_PACK.sub(lambda match: b"__lanescope_tuple".ljust(len(match[0])), text)
+
+
+def place_of(location: Any) -> Place:
+    name, line = cindex._CXString(), ctypes.c_uint()
+    _presumed_location()(location, ctypes.byref(name), ctypes.byref(line), None, None)
+    return Place(_c_string()(name).decode(errors="surrogateescape"), line.value)
+
+
+@cache
+def _presumed_location() -> Any:
+    function = cindex.conf.lib["clang_getPresumedLocation"]  # The bindings leave it out.
+    function.argtypes = [cindex.SourceLocation, *[ctypes.c_void_p] * 4]
+    function.restype = None
+    return function
+
+
+@cache
+def _c_string() -> Any:
+    function = cindex.conf.lib["clang_getCString"]  # The bindings' own insists on UTF-8.
+    function.argtypes = [cindex._CXString]
+    function.restype = ctypes.c_char_p
+    return function
