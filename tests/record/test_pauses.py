@@ -137,7 +137,7 @@ def test_a_caught_call_shows_its_arguments_and_the_live_buffers(build_host, load
         recording.catch_calls(["clEnqueueWrite*"])
         event = recording.wait()
         assert (event.name, event.error) == ("clEnqueueWriteBuffer", None)
-        assert "buffer=buffer 2, blocking_write=CL_TRUE, offset=0, size=16" in event.text
+        assert "buffer=buffer2, blocking_write=CL_TRUE, offset=0, size=16" in event.text
         (buffer,) = recording.buffers()
         assert (buffer.number, buffer.size, buffer.kind) == (2, 16, "buffer")
         assert "CL_MEM_COPY_HOST_PTR" in buffer.note

@@ -1,6 +1,7 @@
 """An ordinary PyOpenCL program, which knows nothing of lanescope. It blurs a disc and checks it."""
 
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,15 @@ WIDTH, HEIGHT, PITCH = 48, 16, 64
 
 
 def blur_on_device(image: NDArray[np.float32]) -> NDArray[np.float32]:
+    warnings.simplefilter("ignore", cl.CompilerWarning)  # NVIDIA always has something to say.
     context = cl.create_some_context(interactive=False)
     queue = cl.CommandQueue(context)
     program = cl.Program(context, Path(__file__).with_name("blur.cl").read_text()).build()
     padded = np.pad(image, ((0, 0), (0, PITCH - WIDTH)))
-    source = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=padded)
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+    source = cl.Buffer(context, flags, hostbuf=padded)
     result = np.zeros_like(image)
-    target = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=result)
+    target = cl.Buffer(context, flags, hostbuf=result)
     sizes = [np.int32(size) for size in (WIDTH, HEIGHT, PITCH)]
     program.blur(queue, (WIDTH, HEIGHT), (8, 8), source, target, *sizes)
     cl.enqueue_copy(queue, result, target)

@@ -162,7 +162,7 @@ class Recorder:
             with self._writing():
                 self._writer.log_call(line)
         if (call.status and self._catches_errors) or (call.status is None and name in self._caught):
-            names = {memory.handle: f"buffer {memory.number}" for memory in link.memories()}
+            names = {memory.handle: f"buffer{memory.number}" for memory in link.memories()}
             error = status_name(call.status) if call.status else None
             self._pause(link, CallCaught(name, CallNarrator(link, names.get).call(call), error))
 

@@ -46,9 +46,9 @@ KERNEL {
 
     float cosine, sine = sincos(0.0f * in[1], &cosine);
     //? cosine => 1
-    int quotient, sign;
+    int quotient, exponent;
     float rest = remquo(7.0f, 2.0f, &quotient);
     //? quotient => 4
-    lgamma_r(2.5f, &sign);
-    //? sign => 1
+    frexp(8.0f, &exponent);
+    //? exponent => 4
 }

@@ -1,10 +1,12 @@
 """Blurs the 512 × 512 image whose pixels are 0, 1, 2, …"""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 
+warnings.simplefilter("ignore", cl.CompilerWarning)  # NVIDIA always has something to say.
 context = cl.create_some_context(interactive=False)
 queue = cl.CommandQueue(context)
 program = cl.Program(context, Path(__file__).with_suffix(".cl").read_text()).build()
