@@ -76,8 +76,11 @@ class DebugInfo:
     @cached_property
     def variables(self) -> list[Declared]:
         """Those at module scope, without the compiler's own, such as virtual tables."""
-        found = self._entries("DW_TAG_variable")
-        return [self._declared(entry) for entry in found if attribute(entry, "DW_AT_decl_line")]
+        return [
+            self._declared(entry)
+            for entry in self._entries("DW_TAG_variable")
+            if attribute(entry, "DW_AT_decl_line") and not _is_static_local(entry)
+        ]
 
     @cached_property
     def types(self) -> Mapping[str, Type]:
@@ -94,6 +97,12 @@ class DebugInfo:
             if len(targets) == 1 and name and not name.startswith(("_Z", "__SO__"))
         }
         return _Lazy(found, self._types.read)
+
+    @cached_property
+    def _strays(self) -> list[tuple[str, DIE]]:
+        """Static and shared variables of functions that nvcc lists at module scope, with -rdc."""
+        found = filter(_is_static_local, self._entries("DW_TAG_variable"))
+        return [(linkage_name(entry), entry) for entry in found]
 
     def _entries(self, *tags: str) -> Iterator[DIE]:
         return (self._unit.get_DIE_from_refaddr(at) for at, tag in self._outline if tag in tags)
@@ -115,8 +124,15 @@ class DebugInfo:
             )
         scope.ranges = self._ranges(entry)
         declared = [self._declared(child) for child in _variable_entries(entry)]
+        if symbol := linkage_name(entry):
+            encoding = symbol[2:] if symbol.startswith("_Z") else f"{len(symbol)}{symbol}"
+            declared += [
+                self._declared(stray)
+                for name, stray in self._strays
+                if name.partition(f"_ZZ{encoding}E")[2][:1].isdigit()
+            ]
         parameters = [each for each in declared if each.is_parameter]
-        _mark_copies(parameters, linkage_name(entry))
+        _mark_copies(parameters, symbol)
         others = sorted((each for each in declared if not each.is_parameter), key=lambda v: v.line)
         scope.variables = [each for each in parameters + others if each.name]
         scope.children = [
@@ -158,6 +174,11 @@ def _path(quoted: str) -> str:
         return bytes([int(match[1], 8)]) if len(match[1]) == 3 else match[1]
 
     return os.path.normpath(os.fsdecode(_ESCAPE.sub(unescape, os.fsencode(quoted))))
+
+
+def _is_static_local(entry: DIE) -> bool:
+    """Whether the symbol is a local name (Itanium C++ ABI, section 5.1.6)."""
+    return "_ZZ" in linkage_name(entry)
 
 
 def _function_name(entry: DIE) -> str:
