@@ -7,6 +7,7 @@ from clang import cindex
 from clang.cindex import CursorKind, TypeKind
 
 from lanescope.errors import UnsupportedError
+from lanescope.opencl.dialect import Dialect
 from lanescope.symbols import types
 from lanescope.symbols.types import Space, Type
 
@@ -28,6 +29,12 @@ _SCALARS = {
     TypeKind.HALF: types.HALF,
     TypeKind.FLOAT: types.FLOAT,
     TypeKind.DOUBLE: types.DOUBLE,
+}
+_WIDE_INTEGERS = {
+    TypeKind.LONGLONG: ("long long", types.LONG),
+    TypeKind.ULONGLONG: ("unsigned long long", types.ULONG),
+    TypeKind.INT128: ("__int128", types.LONG),
+    TypeKind.UINT128: ("unsigned __int128", types.ULONG),
 }
 # Clang's LangAS numbers.
 _SPACES = {1: Space.GLOBAL, 2: Space.LOCAL, 3: Space.CONSTANT, 5: Space.GENERIC}
@@ -51,6 +58,19 @@ def has_const_member(clang_type: ClangType) -> bool:
     )
 
 
+def is_handle(clang_type: ClangType) -> bool:
+    """An image, sampler, event or the like."""
+    return bool(clang_type.get_canonical().kind.name.startswith("OCL"))
+
+
+def points_to_underaligned(pointer: ClangType) -> bool:
+    """Whether a typedef lets it point where its canonical type could not."""
+    while pointer.kind in (TypeKind.ELABORATED, TypeKind.TYPEDEF):
+        pointer = pointer.get_declaration().underlying_typedef_type
+    target = pointer.get_pointee()
+    return bool(0 < target.get_align() < target.get_canonical().get_align())
+
+
 def _atomic_value(clang_type: ClangType) -> ClangType:
     function = cindex.conf.lib.clang_Type_getValueType
     function.argtypes, function.restype = [cindex.Type], cindex.Type
@@ -60,9 +80,10 @@ def _atomic_value(clang_type: ClangType) -> ClangType:
 class TypeTable:
     """The types of one translation unit."""
 
-    def __init__(self, record_names: dict[str, str], has_generic_space: bool) -> None:
+    def __init__(self, record_names: dict[str, str], dialect: Dialect) -> None:
         # NVIDIA takes a pointer with no space as generic, so `__private` must not be added to it.
-        self._unspoken_space = Space.GENERIC if has_generic_space else Space.PRIVATE
+        self._unspoken_space = Space.GENERIC if dialect.has_generic_space else Space.PRIVATE
+        self._has_wide_long_long = dialect.long_long_size == 16
         self._record_names = record_names
         self._known: dict[int | None, Type] = {}
         self._records: dict[int, types.Record] = {}
@@ -79,6 +100,10 @@ class TypeTable:
 
     def _convert(self, canonical: ClangType) -> Type:
         kind = canonical.kind
+        if kind in _WIDE_INTEGERS and (self._has_wide_long_long or kind not in _SCALARS):
+            name, high = _WIDE_INTEGERS[kind]  # No scalar has 128 bits, so it shows as two halves.
+            halves = [types.Field("low", types.ULONG, 0), types.Field("high", high, 8)]
+            return types.Record(name, 16, is_union=False, spelling=name, fields=halves)
         if kind in _SCALARS:
             return _SCALARS[kind]
         if kind in (TypeKind.EXTVECTOR, TypeKind.VECTOR):

@@ -16,6 +16,7 @@ ALWAYS_ASKED = (
     "__ENDIAN_LITTLE__",
     "__IMAGE_SUPPORT__",
     "__FAST_RELAXED_MATH__",
+    "__SIZEOF_LONG_LONG__",
     "cl_khr_fp64",
 )
 
@@ -42,6 +43,11 @@ class Dialect:
     @property
     def has_double(self) -> bool:
         return "cl_khr_fp64" in self.macros and "-cl-single-precision-constant" not in self.options
+
+    @property
+    def long_long_size(self) -> int:
+        """OpenCL C only reserves the type, and most compilers give it 128 bits."""
+        return 16 if self.macros.get("__SIZEOF_LONG_LONG__") == "16" else 8
 
     def parser_arguments(self) -> list[str]:
         missing = [name for name in FEATURES if name not in self.macros]

@@ -1,5 +1,6 @@
 """A unit's saved includes, laid out in a scratch folder where compilers can find them."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable
@@ -10,6 +11,10 @@ from lanescope.capture.options import parse_options
 from lanescope.errors import CaptureError
 
 _ABSOLUTE_INCLUDE = re.compile(rb'^([ \t]*#[ \t]*include[ \t]*["<])(?=/)', re.MULTILINE)
+_PATH_IN_MACRO = re.compile(
+    rb'^(-D\w+=["<]?|[ \t]*#[ \t]*define[ \t]+\w+[ \t]+["<]?)(/[^/*">\r\n][^">\r\n]*)',
+    re.MULTILINE,
+)
 
 
 class IncludeTree:
@@ -18,6 +23,7 @@ class IncludeTree:
     def __init__(self, unit: Unit, read: Callable[[BlobId], bytes], folder: Path) -> None:
         self._root = folder / "root"
         self._headers = folder / "headers"
+        self._saved = {path for name in unit.files for path in (Path(name), *Path(name).parents)}
         self.texts: list[bytes] = []
         for path, blob in unit.files.items():
             self._write(self._root, path, read(blob))
@@ -34,8 +40,18 @@ class IncludeTree:
             link.symlink_to(target.absolute())
 
     def redirect(self, text: bytes) -> bytes:
-        """Point includes by absolute path at the saved copies."""
-        return _ABSOLUTE_INCLUDE.sub(lambda match: match[1] + bytes(self._root.absolute()), text)
+        """Point includes by absolute path at the saved copies, also where a macro has the path."""
+        root = bytes(self._root.absolute())
+
+        def in_macro(match: re.Match[bytes]) -> bytes:
+            is_saved = Path(posixpath.normpath(os.fsdecode(match[2].rstrip()))) in self._saved
+            return match[1] + root * is_saved + match[2]
+
+        text = _ABSOLUTE_INCLUDE.sub(lambda match: match[1] + root, text)
+        return _PATH_IN_MACRO.sub(in_macro, text) if self._saved else text
+
+    def redirect_macro(self, option: str) -> str:
+        return os.fsdecode(self.redirect(os.fsencode(option)))
 
     def original_path(self, path: str) -> str | None:
         """The name that a file of this tree has in the capture."""

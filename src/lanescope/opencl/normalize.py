@@ -1,6 +1,8 @@
 """Small changes that mean nothing to a compiler, and make the text fit for rewriting."""
 
-from lanescope.opencl.tokens import after_attributes, apply_edits, closer, tokens
+import re
+
+from lanescope.opencl.tokens import after_attributes, apply_edits, closer, words
 from lanescope.symbols.types import SCALARS
 
 _REINTERPRETED = [
@@ -14,9 +16,13 @@ REINTERPRET = "__ls_reinterpret"
 REINTERPRET_MACROS = [f"as_{name}(x)={REINTERPRET}((x),__ls_{name})" for name in _REINTERPRETED]
 REINTERPRET_FOR_PARSER = [f"-D__ls_{name}={name}" for name in _REINTERPRETED]
 
+LONG_LONG = re.compile(r"\blong(\s+(?:unsigned\s+|signed\s+|int\s+)*)long\b")
 
-def parser_text(text: str) -> str:
+
+def parser_text(text: str, long_long_size: int) -> str:
     """The text as libclang should see it, with every offset unchanged."""
+    if long_long_size == 8:
+        text = LONG_LONG.sub(r"long\1    ", text)
     return text.replace(REINTERPRET, "__builtin_astype")
 
 
@@ -32,22 +38,22 @@ def name_records(text: str) -> tuple[str, dict[str, str]]:
 
     Also gives, by tag, the name that users know.
     """
-    if not any(keyword in text for keyword in ("struct", "union", "enum")):
-        return text, {}
     edits: list[tuple[int, int, str]] = []
     names: dict[str, str] = {}
-    in_typedef = False
-    for token in tokens(text):
-        if token.text in ("typedef", ";", "{"):
-            in_typedef = token.text == "typedef"
-        elif token.text in ("struct", "union", "enum"):
-            brace = after_attributes(text, token.end)
-            if brace.text != "{":
-                continue
-            following = after_attributes(text, closer(text, brace.start).end)
-            if following.text != ";":  # An anonymous member must stay so.
-                tag = f"__ls_tag{len(names)}"
-                known = in_typedef and following.text.isidentifier()
-                names[tag] = following.text if known else f"{token.text} {{...}}"
-                edits.append((brace.start, brace.start, f" {tag} "))
+    typedef = None
+    for token in words(text, ("typedef", "struct", "union", "enum")):
+        if token.text == "typedef":
+            typedef = token
+            continue
+        in_typedef = typedef is not None and ";" not in text[typedef.end : token.start]
+        typedef = None
+        brace = after_attributes(text, token.end)
+        if brace.text != "{":
+            continue
+        following = after_attributes(text, closer(text, brace.start).end)
+        if following.text != ";":  # An anonymous member must stay so.
+            tag = f"__ls_tag{len(names)}"
+            known = in_typedef and following.text.isidentifier()
+            names[tag] = following.text if known else f"{token.text} {{...}}"
+            edits.append((brace.start, brace.start, f" {tag} "))
     return apply_edits(text, edits, 0, len(text)), names

@@ -15,7 +15,7 @@ from lanescope.opencl.dialect import Dialect
 from lanescope.opencl.normalize import REINTERPRET_FOR_PARSER, parser_text
 from lanescope.opencl.preprocess import Expanded
 from lanescope.opencl.syntax import Cursor, Node, TreeBuilder
-from lanescope.opencl.tokens import header_start, outermost, tokens
+from lanescope.opencl.tokens import header_start, outermost, words
 from lanescope.symbols.types import Space
 
 _CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
@@ -26,31 +26,32 @@ class ParsedUnit:
         self.number = number
         self.expanded = expanded
         self.text = expanded.text
-        self.types = TypeTable(expanded.record_names, dialect.has_generic_space)
+        self.types = TypeTable(expanded.record_names, dialect)
         self.builder = TreeBuilder(number, expanded.text, self.types)
         self._file = f"unit{number}.cl"
+        self._source = parser_text(self.text, dialect.long_long_size).encode("latin-1")
         arguments = [*dialect.parser_arguments(), *REINTERPRET_FOR_PARSER]
         arguments += ["-isystem", str(_CLANG_HEADERS)]
-        if dialect.speaks_ptx and any(
-            token.text.strip("_") == "asm" for token in tokens(self.text)
-        ):
+        if dialect.speaks_ptx and any(words(self.text, ("asm", "__asm", "__asm__"))):
             arguments += ["-target", "nvptx64-nvidia-nvcl"]
-        self._parse(arguments)
-        if any("undeclared" in message for _, message in self.errors):
-            # Vendors' builtins are only in the full header, which is ten times slower to read.
-            self._parse([*arguments, "-cl-no-stdinc", "-include", "opencl-c.h"])
+        self._unit, self.errors = self._parse(arguments)
+        if self.errors or "overloadable" in self.text:
+            # Only the full header has vendors' builtins, and keeps a builtin that the source
+            # overloads. It is ten times slower to read.
+            full = self._parse([*arguments, "-cl-no-stdinc", "-include", "opencl-c.h"])
+            if len(full[1]) <= len(self.errors):
+                self._unit, self.errors = full
         self.declarations = [
             cursor
             for cursor in self._unit.cursor.get_children()
             if cursor.location.file and cursor.location.file.name == self._file
         ]
 
-    def _parse(self, arguments: list[str]) -> None:
-        source = parser_text(self.text).encode("latin-1")
-        self._unit = cindex.Index.create().parse(self._file, arguments, [(self._file, source)])
-        self.errors: list[tuple[int, str]] = [
+    def _parse(self, arguments: list[str]) -> tuple[cindex.TranslationUnit, list[tuple[int, str]]]:
+        unit = cindex.Index.create().parse(self._file, arguments, [(self._file, self._source)])
+        return unit, [
             (diagnostic.location.offset, diagnostic.spelling)
-            for diagnostic in self._unit.diagnostics
+            for diagnostic in unit.diagnostics
             if diagnostic.severity >= cindex.Diagnostic.Error
         ]
 

@@ -8,13 +8,14 @@ import os
 import re
 import subprocess
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 
 from lanescope.capture.options import parse_options
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.errors import LanescopeError, UnsupportedError
+from lanescope.opencl.conditionals import cpp_options, with_true_restored
 from lanescope.opencl.includes import IncludeTree
 from lanescope.opencl.normalize import REINTERPRET_MACROS, name_records
 from lanescope.symbols.table import MacroChange
@@ -25,12 +26,6 @@ _MACRO = re.compile(r"#(define|undef) (\w+)")
 _UNDER_DIRECTIVE = re.compile(r"<line (\d+)>")
 # Unrolling changes no result, multiplies the probes, and cpp leaves macros in its count alone.
 _LOOP_HINT = re.compile(r"#pragma\s+(unroll|nounroll|clang\s+loop|ivdep|ii|loop_coalesce)\b")
-_CONDITIONAL = re.compile(rb"^[ \t]*#[ \t]*(?:el)?if(?:n?def)?\b(.*)", re.MULTILINE)
-_DEFINITION = re.compile(rb"^[ \t]*#[ \t]*define[ \t]+(\w+)(.*)", re.MULTILINE)
-_IDENTIFIER = re.compile(rb"\b[A-Za-z_]\w*")
-_OPERATORS = {"defined", "__VA_ARGS__", "__VA_OPT__", "_Pragma", "__LINE__", "__FILE__"}
-# Clang's tests, which GCC's preprocessor lacks. "No" selects a source's portable branch.
-_CLANG_TESTS = ("__has_feature", "__has_extension", "__has_warning")
 
 
 @dataclass
@@ -53,36 +48,18 @@ class Expanded:
         return self.origins[self.line_at(offset)]
 
 
-def tested_names(texts: Iterable[bytes], macro_options: Iterable[str]) -> set[str]:
-    """Every name on which an `#if` might depend. The device is asked about each."""
-    options = (f"#define {option[2:].replace('=', ' ', 1)}".encode() for option in macro_options)
-    joined = re.sub(rb"\\\r?\n", b"", b"\n".join([*texts, *options]))
-    bodies: dict[bytes, list[bytes]] = {}
-    for name, body in _DEFINITION.findall(joined):
-        bodies.setdefault(name, []).append(body)
-    found: set[bytes] = set()
-    waiting = _CONDITIONAL.findall(joined)
-    while waiting:
-        for name in set(_IDENTIFIER.findall(waiting.pop().split(b"//")[0])) - found:
-            found.add(name)
-            waiting += bodies.get(name, [])
-    names = {name.decode() for name in found} - _OPERATORS
-    return {name for name in names if not name.startswith(("__has_", "__is_", "__COUNTER__"))}
-
-
 def preprocess(source: SourceMap, tree: IncludeTree, device_macros: Mapping[str, str]) -> Expanded:
     command = ["cpp", "-undef", "-nostdinc", "-x", "c", "-std=gnu99", "-w", "-dD"]
-    command += [f"-D{name}={value}" for name, value in device_macros.items()]
-    command += [f"-D{name}(x)=0" for name in _CLANG_TESTS]
+    command += cpp_options(device_macros)
     command += [f"-D{macro}" for macro in REINTERPRET_MACROS]
-    command += parse_options(source.unit.options).macros
+    command += map(tree.redirect_macro, parse_options(source.unit.options).macros)
     command += [f"-I{folder}" for folder in tree.folders]
     lines = list(source.lines)
     for at, directive in source.directives.items():
         # The name tells us which directive was in force, which conditionals may decide.
         lines[at - 1] = b'#line %d "<line %d>"' % (directive.number, at)
     output = run_cpp(command, tree.redirect(b"\n".join(lines) + b"\n"))
-    return _read_output(output.decode("latin-1"), source, tree)
+    return _read_output(with_true_restored(output.decode("latin-1")), source, tree)
 
 
 def run_cpp(command: list[str], text: bytes) -> bytes:

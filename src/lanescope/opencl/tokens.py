@@ -1,16 +1,12 @@
 """The tokens of preprocessed C, for the few edits that the syntax tree cannot place."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-_TOKEN = re.compile(
-    r"""^\#.*                   # a pragma
-      | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*'
-      | [\w$\x80-\xff]+
-      | \S""",
-    re.VERBOSE | re.MULTILINE | re.ASCII,
-)
+_PRAGMA_OR_QUOTED = r"""^#.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_LETTER = r"[\w$\x80-\xff]"
+_TOKEN = re.compile(rf"{_PRAGMA_OR_QUOTED}|{_LETTER}+|\S", re.MULTILINE | re.ASCII)
 OPENERS = ("(", "[", "{")
 CLOSERS = (")", "]", "}")
 ATTRIBUTE = ("__attribute__", "__attribute")
@@ -25,6 +21,15 @@ class Token(NamedTuple):
 def tokens(text: str, start: int = 0, end: int | None = None) -> Iterator[Token]:
     for match in _TOKEN.finditer(text, start, len(text) if end is None else end):
         yield Token(match[0], match.start(), match.end())
+
+
+def words(text: str, wanted: Iterable[str]) -> Iterator[Token]:
+    """The tokens that are one of these words. On a whole unit it is far faster than `tokens`."""
+    if present := [re.escape(word) for word in wanted if word in text]:
+        pattern = rf"{_PRAGMA_OR_QUOTED}|(?<!{_LETTER})({'|'.join(present)})(?!{_LETTER})"
+        for match in re.finditer(pattern, text, re.MULTILINE | re.ASCII):
+            if match[1]:
+                yield Token(match[1], match.start(), match.end())
 
 
 def closer(text: str, start: int) -> Token:

@@ -3,7 +3,8 @@
 from lanescope.opencl.syntax import Cursor, Node
 from lanescope.opencl.tokens import ATTRIBUTE, closer, outermost, tokens
 
-_TAKES_PARENTHESES = (*ATTRIBUTE, "typeof", "__typeof", "__typeof__", "_Alignas", "_Atomic")
+TYPEOF = ("typeof", "__typeof", "__typeof__")
+_TAKES_PARENTHESES = (*ATTRIBUTE, *TYPEOF, "_Alignas", "_Atomic")
 _KERNEL_ATTRIBUTES = ("work_group_size", "vec_type_hint", "sub_group_size")
 _INLINE = ("inline", "__inline", "__inline__")
 _STATIC = "static __LS_KEEP"

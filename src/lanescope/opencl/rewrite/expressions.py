@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lanescope.opencl.clang_types import has_const_member
+from lanescope.opencl.clang_types import has_const_member, is_handle
 from lanescope.opencl.normalize import REINTERPRET
 from lanescope.opencl.rewrite.builtins import Builtins
 from lanescope.opencl.rewrite.code import Code, Temporaries
@@ -90,7 +90,10 @@ class FullExpression:
     def _choice(self, node: Node) -> Code:
         """The first operand decides which others run, so those carry their own records."""
         parts = [self.value(child) for child in node.children]
-        if any(part.records for part in parts[1:]) or node.kind == "generic selection":
+        first = node.children[0]
+        if node.kind == "generic selection" and not any(map(self._context.callee, first.walk())):
+            parts[0] = Code(self._context.source(first))  # Only its type counts, so it must stay.
+        if any(part.records for part in parts[1:]):
             parts = [
                 Code(self._temporaries.sealed(part, child))
                 for child, part in zip(node.children, parts, strict=True)
@@ -139,6 +142,8 @@ class FullExpression:
     def _store(self, node: Node) -> Code:
         left = node.children[0]
         self._checked_root(left)
+        if isinstance(left.type, Opaque) and not is_handle(left.clang_type):
+            raise self._context.unit.refuse(node.start, f"a store of a {left.type.name}")
         place = self.places.guarded(left, self._site)
         code = self._joined(node, [place.code, *map(self.value, node.children[1:])])
         if place.target is None or isinstance(left.type, Opaque):

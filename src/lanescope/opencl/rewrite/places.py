@@ -6,6 +6,7 @@ A swizzle has no address, and taking a variable's would push it out of its regis
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from lanescope.opencl.clang_types import points_to_underaligned
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import Context
 from lanescope.opencl.rewrite.records import Target
@@ -90,6 +91,8 @@ class Places:
             base, inner = outer, self.place(outer, locate=locate)
         else:
             inner = self.pointee(base) if locate else Place(self._value(base), None)
+            if points_to_underaligned(base.clang_type):  # Temporaries lack the typedef.
+                inner.code.text = f"((__typeof__({self._context.source(base)}))({inner.code.text}))"
         parts, records = [(base, inner.code.text)], inner.code.records
         target = inner.target if locate else None
         if index is not None:

@@ -1,11 +1,11 @@
-"""Rewrite a whole program for one kernel. Functions that it never reaches are left out."""
+"""Rewrite a whole program for one kernel. Functions that it never reaches lose their bodies."""
 
 from contextlib import suppress
 
 from clang.cindex import CursorKind
 
 from lanescope.errors import UnsupportedError
-from lanescope.opencl.normalize import reinterpret_definitions
+from lanescope.opencl.normalize import LONG_LONG, reinterpret_definitions
 from lanescope.opencl.parse import Definition, ParsedProgram, ParsedUnit
 from lanescope.opencl.rewrite import declarators
 from lanescope.opencl.rewrite.context import Context, called_name, synchronizes
@@ -15,10 +15,11 @@ from lanescope.opencl.rewrite.records import Recorder
 from lanescope.opencl.rewrite.scopes import TYPE_DECLARATIONS, Scopes
 from lanescope.opencl.rewrite.statements import STATE_PARAMETER
 from lanescope.opencl.rewrite.template import Template
+from lanescope.opencl.rewrite.unevaluated import pass_state_in_unevaluated_calls
 from lanescope.opencl.syntax import Cursor
 from lanescope.opencl.tokens import apply_edits, header_start
 from lanescope.symbols.table import Extent, Symbols
-from lanescope.symbols.types import Record, Space
+from lanescope.symbols.types import Opaque, Record, Space
 from lanescope.symbols.variables import Variable
 
 # Showing a constant keeps it in the program, and 64 KiB is all that many devices have.
@@ -89,6 +90,10 @@ class _ProgramRewriter:
                     context.scopes.bind_type(cursor)
                     checks += _size_check(context, cursor)
         text = apply_edits(unit.text, edits, 0, len(unit.text))
+        called = {function.name for function in self._reached if not function.is_kernel}
+        text = pass_state_in_unevaluated_calls(text, called)
+        if LONG_LONG.search(text):
+            checks += _size_is("long_long", "long long", self._program.dialect.long_long_size)
         prototypes = "".join(f"{_scope_function(other)};\n" for other in self._program.units)
         return (
             f"{reinterpret_definitions(text)}{prototypes}{text}\n{checks}"
@@ -115,7 +120,12 @@ class _ProgramRewriter:
             extent = Extent(function.name, first, last.line, function in self._reached)
             self.template.symbols.extents.append(extent)
         if function is None or function not in self._reached:
-            return [(start, end, "")] if cursor.is_definition() else []
+            if function is None or not cursor.is_definition():
+                return []
+            if function.is_kernel or any(start <= at < end for at, _ in unit.errors):
+                return [(start, end, "")]
+            *_, block = cursor.get_children()  # A `sizeof` may still need the declaration.
+            return [(block.extent.start.offset, end, ";")]
 
         header_end = function.body.start if cursor.is_definition() else end
         if function in self._entries:
@@ -123,6 +133,9 @@ class _ProgramRewriter:
         else:
             edits = [declarators.add_parameters(text, cursor, STATE_PARAMETER, last=False)]
             edits.append(declarators.rename(cursor, called_name(function)))
+            if any(isinstance(parameter.type, Opaque) for parameter in function.parameters):
+                # NVIDIA tells samplers apart only in functions that are inlined early.
+                edits.append((start, start, " __attribute__((always_inline)) "))
             is_linked = len(self._program.units) > 1
             edits += declarators.plain_function_edits(text, start, header_end, is_linked=is_linked)
         if cursor.is_definition():
@@ -150,5 +163,8 @@ def _size_check(context: Context, cursor: Cursor) -> str:
         return ""
     if not cursor.is_definition() or not cursor.spelling.isidentifier():
         return ""
-    name = f"__ls_layout_differs_{cursor.spelling}"
-    return f"typedef char {name}[sizeof({record.spelling}) == {record.size} ? 1 : -1];\n"
+    return _size_is(cursor.spelling, record.spelling, record.size)
+
+
+def _size_is(name: str, type_: str, size: int) -> str:
+    return f"typedef char __ls_layout_differs_{name}[sizeof({type_}) == {size} ? 1 : -1];\n"

@@ -12,9 +12,9 @@ from lanescope.capture import Capture, layout
 from lanescope.capture.options import parse_options
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.errors import BuildError, UnsupportedError
+from lanescope.opencl.conditionals import questions
 from lanescope.opencl.dialect import ALWAYS_ASKED, Dialect
 from lanescope.opencl.includes import IncludeTree
-from lanescope.opencl.preprocess import tested_names
 from lanescope.opencl.runtime.build import CompilerComplaint, Recipe, build_once
 from lanescope.opencl.runtime.device import Device
 from lanescope.opencl.runtime.macros import device_macros
@@ -45,7 +45,7 @@ class Compiler:
 
     def dialect(self, unit_number: int) -> Dialect:
         texts = [b"\n".join(self.sources[unit_number].lines), *self.trees[unit_number].texts]
-        names = {*ALWAYS_ASKED, *tested_names(texts, self._parsed[unit_number].macros)}
+        names = {*ALWAYS_ASKED, *questions(texts, self._parsed[unit_number].macros)}
         options = tuple(self._options[unit_number])
         try:
             macros = device_macros(self._device, options, names)
@@ -81,7 +81,8 @@ class Compiler:
             raise self._build_error(str(complaint)) from None
 
     def _original(self, number: int, extra: list[str]) -> tuple[bytes, str]:
-        tree, macros = self.trees[number], self._parsed[number].macros
+        tree = self.trees[number]
+        macros = [tree.redirect_macro(macro) for macro in self._parsed[number].macros]
         text = tree.redirect(self._read(self.program.units[number].text))
         text = text.removeprefix(codecs.BOM_UTF8)
         options = [*self._options[number], *extra]

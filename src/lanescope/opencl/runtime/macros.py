@@ -12,6 +12,7 @@ import platformdirs
 import pyopencl as cl
 import xxhash
 
+from lanescope.opencl.conditionals import conditions
 from lanescope.opencl.runtime.build import own_kernel
 from lanescope.opencl.runtime.device import Device, driver_errors
 
@@ -37,6 +38,10 @@ def _ask(device: Device, options: Sequence[str], names: list[str]) -> Answers:
     lines = ["#define __ls_quote(x) #x", "#define __ls_expand(x) __ls_quote(x)"]
     lines.append("__constant char __ls_macros[] =")
     for name in names:
+        if (tests := conditions(name)) is not None:
+            lines += [*(f"#if {test}" for test in tests), f'"{name} (1)\\n"']
+            lines += ["#endif"] * len(tests)
+            continue
         # The inner brackets keep an expansion with commas in one argument.
         lines += [f"#ifdef {name}", f'"{name} " __ls_expand(({name})) "\\n"', "#endif"]
     kernel = own_kernel(device, "report_macros", "\n".join([*lines, '"";\n']), options)

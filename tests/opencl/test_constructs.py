@@ -1,0 +1,27 @@
+"""A probed kernel computes what the device's own build of the same source does."""
+
+import pytest
+
+import lanescope
+from tests.replay.support import DEVICE
+
+from .support import KERNELS, one_work_item, traced
+
+
+@pytest.mark.parametrize("path", sorted(KERNELS.glob("*.cl")), ids=lambda path: path.stem)
+def test_kernel(path, tmp_path):
+    status, reason = traced(one_work_item(tmp_path, path.read_text()))
+    assert status == "identical", reason
+
+
+def test_long_long_shows_all_its_bits(tmp_path):
+    source = """kernel void k(global int *data) {
+        long long wide[2] = {0, -data[4]};
+        int size = sizeof(long long);
+        data[0] = wide[1] + size;
+    }"""
+    with lanescope.Debugger(one_work_item(tmp_path, source).path, device=DEVICE) as debugger:
+        debugger.add_breakpoint("k.cl:4")
+        debugger.run()
+        shown = {"8": "-5", "16": f"{{low = {2**64 - 5}, high = -1}}"}
+        assert str(debugger.evaluate("wide[1]")) == shown[str(debugger.evaluate("size"))]
