@@ -51,6 +51,7 @@ class Storage:
 
 class World:
     has_double = True
+    language = "opencl"
     geometry = Geometry(2, (64, 32, 1), (8, 4, 1), (0, 0, 0))
     work_item = (11, 6, 0)
 

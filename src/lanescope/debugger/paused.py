@@ -8,7 +8,7 @@ from lanescope.errors import DebuggerError
 from lanescope.expressions import Data, Place
 from lanescope.record import Recording
 from lanescope.symbols.types import UCHAR, Array, Space, Type
-from lanescope.symbols.variables import Location, Variable
+from lanescope.symbols.variables import Language, Location, Variable
 
 NO_FOCUS = "no work-item has the focus: set a breakpoint and `run`, or use `start`"
 
@@ -17,6 +17,7 @@ class HostView:
     """Both a scope and a state."""
 
     has_double = True
+    language: Language = "opencl"
 
     def __init__(self, recording: Recording | None) -> None:
         self._recording = recording

@@ -7,7 +7,7 @@ from lanescope.expressions import Enumerator, identifiers
 from lanescope.opencl.preprocess import run_cpp
 from lanescope.symbols.table import Site, Symbols
 from lanescope.symbols.types import Enumeration, Type
-from lanescope.symbols.variables import Variable
+from lanescope.symbols.variables import Language, Variable
 
 
 class SiteScope:
@@ -21,6 +21,10 @@ class SiteScope:
     @property
     def has_double(self) -> bool:
         return self._symbols.has_double
+
+    @property
+    def language(self) -> Language:
+        return self._symbols.language
 
     def variables(self) -> list[Variable]:
         """The function's own, innermost block first, with the one that the statement declares."""

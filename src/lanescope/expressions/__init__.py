@@ -1,4 +1,4 @@
-"""The debugger's expression language: OpenCL C expressions, with gdb's `@` and `$N`.
+"""The debugger's expression language: OpenCL C or CUDA C++ expressions, with gdb's `@` and `$N`.
 
 Text is parsed and type-checked once, against a Scope, into a typed tree. The tree is evaluated on
 the host against a State, or printed by a back end so that the device evaluates it.
@@ -9,6 +9,7 @@ from lanescope.expressions.compiler import (
     compile_assignment,
     compile_condition,
     compile_expression,
+    names_in,
 )
 from lanescope.expressions.context import Enumerator, Place, Scope, State
 from lanescope.expressions.data import UNINITIALIZED, Data
@@ -36,6 +37,7 @@ __all__ = [
     "evaluate",
     "identifiers",
     "is_exact",
+    "names_in",
     "numpy_dtype",
     "read_variable",
     "variables_in",

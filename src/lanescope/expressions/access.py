@@ -10,7 +10,7 @@ from lanescope.expressions.conversions import (
     is_numeric,
 )
 from lanescope.expressions.lanes import element_of, shaped
-from lanescope.expressions.layout import named_fields
+from lanescope.expressions.layout import member_names
 from lanescope.expressions.operators import advance
 from lanescope.expressions.tree import Expression
 from lanescope.expressions.value import Value
@@ -34,6 +34,14 @@ def dereference(pointer: Expression) -> Expression:
     return tree.Dereference(target, pointer)
 
 
+def referent(expression: Expression) -> Expression:
+    """What a reference refers to; anything else as it is."""
+    type_ = expression.type
+    if isinstance(type_, Pointer) and type_.is_reference and not isinstance(type_.target, Opaque):
+        return tree.Dereference(type_.target, expression)
+    return expression
+
+
 def is_lane(expression: Expression) -> bool:
     return isinstance(expression, tree.Swizzle | tree.Element) and isinstance(
         expression.base.type, Vector
@@ -41,7 +49,9 @@ def is_lane(expression: Expression) -> bool:
 
 
 def address_of(operand: Expression) -> Expression:
-    space = tree.space_of(operand)
+    space = tree.space_of_address(operand)
+    if isinstance(operand, tree.BitField):
+        raise ExpressionError("a bit-field has no address")
     if is_lane(operand):
         raise ExpressionError("a vector's lanes have no address")
     if space is None or isinstance(operand.type, Opaque):
@@ -79,11 +89,15 @@ def member(base: Expression, name: str) -> Expression:
         raise ExpressionError(f"{base.type.name} has no members, so no .{name}")
     field = base.type.member(name)
     if field is None:
-        hint = suggestion(name, (field.name for field in named_fields(base.type)))
+        hint = suggestion(name, member_names(base.type))
         raise UnknownNameError(f"{base.type.name} has no member {name}{hint}")
     if isinstance(base, tree.Remembered):
         return remembered(base.value[name])
-    return tree.Member(field.type, base, name, field.offset)
+    if isinstance(base, tree.Compose):
+        return base.parts[base.type.fields.index(field)]
+    if field.bits is not None:
+        return tree.BitField(field.type, base, field.span.start, field.bits[0] % 8, field.bits[1])
+    return referent(tree.Member(field.type, base, name, field.offset))
 
 
 def _swizzle(base: Expression, lanes: tuple[int, ...]) -> Expression:
@@ -98,7 +112,9 @@ def _swizzle(base: Expression, lanes: tuple[int, ...]) -> Expression:
 
 
 def repeat(first: Expression, count: Expression) -> Expression:
-    scattered = isinstance(first, tree.Swizzle) and len(first.lanes) > 1
+    scattered = isinstance(first, tree.BitField) or (
+        isinstance(first, tree.Swizzle) and len(first.lanes) > 1
+    )
     if tree.space_of(first) is None or scattered or isinstance(first.type, Opaque):
         raise ExpressionError("the left side of `@` must be in memory, as in p[0]@8")
     count = as_index(count, "the right side of `@`")

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from lanescope.expressions.data import Data
 from lanescope.symbols.types import Enumeration, Space, Type
-from lanescope.symbols.variables import Variable
+from lanescope.symbols.variables import Language, Variable
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Scope(Protocol):
     @property
     def has_double(self) -> bool:
         """Whether `1.5` is a double. On a device without doubles it is a float."""
+
+    @property
+    def language(self) -> Language:
+        """Whose rules an expression follows."""
 
 
 class State(Protocol):

@@ -10,6 +10,7 @@ from lanescope.symbols.types import (
     BOOL,
     INT,
     LONG,
+    UINT,
     VOID,
     Array,
     Enumeration,
@@ -65,10 +66,14 @@ def convert(expression: Expression, type_: Type) -> Expression:
 
 
 def decayed(expression: Expression) -> Expression:
-    """An array stands for a pointer to its first element."""
+    """An array stands for a pointer to its first element, and a narrow bit-field for an int."""
+    if isinstance(expression, tree.BitField) and isinstance(expression.type, Scalar):
+        is_signed = expression.type.kind == "signed"
+        if expression.width <= 32 and expression.type.size >= INT.size:
+            return convert(expression, INT if is_signed or expression.width < 32 else UINT)
     if not isinstance(expression.type, Array):
         return expression
-    space = tree.space_of(expression)
+    space = tree.space_of_address(expression)
     if space is None:
         raise ExpressionError("this array is a copy and has no address; it can only be subscripted")
     first = tree.Element(expression.type.element, expression, constant(0, LONG))

@@ -5,14 +5,18 @@ target. Parts of an lvalue are found by place before anything is read, so `big[5
 element. Whatever is unknown is carried along as its reason, and never replaced by a number.
 """
 
+from dataclasses import replace
+
 from lanescope.errors import ExpressionError
 from lanescope.expressions import pointers, tree
+from lanescope.expressions.access import referent
 from lanescope.expressions.arithmetic import OPERATIONS, Pure, compute
 from lanescope.expressions.calls import PER_DIMENSION
 from lanescope.expressions.context import Place, State
 from lanescope.expressions.data import Data
 from lanescope.expressions.lanes import (
     Lane,
+    bit_field,
     decode,
     element_of,
     encode,
@@ -22,21 +26,30 @@ from lanescope.expressions.lanes import (
     unpack,
     wrap,
 )
-from lanescope.expressions.pointers import ADDRESSES, Pointee, Target
+from lanescope.expressions.pointers import ADDRESSES, Pointee, Referent, Target
 from lanescope.expressions.tree import Expression, pointer_type
 from lanescope.expressions.value import Value
-from lanescope.symbols.types import BOOL, LONG, Array, Opaque, Pointer, Record, Type, Vector
+from lanescope.symbols.types import BOOL, LONG, UCHAR, Array, Opaque, Pointer, Record, Type, Vector
 from lanescope.symbols.variables import Variable
 
 _PADDING_LANE = "unknown: a vector of three lanes has no fourth"
+_REFERENCE_DEPTH = 3  # An object may refer to itself.
 
 
 def evaluate(expression: Expression, state: State) -> Value:
-    return _Evaluator(state).value(expression)
+    value = _Evaluator(state).value(expression)
+    is_stale = any(map(_is_as_compiled, tree.walk(expression)))
+    return replace(value, as_compiled=True) if is_stale else value
+
+
+def _is_as_compiled(node: Expression) -> bool:
+    if isinstance(node, tree.Remembered):
+        return node.value.as_compiled
+    return isinstance(node, tree.Reference) and node.variable.as_compiled
 
 
 def read_variable(variable: Variable, state: State) -> Value:
-    return evaluate(tree.Reference(variable.type, variable), state)
+    return evaluate(referent(tree.Reference(variable.type, variable)), state)
 
 
 def value_at(place: Place, type_: Type, state: State) -> Value:
@@ -75,14 +88,22 @@ class _Evaluator:
         home = place if isinstance(place, Place) else None
         return Value(type_, data, home, self.pointees(type_, data))
 
-    def pointees(self, type_: Type, data: Data) -> dict[int, Pointee]:
+    def pointees(self, type_: Type, data: Data, depth: int = 0) -> dict[int, Pointee]:
         found = {}
         if isinstance(type_, Pointer | Record | Array):
             for offset, pointer in pointers.pointer_slots(type_):
                 place = self._stored_target(pointer, data.part(offset, pointer.size)).place
                 if isinstance(place, Place):
                     found[offset] = pointers.pointee(self._state, place, pointer.target)
+                    if pointer.is_reference and pointer.target.size and depth < _REFERENCE_DEPTH:
+                        there = self._referent(place, pointer.target, depth + 1)
+                        found[offset] = replace(found[offset], referent=there)
         return found
+
+    def _referent(self, place: Place, type_: Type, depth: int) -> Referent:
+        data = self._state.read(place, type_.size)
+        data = Data(data.raw.copy(), data.gaps.copy(), data.reasons)
+        return Referent(data, self.pointees(type_, data, depth))
 
     def _read(self, place: Place | str, size: int) -> Data:
         if isinstance(place, str):
@@ -148,6 +169,9 @@ class _Evaluator:
                 if isinstance(offset, str):
                     return Data.unknown(size, offset)
                 return self._data(node.base).part(offset, size)
+            case tree.BitField():
+                holder = tree.Member(Array(UCHAR, node.span), node.base, "", node.offset)
+                return bit_field(self._data(holder), node.low, node.width, node.type)
             case tree.Compose():
                 return join([self._without_padding(part) for part in node.parts], size)
             case tree.Splat():
@@ -249,7 +273,7 @@ class _Evaluator:
         if isinstance(lvalue, tree.Dereference):
             return self._target(lvalue.pointer)
         if isinstance(lvalue, tree.Member | tree.Element):
-            offset, space = self._offset(lvalue), tree.space_of(lvalue)
+            offset, space = self._offset(lvalue), tree.space_of_address(lvalue)
             if isinstance(offset, str):
                 return Target(offset, offset)
             assert space is not None

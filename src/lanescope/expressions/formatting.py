@@ -7,7 +7,7 @@ import numpy as np
 
 from lanescope.errors import ExpressionError
 from lanescope.expressions.data import Data
-from lanescope.expressions.lanes import Number, decode, element_of, integer_like, wrap
+from lanescope.expressions.lanes import Number, bit_field, decode, element_of, integer_like, wrap
 from lanescope.expressions.layout import significant_bytes
 from lanescope.expressions.pointers import Pointee
 from lanescope.symbols.types import (
@@ -15,6 +15,7 @@ from lanescope.symbols.types import (
     UCHAR,
     Array,
     Enumeration,
+    Field,
     Opaque,
     Pointer,
     Record,
@@ -26,6 +27,7 @@ from lanescope.text import printable
 
 LETTERS = ("x", "d", "u", "o", "t", "c", "f", "z")
 _SHORTEST_RUN = 10
+_NO_FIELDS = "<No data fields>"
 _ESCAPES = dict(zip(b"\a\b\f\n\r\t\v\\'", "abfnrtv\\'", strict=True))
 
 
@@ -82,14 +84,20 @@ class _Formatter:
         self._data = data
         self._pointees = pointees
         self._letter = letter
+        self._limit = limit
         self._elements_left = math.inf if limit is None else limit
 
     def text(self, type_: Type, offset: int) -> str:
         data = self._data.part(offset, type_.size)
         if isinstance(type_, Opaque):
             return f"<{type_.name}>"
-        if isinstance(type_, Pointer) and not self._letter:
-            return self._pointer(type_, data, self._pointees.get(offset))
+        if isinstance(type_, Pointer):
+            pointee = self._pointees.get(offset)
+            if pointee and (referent := pointee.referent):
+                inner = _Formatter(referent.data, referent.pointees, self._letter, self._limit)
+                return inner.text(type_.target, 0)
+            if not self._letter:
+                return self._pointer(type_, data, pointee)
         if isinstance(type_, Scalar | Enumeration | Pointer):
             return self._scalar(type_, data, is_lane=False)
         if np.count_nonzero(data.gaps):
@@ -105,11 +113,23 @@ class _Formatter:
             size = type_.element.size
             lanes = (data.part(lane * size, size) for lane in range(type_.lanes))
             return ", ".join(self._scalar(type_.element, lane, is_lane=True) for lane in lanes)
-        return ", ".join(
-            (f"{field.name} = " if field.name else "")
-            + self.text(field.type, offset + field.offset)
-            for field in type_.fields
-        )
+        texts = [
+            self._field(field, offset) for field in type_.fields if field.name or not field.bits
+        ]
+        if texts and all(field.is_base for field in type_.fields):
+            texts.append(_NO_FIELDS)
+        return ", ".join(texts)
+
+    def _field(self, field: Field, offset: int) -> str:
+        if field.bits is None:
+            text = self.text(field.type, offset + field.offset)
+        else:
+            holder = self._data.part(offset + field.span.start, len(field.span))
+            number = bit_field(holder, field.bits[0] % 8, field.bits[1], field.type)
+            text = self._scalar(field.type, number, is_lane=False)
+        if field.is_base:
+            return f"<{field.name}> = " + (f"{{{_NO_FIELDS}}}" if text == "{}" else text)
+        return f"{field.name} = {text}" if field.name else text
 
     def _elements(self, array: Array, offset: int, data: Data) -> str:
         texts: list[str] = []

@@ -145,6 +145,16 @@ def encode(lanes: Sequence[Lane], type_: Type) -> Data:
     return join(parts, type_.size)
 
 
+def bit_field(data: Data, low: int, width: int, type_: Type) -> Data:
+    """A bit-field as a whole number of its type. The data is the bytes that hold it."""
+    if data.reason is not None:
+        return Data.unknown(type_.size, data.reason)
+    number = int.from_bytes(data.raw.tobytes(), "little") >> low & (1 << width) - 1
+    if element_of(type_).kind == "signed" and number >> width - 1:
+        number -= 1 << width
+    return encode([wrap(number, element_of(type_))], type_)
+
+
 def join(parts: Sequence[Data], size: int) -> Data:
     """The parts one after another, padded with zeros to a size."""
     raw, gaps = np.zeros(size, np.uint8), np.zeros(size, np.uint8)

@@ -1,6 +1,7 @@
 """Where the parts of a type lie, and how NumPy sees them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,13 @@ def named_fields(record: Record) -> Iterator[Field]:
             yield field
         elif isinstance(field.type, Record):
             for inner in named_fields(field.type):
-                yield Field(inner.name, inner.type, field.offset + inner.offset)
+                yield replace(inner, offset=field.offset + inner.offset)
+
+
+def member_names(type_: Type) -> Iterator[str]:
+    """The names of a record's members, inherited ones too."""
+    for field in named_fields(type_) if isinstance(type_, Record) else ():
+        yield from member_names(field.type) if field.is_base else (field.name,)
 
 
 def lane_name(vector: Vector, lane: int) -> str:
@@ -31,7 +38,8 @@ def significant_bytes(type_: Type) -> NDArray[np.bool_]:
     mask = np.zeros(type_.size, np.bool_)
     if isinstance(type_, Record):
         for field in type_.fields:
-            mask[field.offset : field.offset + field.type.size] |= significant_bytes(field.type)
+            inside = True if field.bits else significant_bytes(field.type)
+            mask[field.span.start : field.span.stop] |= inside
     elif isinstance(type_, Vector):
         mask[: type_.lanes * type_.element.size] = True
     elif not isinstance(type_, Opaque):
@@ -48,7 +56,9 @@ def numpy_dtype(type_: Type) -> np.dtype[Any]:
             element = numpy_dtype(type_.element)
             return np.dtype((element.base, (type_.length, *element.shape)))
         case Record():
-            fields = list(named_fields(type_))
+            # NumPy has no bit-fields, and wants each name once.
+            names = dict.fromkeys(field.name for field in named_fields(type_))
+            fields = [each for each in map(type_.member, names) if each and not each.bits]
             return np.dtype(
                 {
                     "names": [field.name for field in fields],

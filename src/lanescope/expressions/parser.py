@@ -11,10 +11,18 @@ from lanescope.errors import ExpressionError, UnknownNameError
 from lanescope.expressions import literals
 from lanescope.expressions.calls import is_builtin
 from lanescope.expressions.context import Scope
+from lanescope.expressions.cpp.tokens import CASTS, with_whole_names
 from lanescope.expressions.syntax import Form, Star, Syntax, TypeName
 from lanescope.expressions.tokens import Token, error_at, tokenize
-from lanescope.expressions.type_names import INTEGER_WORDS, QUALIFIERS, SPACES, TAGS, named_type
-from lanescope.symbols.types import Space, Vector
+from lanescope.expressions.type_names import (
+    CLASS_TAGS,
+    INTEGER_WORDS,
+    QUALIFIERS,
+    SPACES,
+    TAGS,
+    named_type,
+)
+from lanescope.symbols.types import Enumeration, Scalar, Space, Vector
 from lanescope.text import suggestion
 
 MAX_DEPTH = 64
@@ -22,7 +30,6 @@ MAX_DEPTH = 64
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "@", "+ -", "* / %")
 _PRECEDENCE = {symbol: rank for rank, level in enumerate(_LEVELS) for symbol in level.split()}
 _ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=")
-_TYPE_WORDS = {*INTEGER_WORDS, *QUALIFIERS, *SPACES, *TAGS}
 _TOO_DEEP = f"an expression nests at most {MAX_DEPTH} levels deep"
 _SET_VAR = "an expression cannot change a variable; `set var NAME = VALUE` does"
 _HINTS = {
@@ -35,14 +42,17 @@ _HINTS = {
 
 def check_syntax(text: str) -> None:
     """Raise ExpressionError if the text is no expression, whatever its names turn out to mean."""
-    parse(text, None)
+    try:
+        parse(text, None)
+    except ExpressionError as error:
+        try:
+            _Parser(text, None, is_cpp=True).whole()
+        except ExpressionError:
+            raise error from None
 
 
 def parse(text: str, scope: Scope | None) -> Syntax:
-    parser = _Parser(text, scope)
-    syntax = parser.expression()
-    parser.finish()
-    return syntax
+    return _Parser(text, scope).whole()
 
 
 def parse_assignment(text: str, scope: Scope) -> tuple[Syntax, str, Syntax]:
@@ -58,10 +68,17 @@ def parse_assignment(text: str, scope: Scope) -> tuple[Syntax, str, Syntax]:
 
 
 class _Parser:
-    def __init__(self, text: str, scope: Scope | None) -> None:
+    def __init__(self, text: str, scope: Scope | None, *, is_cpp: bool = False) -> None:
         self._text = text
         self._scope = scope
         self._tokens = tokenize(text)
+        self._is_cpp = is_cpp or (scope is not None and scope.language == "cuda")
+        if self._is_cpp:
+            self._tokens = with_whole_names(text, self._tokens, scope)
+        # `local` and `global` are ordinary names in CUDA.
+        self._spaces = {} if self._is_cpp else SPACES
+        self._tags = CLASS_TAGS if self._is_cpp else TAGS
+        self._type_words = {*INTEGER_WORDS, *QUALIFIERS, *self._spaces, *self._tags}
         self._index = 0
         self._nesting = 0
 
@@ -75,6 +92,11 @@ class _Parser:
 
     def error(self, message: str) -> ExpressionError:
         return error_at(self._text, self.next.position, message)
+
+    def whole(self) -> Syntax:
+        syntax = self.expression()
+        self.finish()
+        return syntax
 
     def finish(self) -> None:
         if self.next.kind != "end":
@@ -160,7 +182,7 @@ class _Parser:
         if type_name is None:
             return self._postfix(self._primary())
         is_vector = isinstance(named_type(type_name.base, self._scope), Vector)
-        if is_vector and not type_name.layers and self._accept("("):
+        if is_vector and not self._is_cpp and not type_name.layers and self._accept("("):
             return self._postfix(self._node("vector", "", *self._list(), type_name=type_name))
         with self._nested():
             return self._node("cast", "", self._unary(), type_name=type_name)
@@ -203,7 +225,9 @@ class _Parser:
             inner = self.expression()
             self._expect(")")
             return inner
-        if token.kind == "name" and token.text not in _TYPE_WORDS:
+        if self._is_cpp and token.kind == "name" and (cast := self._cpp_cast()):
+            return cast
+        if token.kind == "name" and token.text not in self._type_words:
             return self._node("name", self.take().text)
         if token.kind == "history":
             return self._node("history", self.take().text)
@@ -215,21 +239,43 @@ class _Parser:
             raise self.error(str(error)) from None
         return self._node("number" if token.kind == "number" else "character", self.take().text)
 
+    def _cpp_cast(self) -> Syntax | None:
+        """Parse `static_cast<TYPE>(x)` or `TYPE(x)` if that is what comes next."""
+        word = self.next.text
+        if word in CASTS:
+            self.take()
+            self._expect("<")
+            type_name = self._type_name()
+            self._expect(">")
+        elif self._tokens[self._index + 1].text == "(" and (
+            word in INTEGER_WORDS or isinstance(named_type(word, self._scope), Scalar | Enumeration)
+        ):
+            type_name = TypeName(self.take().text, None, ())
+        else:
+            return None
+        self._expect("(")
+        operand = self.expression()
+        self._expect(")")
+        return self._node("cast", word if word in CASTS else "", operand, type_name=type_name)
+
     def _parenthesized_type(self) -> TypeName | None:
         """Parse `(TYPE)` if that is what comes next."""
         start = self._index
         if self.next.text != "(" or (first := self._tokens[start + 1]).kind != "name":
             return None
-        is_known = first.text in _TYPE_WORDS or named_type(first.text, self._scope) is not None
+        is_known = first.text in self._type_words or named_type(first.text, self._scope) is not None
         if not is_known and self._scope is not None and self._scope.lookup(first.text) is not None:
             return None
+        after = self._tokens[start + 2 : start + 4]
+        if self._is_cpp and len(after) == 2 and after[0].text == "(" and after[1].text != "*":
+            return None  # As in `(float(x) / 2)`.
         try:
             self._expect("(")
             type_name = self._type_name()
             self._expect(")")
         except ExpressionError:
             # Without a scope, a variable may yet hide a name such as `uint`.
-            if first.text in _TYPE_WORDS or (is_known and self._scope is not None):
+            if first.text in self._type_words or (is_known and self._scope is not None):
                 raise
             self._index = start
             return None
@@ -257,7 +303,7 @@ class _Parser:
         while self.next.kind == "name":
             words.append(self.take().text)
             space = self._qualifiers() or space
-        if not words or words[-1] in TAGS:
+        if not words or words[-1] in self._tags:
             raise self._expected("a type's name")
         layers = self._declarator()
         if len(layers) > MAX_DEPTH:
@@ -266,7 +312,7 @@ class _Parser:
 
     def _qualifiers(self) -> Space | None:
         space = None
-        while self.next.text in SPACES or self.next.text in QUALIFIERS:
+        while self.next.text in self._spaces or self.next.text in QUALIFIERS:
             space = SPACES.get(self.take().text, space)
         return space
 

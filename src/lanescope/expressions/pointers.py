@@ -6,10 +6,11 @@ is outside `in`, whatever lies at that address, and `&x` works for a variable th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lanescope.expressions.context import Place, State
+from lanescope.expressions.data import Data
 from lanescope.expressions.layout import innermost, lane_name, named_fields
 from lanescope.symbols.types import Array, Opaque, Pointer, Record, Space, Type, Vector
 
@@ -26,11 +27,19 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Referent:
+    data: Data
+    pointees: Mapping[int, Pointee]
+
+
+@dataclass(frozen=True)
 class Pointee:
     """What a pointer in a value pointed to when the value was read."""
 
     place: Place
     label: str
+    referent: Referent | None = None
+    """For a reference, the value that was there."""
 
 
 def target_at(state: State, space: Space, address: int | str) -> Target:
@@ -96,9 +105,9 @@ def _path(type_: Type | None, offset: int, wanted: Type) -> tuple[str, bool]:
     ways = []
     if isinstance(type_, Record) and not (offset == 0 and isinstance(wanted, Opaque)):
         for field in named_fields(type_):
-            if 0 <= offset - field.offset < field.type.size:
+            if offset in field.span and not field.bits:
                 path, found = _path(field.type, offset - field.offset, wanted)
-                ways.append((f".{field.name}{path}", found))
+                ways.append((path if field.is_base else f".{field.name}{path}", found))
     elif isinstance(type_, Vector) and wanted == type_.element:
         lane, rest = divmod(offset, type_.element.size)
         if not rest and 0 <= lane < type_.lanes:

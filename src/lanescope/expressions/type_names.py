@@ -2,6 +2,7 @@
 
 from lanescope.errors import ExpressionError, UnknownNameError
 from lanescope.expressions.context import Enumerator, Scope
+from lanescope.expressions.cpp.types import CUDA_TYPES
 from lanescope.expressions.syntax import Star, TypeName
 from lanescope.symbols.types import (
     BOOL,
@@ -21,6 +22,7 @@ from lanescope.text import suggestion
 
 VECTOR_LANES = (2, 3, 4, 8, 16)
 TAGS = ("struct", "union", "enum")
+CLASS_TAGS = (*TAGS, "class")
 QUALIFIERS = ("const", "volatile", "restrict", "__restrict")
 INTEGER_WORDS = ("signed", "unsigned", "char", "short", "int", "long")
 SPACES = {
@@ -53,7 +55,8 @@ def named_type(name: str, scope: Scope | None) -> Type | None:
     """The type with this name, unless a variable or enumerator hides it."""
     meaning = scope.lookup(name) if scope is not None else None
     if meaning is None:
-        return VOID if name == "void" else NUMERIC_TYPES.get(name)
+        built_in = CUDA_TYPES if scope is not None and scope.language == "cuda" else NUMERIC_TYPES
+        return VOID if name == "void" else built_in.get(name)
     return None if isinstance(meaning, Variable | Enumerator) else meaning
 
 
@@ -71,6 +74,8 @@ def resolve_type(name: TypeName, scope: Scope, operand: Type | None = None) -> T
         if isinstance(layer, Star):
             outer_stars -= 1
             default = inherited[outer_stars] if outer_stars < len(inherited) else Space.PRIVATE
+            if scope.language == "cuda":
+                default = Space.GENERIC
             type_, space = Pointer(type_, space or default), layer.space
         else:
             type_ = Array(type_, layer)
@@ -81,6 +86,11 @@ def resolve_type(name: TypeName, scope: Scope, operand: Type | None = None) -> T
 
 def _base_type(base: str, scope: Scope) -> Type:
     words = base.split()
+    if scope.language == "cuda":
+        if words.count("long") == 2:
+            words.remove("long")
+        if words[0] in CLASS_TAGS and scope.lookup(base) is None:
+            base = base.partition(" ")[2]
     if all(word in INTEGER_WORDS for word in words):
         signs = [word for word in words if word.endswith("signed")]
         width = _INTEGER_SPELLINGS.get(" ".join(sorted(w for w in words if w not in signs)))

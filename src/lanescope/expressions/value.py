@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,26 @@ from lanescope.errors import ExpressionError
 from lanescope.expressions.context import Place
 from lanescope.expressions.data import Data
 from lanescope.expressions.formatting import format_data
+from lanescope.expressions.lanes import bit_field
 from lanescope.expressions.layout import (
     innermost,
     lane_name,
+    member_names,
     named_fields,
     numpy_dtype,
     significant_bytes,
 )
 from lanescope.expressions.pointers import Pointee
-from lanescope.symbols.types import Array, Opaque, Record, Type, Vector, swizzle_lanes
+from lanescope.symbols.types import (
+    Array,
+    Field,
+    Opaque,
+    Pointer,
+    Record,
+    Type,
+    Vector,
+    swizzle_lanes,
+)
 from lanescope.text import suggestion
 
 
@@ -36,7 +47,9 @@ class Value:
     pointees: Mapping[int, Pointee] = field(default_factory=dict)
     """What the pointers in the value point to, by their offsets in it."""
     description: str | None = None
-    """What stands for an image, sampler or event."""
+    """What stands for an image, sampler or event, or for a variable that the compiler dropped."""
+    as_compiled: bool = False
+    """Whether it comes from a variable to which the compiler may have dropped assignments."""
 
     @property
     def is_known(self) -> bool:
@@ -80,7 +93,7 @@ class Value:
         match self.type:
             case Record():
                 for member in named_fields(self.type):
-                    yield member.name, self._part(member.type, member.offset)
+                    yield member.name, self._member(member)
             case Vector():
                 for lane in range(self.type.lanes):
                     yield lane_name(self.type, lane), self[lane]
@@ -95,17 +108,34 @@ class Value:
         type_ = self.type
         if isinstance(key, str):
             if isinstance(type_, Record) and key and (member := type_.member(key)):
-                return self._part(member.type, member.offset)
+                return self._member(member)
             lanes = swizzle_lanes(key, type_.lanes) if isinstance(type_, Vector) else None
             if lanes is not None and len(lanes) == 1:
                 return self[lanes[0]]
-            names = [each.name for each in named_fields(type_)] if isinstance(type_, Record) else []
+            names = member_names(type_)
             raise ExpressionError(f"{type_.name} has no member {key}{suggestion(key, names)}")
         if isinstance(type_, Array | Vector):
             length = type_.length if isinstance(type_, Array) else type_.lanes
             if 0 <= key < length:
                 return self._part(type_.element, int(key) * type_.element.size)
         raise ExpressionError(f"{type_.name} has no element {key}")
+
+    def _member(self, member: Field) -> Value:
+        if member.bits is not None:
+            holder = self.data.part(member.span.start, len(member.span))
+            data = bit_field(holder, member.bits[0] % 8, member.bits[1], member.type)
+            return Value(member.type, data, as_compiled=self.as_compiled)
+        part = self._part(member.type, member.offset)
+        pointee = part.pointees.get(0)
+        if isinstance(part.type, Pointer) and pointee and (referent := pointee.referent):
+            return replace(
+                part,
+                type=part.type.target,
+                data=referent.data,
+                place=pointee.place,
+                pointees=referent.pointees,
+            )
+        return part
 
     def _part(self, type_: Type, offset: int) -> Value:
         place = self.place and Place(self.place.storage, self.place.offset + offset)
@@ -116,7 +146,8 @@ class Value:
             for start in starts
             if start in inside and start in self.pointees
         }
-        return Value(type_, self.data.part(offset, type_.size), place, pointees)
+        data = self.data.part(offset, type_.size)
+        return Value(type_, data, place, pointees, as_compiled=self.as_compiled)
 
     def same_as(self, other: Value) -> bool:
         """Whether the same parts are known, and have the same bits. Padding does not count."""

@@ -110,6 +110,12 @@ class Field:
     bits: tuple[int, int] | None = None
     """A bit-field's lowest bit, counted from the lowest of the byte at `offset`, and its width."""
 
+    @property
+    def span(self) -> range:
+        """The bytes of the record that hold a part of it."""
+        low, width = self.bits or (0, 8 * self.type.size)
+        return range(self.offset + low // 8, self.offset + (low + width + 7) // 8)
+
 
 @dataclass(frozen=True)
 class Record:
@@ -124,7 +130,7 @@ class Record:
 
     def member(self, name: str) -> Field | None:
         """Find a member, looking inside anonymous ones too, and then inside base classes."""
-        for candidate in sorted(self.fields, key=lambda member: member.is_base):
+        for candidate in sorted(self.fields, key=lambda each: (each.is_base, not each.name)):
             if candidate.name == name:
                 return candidate
             is_open = candidate.is_base or not candidate.name
@@ -180,7 +186,10 @@ def leaves(type_: Type, offset: int = 0) -> Iterator[tuple[int, Scalar | Pointer
                 yield from leaves(type_.element, offset + index * type_.element.size)
         case Record():
             for member in type_.fields:
-                yield from leaves(member.type, offset + member.offset)
+                if member.bits is None:
+                    yield from leaves(member.type, offset + member.offset)
+                else:
+                    yield from ((offset + byte, UCHAR) for byte in member.span)
 
 
 def swizzle_lanes(selector: str, lanes: int) -> tuple[int, ...] | None:
