@@ -21,11 +21,12 @@ from pathlib import Path
 from lanescope.cuda.pinning.functions import Selection, device_functions
 from lanescope.cuda.pinning.model import Function
 from lanescope.cuda.pinning.parse import Parsed, Place
-from lanescope.cuda.pinning.pins import pinnable, with_pins
+from lanescope.cuda.pinning.pins import with_pins
 
 _UNIT = "/lanescope/unit.cu"
 _STANDARD = re.compile(r"--c\+\+(\d\d)")
 _PLACE = re.compile(r"^(.+?)\((\d+)\): (?:error|note)(.*)", re.MULTILINE)
+_REASON = re.compile(r"error[^:\n]*: (.*)")
 _ABOUT_WARNINGS = ("-w", "--promote_warnings")
 _MOST_ATTEMPTS = 6
 
@@ -48,7 +49,7 @@ def main(command: list[str]) -> int:
         return 0
     functions = reading.result()
     _note_gaps(functions)
-    functions = [f for f in functions if any(g.slot and pinnable(g) for g in f.groups)]
+    functions = [f for f in functions if any(g.slot and g.pinnable for g in f.groups)]
     return _compile_pinned(command, source, text, functions) if functions else 0
 
 
@@ -79,11 +80,16 @@ def _compile_pinned(command: list[str], source: str, text: bytes, functions: lis
             result = subprocess.run(quiet, capture_output=True, check=False)
             if result.returncode == 0:
                 return 0
+            if lambdas := [f for f in functions if f.is_lambda and not f.is_constexpr]:
+                for function in lambdas:  # It may be part of a constant without saying so.
+                    function.is_constexpr = True
+                continue
             log = os.fsdecode(result.stderr + result.stdout)
             culprits = functions if attempt == _MOST_ATTEMPTS else _culprits(log, functions)
+            reason = match[1] if (match := _REASON.search(log)) else "no reason given"
             for function in culprits:
                 where = f"{function.place.file}({function.place.line})"
-                _note(where, f"the variables of {function.name} are not pinned: nvcc refuses pins")
+                _note(where, f"{function.name} is not pinned, as nvcc then fails: {reason}")
             functions = [function for function in functions if function not in culprits]
             if not functions:
                 break
@@ -100,7 +106,7 @@ def _culprits(log: str, functions: list[Function]) -> list[Function]:
             blamed.add(around[-1])
     return (
         [function for function in functions if function in blamed]
-        or [function for function in functions if function.is_constexpr or function.is_lambda]
+        or [function for function in functions if function.is_constexpr]
         or functions
     )
 
@@ -110,9 +116,9 @@ def _note_gaps(functions: list[Function]) -> None:
         for file, line in function.unread:
             _note(f"{file}({line})", "what is declared here is not pinned: Clang cannot read it")
         for group in function.groups:
-            for variable in pinnable(group) if group.slot is None else ():
+            for variable in group.pinnable if group.slot is None else ():
                 file, line = variable.place
-                _note(f"{file}({line})", f"{variable.name} is not pinned: no statement fits here")
+                _note(f"{file}({line})", f"{variable.name} cannot be pinned where it is declared")
 
 
 def _note(where: str, what: str) -> None:

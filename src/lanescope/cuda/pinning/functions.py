@@ -107,6 +107,7 @@ class _Reader:
         )
         if not on_device or b"consteval" in header:
             return None
+        is_constexpr |= is_lambda and enclosing is not None and enclosing.is_constexpr
         place, last_line = place_of(cursor.location), place_of(body.extent.end).line
         name = "a lambda" if is_lambda else cursor.spelling
         function = Function(name, self._source, place, last_line, is_constexpr, is_lambda)
@@ -114,7 +115,7 @@ class _Reader:
         variables = [_variable(each, (place.line, last_line)) for each in parameters]
         # A __shared__ or __device__ object needs its constructor and destructor to stay empty.
         if _has_this(cursor) and (parameters or not _does_nothing(cursor, body)):
-            variables.insert(0, Variable("this", Holding.THIS, place, (place.line, last_line)))
+            variables.insert(0, Variable("this", Holding.THIS, 0, place, (place.line, last_line)))
         if variables and not cursor.is_default_method():
             slot = slots.inside_block(self._text, body)
             function.groups.append(Group(tuple(variables), place.line, slot))
@@ -127,14 +128,18 @@ class _Reader:
             self._control(cursor, children, function)
 
     def _block(self, block: Cursor, statements: list[Cursor], function: Function) -> None:
-        first_case = next((i for i, s in enumerate(statements) if s.kind in slots.CASES), 0)
+        first_case = next((i for i, s in enumerate(statements) if s.kind in slots.CASES), None)
         for index, statement in enumerate(statements):
             while statement.kind in _LABELS:
                 *_, statement = statement.get_children()
             if statement.kind == CursorKind.DECL_STMT and (found := _declared([statement], block)):
                 slot = slots.after_declaration(self._text, statement)
-                if index < first_case:
-                    slot = slots.after_first_case(self._text, block)
+                if first_case is not None:
+                    # nvcc describes variables where their block begins: in a switch, nowhere.
+                    cases = slots.cases_of(self._text, block) if index >= first_case else None
+                    function.new_blocks.update([cases] if cases else [])
+                    slot = slot if cases else None
+                slot = slot if self._can_rename(found, block) else None
                 function.groups.append(Group(found, found[-1].place.line, slot))
         if slots.inside_block(self._text, block):
             self._find_unread(block, statements, function)
@@ -142,12 +147,46 @@ class _Reader:
     def _control(self, statement: Cursor, children: list[Cursor], function: Function) -> None:
         """The variables that are declared between the parentheses."""
         first_body = self._first_body(statement, children)
-        if variables := _declared(children[:first_body], statement):
+        head = [*self._hidden_variables(statement, function), *children[:first_body]]
+        if variables := _declared(head, statement):
             line = place_of(statement.extent.start).line
-            function.groups += [Group(variables, line, s) for s in self._slots(statement, children)]
+            found = self._slots(statement, children)
+            # Only the bindings of a range-based `for` have no use before its body.
+            loop = children[first_body] if statement.kind == CursorKind.CXX_FOR_RANGE_STMT else None
+            found = found if self._can_rename(variables, loop) else [None]
+            function.groups += [Group(variables, line, slot) for slot in found]
         for body in children[first_body:]:
             if variables := _declared([body], body):
                 function.groups.append(Group(variables, variables[-1].place.line, None))
+
+    def _hidden_variables(self, statement: Cursor, function: Function) -> list[Cursor]:
+        """libclang hides the init-statement of these two. Its variables are found by their uses."""
+        if statement.kind not in (CursorKind.SWITCH_STMT, CursorKind.CXX_FOR_RANGE_STMT):
+            return []
+        start = statement.extent.start.offset
+        end = slots.end_of_init(self._text, start)
+        if end is None:
+            return []
+        names = (c for c in statement.walk_preorder() if c.kind == CursorKind.DECL_REF_EXPR)
+        used = [
+            variable
+            for name in names
+            if (variable := name.referenced) is not None
+            and start < variable.location.offset < end
+            and variable.location.file.name == self._source
+        ]
+        if not used:
+            function.unread.append(place_of(statement.location))
+        return used
+
+    def _can_rename(self, variables: tuple[Variable, ...], scope: Cursor | None) -> bool:
+        """Whether references can stand for the structured bindings: `decltype` could tell."""
+        bindings = [each for each in variables if each.holding == Holding.BINDING]
+        if not bindings or scope is None:
+            return not bindings
+        is_written = all(self._text.startswith(b.name.encode(), b.offset) for b in bindings)
+        uses = words(self._text, bindings[0].offset, scope.extent.end.offset)
+        return is_written and not {b"decltype", b"__decltype"}.intersection(uses)
 
     def _first_body(self, statement: Cursor, children: list[Cursor]) -> int:
         is_if = statement.kind == CursorKind.IF_STMT and len(children) > 2
@@ -173,7 +212,7 @@ class _Reader:
 
 
 def _declared(cursors: list[Cursor], scope: Cursor) -> tuple[Variable, ...]:
-    declarations = []
+    declarations: list[Cursor] = []
     for cursor in cursors:
         declarations += cursor.get_children() if cursor.kind == CursorKind.DECL_STMT else [cursor]
     names = {}
@@ -194,12 +233,14 @@ def _variable(declaration: Cursor, scope_lines: tuple[int, int]) -> Variable:
     if declaration.kind == CursorKind.PARM_DECL:
         if declaration.type.spelling.endswith("..."):
             holding = Holding.PACK
-    elif declaration.kind == CursorKind.VAR_DECL and (
-        declaration.storage_class in (StorageClass.STATIC, StorageClass.EXTERN)
-        or any(child.kind == CursorKind.CUDASHARED_ATTR for child in declaration.get_children())
+    elif declaration.kind == CursorKind.UNEXPOSED_DECL:
+        holding = Holding.BINDING
+    elif declaration.storage_class in (StorageClass.STATIC, StorageClass.EXTERN) or any(
+        child.kind == CursorKind.CUDASHARED_ATTR for child in declaration.get_children()
     ):
         holding = Holding.STATIC
-    return Variable(declaration.spelling, holding, place_of(declaration.location), scope_lines)
+    location = declaration.location
+    return Variable(declaration.spelling, holding, location.offset, place_of(location), scope_lines)
 
 
 def _has_this(function: Cursor) -> bool:

@@ -12,6 +12,7 @@ class Holding(Enum):
     OBJECT = auto()
     PACK = auto()
     THIS = auto()
+    BINDING = auto()  # A structured binding.
     STATIC = auto()  # In shared or global memory, where nvcc keeps every store without a pin.
 
 
@@ -19,6 +20,7 @@ class Holding(Enum):
 class Variable:
     name: str
     holding: Holding
+    offset: int
     place: Place
     scope_lines: tuple[int, int]
 
@@ -40,6 +42,10 @@ class Group:
     line: int
     slot: Slot | None
 
+    @property
+    def pinnable(self) -> list[Variable]:
+        return [variable for variable in self.variables if variable.holding != Holding.STATIC]
+
 
 @dataclass(eq=False)
 class Function:
@@ -50,6 +56,7 @@ class Function:
     is_constexpr: bool
     is_lambda: bool
     groups: list[Group] = field(default_factory=list)
+    new_blocks: set[tuple[int, int]] = field(default_factory=set)  # Ranges to put in braces.
     unread: list[Place] = field(default_factory=list)  # Statements that Clang gave up on.
 
     def holds(self, place: Place) -> bool:

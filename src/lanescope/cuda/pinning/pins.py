@@ -1,19 +1,16 @@
 """Write pins into a text, and leave every line its number."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from lanescope.cuda.pinning.model import Function, Group, Holding, Slot, Variable
 
-_AT_RUN_TIME = "!__builtin_is_constant_evaluated()"
+# The declaration marks a pin in a binary's PTX too, where fatbinary has removed the comments.
+_PTX = "{ .reg .pred %%lanescope_pin; } // lanescope pin"
+_HIDDEN = "__lanescope_"
 
 
 def with_pins(text: bytes, functions: Iterable[Function]) -> bytes:
-    insertions = {
-        (group.slot.offset, _insertion(function, group, group.slot)): None
-        for function in functions
-        for group in function.groups
-        if group.slot is not None and pinnable(group)
-    }
+    insertions = [each for function in functions for each in _insertions(function)]
     pieces, start = [], 0
     for offset, insertion in sorted(insertions, key=lambda each: each[0]):
         pieces += [text[start:offset], insertion.encode()]
@@ -21,25 +18,50 @@ def with_pins(text: bytes, functions: Iterable[Function]) -> bytes:
     return b"".join([*pieces, text[start:]])
 
 
-def pinnable(group: Group) -> list[Variable]:
-    return [variable for variable in group.variables if variable.holding != Holding.STATIC]
+def _insertions(function: Function) -> Iterator[tuple[int, str]]:
+    yield from ((start, " { ") for start, _ in function.new_blocks)
+    for group in function.groups:
+        if group.slot is None or not group.pinnable:
+            continue
+        code = _code(group, group.slot, function.is_constexpr)
+        if group.line != group.slot.line:
+            code = f"\n#line {group.line}\n{code}\n#line {group.slot.line}\n"
+        yield group.slot.offset, f" {code} "
+        yield from ((variable.offset, _HIDDEN) for variable in _bindings(group))
+    yield from ((end, " } ") for _, end in function.new_blocks)
 
 
-def _insertion(function: Function, group: Group, slot: Slot) -> str:
-    code = " ".join(_pin(variable) for variable in pinnable(group))
-    if slot.is_prefix:
-        # This needs no closing brace, and its own `else` keeps a later one with its `if`.
-        guard = f"{_AT_RUN_TIME} && " if function.is_constexpr else ""
-        code = f"if ({guard}({{ {code} false; }})) {{}} else"
-    elif function.is_constexpr:
-        code = f"if ({_AT_RUN_TIME}) {{ {code} }}"
-    if group.line == slot.line:
-        return f" {code} "
-    return f"\n#line {group.line}\n{code}\n#line {slot.line}\n"
+def _code(group: Group, slot: Slot, is_constexpr: bool) -> str:
+    # nvcc describes no structured binding, so each is renamed, and a reference takes its name.
+    # Taking the address refuses a bit-field, of which a reference would hold a stale copy.
+    references = [
+        f"auto &{each.name} = *__builtin_addressof({_HIDDEN}{each.name});"
+        for each in _bindings(group)
+    ]
+    pins = [_pin(variable, is_constexpr) for variable in group.pinnable]
+    if not slot.is_prefix:
+        return " ".join([*references, *(f"{pin};" for pin in pins)])
+    # A prefix needs no closing brace, and its own `else` keeps a later one with its `if`.
+    if is_constexpr:
+        condition = f"({', '.join(pins)}, false)"
+    else:
+        condition = f"({{ {'; '.join(pins)}; false; }})"
+    heads = [*(f"{reference} false" for reference in references), condition]
+    return " ".join(f"if ({head}) {{}} else" for head in heads)
 
 
-def _pin(variable: Variable) -> str:
+def _pin(variable: Variable, is_constexpr: bool) -> str:
     is_this = variable.holding == Holding.THIS
     address = "this" if is_this else f"__builtin_addressof({variable.name})"
-    pin = f'asm volatile("// lanescope pin" :: "l"({address}) : "memory");'
-    return f"(({{ {pin} }}), ...);" if variable.holding == Holding.PACK else pin
+    if is_constexpr:
+        # Before C++20, `asm` makes a function unfit for constants. An assumption holds as well.
+        assumption = f"__builtin_assume({address} != nullptr)"
+        pin = expression = f"((void)(__builtin_is_constant_evaluated() || ({assumption}, true)))"
+    else:
+        pin = f'asm volatile("{_PTX}" :: "l"({address}) : "memory")'
+        expression = f"({{ {pin}; }})"
+    return f"({expression}, ...)" if variable.holding == Holding.PACK else pin
+
+
+def _bindings(group: Group) -> list[Variable]:
+    return [variable for variable in group.variables if variable.holding == Holding.BINDING]

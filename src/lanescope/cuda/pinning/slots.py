@@ -55,6 +55,20 @@ def after_first_case(text: bytes, body: Cursor) -> Slot | None:
     return None
 
 
+def cases_of(text: bytes, body: Cursor) -> tuple[int, int] | None:
+    """The range of a `switch` from after its first label to before its closing brace."""
+    first, end = after_first_case(text, body), body.extent.end.offset - 1
+    return (first.offset, end) if first and text.startswith(b"}", end) else None
+
+
+def end_of_init(text: bytes, start: int) -> int | None:
+    """The first semicolon between the parentheses of the `for` or `switch` at `start`."""
+    if next(tokens(text, start)).text not in (b"for", b"switch"):
+        return None
+    head = tokens(text, start, after_parentheses(text, start))
+    return next((token.start for token in head if token.text == b";"), None)
+
+
 def is_if_constexpr(text: bytes, statement: Cursor, children: list[Cursor]) -> bool:
     start = statement.extent.start.offset
     return words(text, start, children[0].extent.start.offset)[:2] == [b"if", b"constexpr"]
