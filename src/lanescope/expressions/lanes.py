@@ -102,7 +102,7 @@ def fit(lane: Lane, scalar: Scalar) -> Lane:
         return wrap(int(lane), scalar)
     layout = _layout(scalar, 1)
     try:
-        return float(struct.unpack(layout, struct.pack(layout, lane))[0])
+        return float(struct.unpack(layout, struct.pack(layout, float(lane)))[0])
     except OverflowError:
         return math.copysign(math.inf, lane)
 

@@ -83,7 +83,7 @@ def implicit_member(name: str, scope: Scope) -> Expression | None:
     if name == "this":
         objects = list(_objects(scope))
         return access.address_of(objects[-1]) if len(objects) > 1 else None
-    if _is_local(scope.lookup(name)):
+    if name.startswith("::") or _is_local(scope.lookup(name)):
         return None
     owner, _, plain = name.rpartition("::")
     for whole in _objects(scope):

@@ -1,0 +1,1 @@
+"""Expressions in CUDA frames, on the host and as PTX."""
