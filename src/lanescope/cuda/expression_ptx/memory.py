@@ -11,6 +11,8 @@ from lanescope.cuda.expression_ptx import numbers
 from lanescope.cuda.expression_ptx.code import Code
 from lanescope.expressions import tree
 from lanescope.expressions.lanes import element_of
+from lanescope.expressions.layout import significant_bytes
+from lanescope.symbols.types import Type
 
 Piece = tuple[int, int, str]
 """An offset, a size of 1, 2, 4 or 8, and a .b64 register with those bytes, zero-extended."""
@@ -28,13 +30,14 @@ def moved(code: Code, address: Address, offset: int) -> Address:
     return Address(code.compute("add.s64", address.register, offset), address.is_safe)
 
 
-def chunks(size: int) -> Iterator[tuple[int, int]]:
-    """Offsets and sizes of pieces that cover so many bytes."""
-    offset = 0
-    for width in (8, 4, 2, 1):
-        while offset + width <= size:
+def chunks(type_: Type) -> Iterator[tuple[int, int]]:
+    """Offsets and sizes of pieces that cover all but padding, where a derived class may live."""
+    wanted, offset = significant_bytes(type_), 0
+    while offset < type_.size:
+        width = next((n for n in (8, 4, 2, 1) if wanted[offset : offset + n].sum() == n), 0)
+        if width:
             yield offset, width
-            offset += width
+        offset += width or 1
 
 
 def _is_aligned(code: Code, address: Address, size: int) -> str:

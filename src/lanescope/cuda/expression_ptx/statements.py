@@ -86,7 +86,7 @@ def _pieces(code: Code, values: Values, node: Expression) -> list[Piece]:
     address = values.accessible(node)
     return [
         (offset, width, memory.load(code, memory.moved(code, address, offset), width))
-        for offset, width in memory.chunks(size)
+        for offset, width in memory.chunks(node.type)
     ]
 
 

@@ -1,5 +1,6 @@
 """Members and base classes, as C++ finds them."""
 
+import re
 from collections.abc import Iterator
 
 from lanescope.errors import ExpressionError, UnknownNameError
@@ -63,8 +64,15 @@ def as_class(whole: Expression, name: str) -> Expression:
 
 
 def _base_offset(derived: Type, base: Type) -> int | None:
-    paths = paths_to(derived, base.name) if isinstance(base, Record) else []
-    paths = [path for path in paths if path and path[-1].type == base]
+    if not isinstance(base, Record) or derived == base:
+        return None
+    # As a base, a class may lack its tail padding and its namespace, so only names are compared.
+    plain = re.sub(r"^(?:\w+::)+", "", base.name)
+    paths = [
+        path
+        for path in paths_to(derived, plain)
+        if path and path[-1].type.name in (base.name, plain)
+    ]
     if len(paths) > 1:
         raise ExpressionError(f"{derived.name} has the base class {base.name} more than once")
     return sum(each.offset for each in paths[0]) if paths else None
@@ -73,8 +81,8 @@ def _base_offset(derived: Type, base: Type) -> int | None:
 def upcast(operand: Expression, type_: Type) -> Expression:
     """An object or pointer as its base class, if that is what the type asks for."""
     source = operand.type
-    if isinstance(source, Record) and _base_offset(source, type_) is not None:
-        return as_class(operand, type_.name)
+    if isinstance(source, Record) and (offset := _base_offset(source, type_)) is not None:
+        return tree.Member(type_, operand, type_.name, offset)
     if isinstance(source, Pointer) and isinstance(type_, Pointer):
         offset = _base_offset(source.target, type_.target)
         if offset is not None:
