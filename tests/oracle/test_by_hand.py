@@ -28,7 +28,8 @@ def write_case(text, folder):
     writer = CaptureWriter(folder)
     source = f"{PRELUDE}\n#line 1\n{text.replace(MARK, '(void)0; // ')}"
     blob = writer.add_blob(source.encode())
-    unit = model.Unit(name="case.cl", text=blob, options="-w", directory=str(folder))
+    options = "-w " + text.partition("// options: ")[2].partition("\n")[0]
+    unit = model.Unit(name="case.cl", text=blob, options=options, directory=str(folder))
     writer.add_program(model.Program(index=0, units=[unit]))
     contents = [np.zeros(128, np.int32).tobytes(), np.arange(128, dtype=np.int32).tobytes()]
     launch = model.Launch(

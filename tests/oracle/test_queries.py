@@ -25,9 +25,13 @@ def nameable(site):
 
 
 def value_at(stop, variable):
-    """None while it is not assigned."""
-    cells = stop.cells[stop.frames[0].storages[variable]]
-    return None if None in cells[:1] else decode(variable.type, cells)
+    return value_in(stop.cells[stop.frames[0].storages[variable]], variable)
+
+
+def value_in(cells, variable):
+    """None until all of it is assigned."""
+    is_assigned = all(cells[at] is not None for at in significant(variable.type))
+    return decode(variable.type, cells) if is_assigned else None
 
 
 def selective_conditions(kernel):
@@ -103,6 +107,10 @@ def test_across_gives_each_work_items_value_at_the_same_visit(debugger, kernel):
         at = tuple(np.subtract(other.global_id[: across.reached.ndim], kernel.launch.global_offset))
         at, wanted = at[::-1], values.get(other)
         where = f"{variable.name} at {item.stops[index].site.line} in {other.global_id}"
+        if other in values and wanted is None and isinstance(variable.type, Vector):
+            # The device does not follow which lanes are assigned, and must own up to that.
+            assert across.uninitialized[at] or "never set" in across.caveat, where
+            continue
         assert across.reached[at] == (wanted is not None), where
         assert across.uninitialized[at] == (other in values and wanted is None), where
         assert wanted is None or np.array_equal(across.values[at], wanted), where
@@ -136,7 +144,7 @@ def test_a_watchpoint_stops_after_each_change(debugger, kernel):
     first = next(
         index
         for index, stop in enumerate(item.stops)
-        if variable in nameable(stop.site) and None not in stop.cells[storage][:1]
+        if variable in nameable(stop.site) and value_in(stop.cells[storage], variable) is not None
     )
     go_to(debugger, item, first)
     debugger.add_watchpoint(variable.name)
