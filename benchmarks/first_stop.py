@@ -29,10 +29,9 @@ def milliseconds(action: Callable[[], object], times: int) -> str:
     return f"median {statistics.median(taken):.2f} ms, slowest {max(taken):.2f} ms"
 
 
-def measure(n: int, stamp: Path, is_last: bool) -> None:
-    command = [sys.executable, host.__file__, str(n), str(stamp), secrets.token_hex(8)]
+def measure(command: list[str], last_line: str, n: int, stamp: Path, is_last: bool) -> None:
     with lanescope.Debugger.for_program(command) as d:
-        d.add_breakpoint("matmul.cl:16", f"x == {n - 1} && y == {n - 1}")
+        d.add_breakpoint(last_line, f"x == {n - 1} && y == {n - 1}")
         stop = d.run()
         seconds = time.monotonic() - float(stamp.read_text())
         a, b = host.factors(n)
@@ -49,8 +48,10 @@ def measure(n: int, stamp: Path, is_last: bool) -> None:
 def main() -> None:
     n = int(sys.argv[1]) if len(sys.argv) > 1 else 1024
     with tempfile.TemporaryDirectory() as folder:
+        stamp = Path(folder, "stamp")
         for run in range(RUNS):
-            measure(n, Path(folder, "stamp"), is_last=run == RUNS - 1)
+            command = [sys.executable, host.__file__, str(n), str(stamp), secrets.token_hex(8)]
+            measure(command, "matmul.cl:16", n, stamp, is_last=run == RUNS - 1)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ _PROGRAMS = [
     Program(
         "shuffle",
         ("shuffle.cu",),
-        kernel="reduce*",
+        kernel="reduce<float, 128>",
         condition="i == 197",
         variables="in sums votes partial i lane warp mine is_odd odd_lanes any_large of_warp total",
         values={
@@ -105,7 +105,7 @@ _PROGRAMS = [
         kernel="histogram",
         condition="i == 67",
         variables="in bins largest counts i owns_bin value bin alike",
-        values={"value": "4489", "bin": "1", "counts": "{16, 32, 0, 0, 16, 0, 0, 0}"},
+        values={"value": "4489", "bin": "1", "alike": "32"},
     ),
     Program(
         "units",
