@@ -3,9 +3,9 @@
 import pytest
 
 import lanescope
-from tests.replay.support import DEVICE
+from tests.replay.support import DEVICE, make_capture
 
-from .support import KERNELS, one_work_item, traced
+from .support import COUNTING, KERNELS, one_work_item, traced
 
 
 @pytest.mark.parametrize("path", sorted(KERNELS.glob("*.cl")), ids=lambda path: path.stem)
@@ -25,3 +25,16 @@ def test_long_long_shows_all_its_bits(tmp_path):
         debugger.run()
         shown = {"8": "-5", "16": f"{{low = {2**64 - 5}, high = -1}}"}
         assert str(debugger.evaluate("wide[1]")) == shown[str(debugger.evaluate("size"))]
+
+
+def test_intel_block_writes(tmp_path):
+    source = """kernel void k(global uint *data) {
+        uint value = data[get_global_id(0)];
+    #ifdef cl_intel_subgroups
+        if (get_sub_group_id() == 0) intel_sub_group_block_write2(data + 32, (uint2)(value, 7));
+    #endif
+    }"""
+    status, reason = traced(
+        make_capture(tmp_path, source, COUNTING, group=(16,), global_size=(16,))
+    )
+    assert status == "identical", reason

@@ -23,6 +23,8 @@ _CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include
 
 class ParsedUnit:
     def __init__(self, number: int, expanded: Expanded, dialect: Dialect) -> None:
+        if any(option.upper().startswith("-CL-STD=CLC++") for option in dialect.options):
+            raise UnsupportedError(f"{expanded.locate(0).file}: cannot probe C++ for OpenCL")
         self.number = number
         self.expanded = expanded
         self.text = expanded.text

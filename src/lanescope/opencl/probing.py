@@ -16,6 +16,7 @@ from lanescope.opencl.expression_source import (
 )
 from lanescope.opencl.rewrite import Hook, Template
 from lanescope.opencl.rewrite.records import Target
+from lanescope.opencl.tokens import with_universal_names
 from lanescope.symbols.types import BOOL, UCHAR, ULONG, Array, Opaque, Pointer, Space, Type, Vector
 from lanescope.trace.events import NAMED, SPACE_CODES, Flag, Kind
 from lanescope.trace.probes import Find, Patch, Reach, Sample, Setup, Trace
@@ -83,7 +84,7 @@ def probed_texts(
     prelude += "".join(map(_device_code, ["common", *parts]))
     if isinstance(probe, Trace):
         prelude += template.recorder.shape_definitions()
-    return [prelude + text for text in texts]
+    return [prelude + with_universal_names(text) for text in texts]
 
 
 @cache

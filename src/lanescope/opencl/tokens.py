@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 _PRAGMA_OR_QUOTED = r"""^#.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_LETTER = r"[\w$\x80-\xff]"
+_LETTER = r"[\w$\\\x80-\xff]"  # cpp writes `α` as `\U000003b1`.
 _TOKEN = re.compile(rf"{_PRAGMA_OR_QUOTED}|{_LETTER}+|\S", re.MULTILINE | re.ASCII)
+_BEYOND_ASCII = re.compile(rf"{_PRAGMA_OR_QUOTED}|([^\0-\x7f])", re.MULTILINE)
 OPENERS = ("(", "[", "{")
 CLOSERS = (")", "]", "}")
 ATTRIBUTE = ("__attribute__", "__attribute")
@@ -30,6 +31,13 @@ def words(text: str, wanted: Iterable[str]) -> Iterator[Token]:
         for match in re.finditer(pattern, text, re.MULTILINE | re.ASCII):
             if match[1]:
                 yield Token(match[1], match.start(), match.end())
+
+
+def with_universal_names(text: str) -> str:
+    """Spell the names that probes took from libclang as cpp does (C99, section 6.4.3)."""
+    if text.isascii():
+        return text
+    return _BEYOND_ASCII.sub(lambda m: f"\\U{ord(m[1]):08x}" if m[1] else m[0], text)
 
 
 def closer(text: str, start: int) -> Token:

@@ -14,6 +14,7 @@ from lanescope.trace.events import SPACE_CODES, Flag, Kind, head
 
 _VSTORE = re.compile(r"vstore(\d+)")
 _VSTORE_HALF = re.compile(r"vstore(a?)_half(\d*)(?:_rt[eznp])?")
+_BLOCK_WRITE = re.compile(r"intel_sub_group_block_write(_u[csil])?\d*")
 _ATOMIC = re.compile(r"atom(?:ic)?_(?:fetch_)?(\w+?)(?:_strong|_weak)?(?:_explicit)?")
 _RESULT_THROUGH_POINTER = {"fract", "frexp", "lgamma_r", "modf", "remquo", "sincos"}
 _ONLY_READS = re.compile(
@@ -83,6 +84,8 @@ class Builtins:
             return self._vstore(call)
         if half := _VSTORE_HALF.fullmatch(name):
             return self._vstore_half(call, lanes=int(half[2] or 1), aligned=bool(half[1]))
+        if _BLOCK_WRITE.fullmatch(name) and isinstance(call.node.children[0].type, Pointer):
+            return self._block_write(call)
         if name in _RESULT_THROUGH_POINTER:
             return self._read_back(call, len(call.node.children) - 1)
         if name in ("async_work_group_copy", "async_work_group_strided_copy"):
@@ -123,6 +126,17 @@ class Builtins:
             index = f"({offset} * {stride} + {lane})"
             records.append(f"{bits} = ((volatile {space}ushort *){pointer})[{index}]")
             records += self._access(Kind.STORE, target.moved(f"{index} * 2"), bits, USHORT)
+        return records
+
+    def _block_write(self, call: "_Call") -> list[str]:
+        """cl_intel_subgroups: each lane of the value goes to a row of the sub-group's width."""
+        target, data, element = call.target(0), call.copy(1), call.pointee_type(0)
+        type_, records = call.node.children[1].type, []
+        lanes = [f".s{n:x}" for n in range(type_.lanes)] if isinstance(type_, Vector) else [""]
+        for row, lane in enumerate(lanes):
+            index = f"({row} * get_max_sub_group_size() + get_sub_group_local_id())"
+            place = target.moved(f"{index} * {element.size}")
+            records += self._access(Kind.STORE, place, data + lane, element)
         return records
 
     def _read_back(self, call: "_Call", position: int) -> list[str]:

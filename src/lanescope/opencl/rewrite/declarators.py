@@ -44,9 +44,9 @@ def add_parameters(text: str, function: Cursor, parameters: str, *, last: bool) 
     return opener.end, end, parameters
 
 
-def rename(function: Cursor, name: str) -> Edit:
-    start = function.location.offset
-    return start, start + len(function.spelling), name
+def rename(text: str, function: Cursor, name: str) -> Edit:
+    old = next(tokens(text, function.location.offset))
+    return old.start, old.end, name
 
 
 def plain_function_edits(text: str, start: int, end: int, *, is_linked: bool) -> list[Edit]:

@@ -120,19 +120,14 @@ class _ProgramRewriter:
             extent = Extent(function.name, first, last.line, function in self._reached)
             self.template.symbols.extents.append(extent)
         if function is None or function not in self._reached:
-            if function is None or not cursor.is_definition():
-                return []
-            if function.is_kernel or any(start <= at < end for at, _ in unit.errors):
-                return [(start, end, "")]
-            *_, block = cursor.get_children()  # A `sizeof` may still need the declaration.
-            return [(block.extent.start.offset, end, ";")]
+            return [_without_body(function, start)] if function and cursor.is_definition() else []
 
         header_end = function.body.start if cursor.is_definition() else end
         if function in self._entries:
             edits = [declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)]
         else:
             edits = [declarators.add_parameters(text, cursor, STATE_PARAMETER, last=False)]
-            edits.append(declarators.rename(cursor, called_name(function)))
+            edits.append(declarators.rename(text, cursor, called_name(function)))
             if any(isinstance(parameter.type, Opaque) for parameter in function.parameters):
                 # NVIDIA tells samplers apart only in functions that are inlined early.
                 edits.append((start, start, " __attribute__((always_inline)) "))
@@ -149,6 +144,17 @@ class _ProgramRewriter:
                 body += launcher(function, listed)
             edits.append((function.body.start, end, body))
         return edits
+
+
+def _without_body(function: Definition, start: int) -> Edit:
+    """A `sizeof` may still need its declaration, so that stays where it can stand alone."""
+    unit, end = function.unit, function.end
+    if function.is_kernel or any(start <= at < end for at, _ in unit.errors):
+        return start, end, ""
+    *_, block = function.cursor.get_children()
+    brace = block.extent.start.offset
+    has_old_style = unit.text[start:brace].rstrip().endswith(";")
+    return (start, end, "") if has_old_style else (brace, end, ";")
 
 
 def _scope_function(unit: ParsedUnit) -> str:
