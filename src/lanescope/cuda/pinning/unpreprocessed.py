@@ -50,7 +50,7 @@ def pin_nvrtc_source(
     functions = _read(main, texts, arguments, all_on_device=True)
 
     def pinned(path: str) -> bytes:
-        return with_pins(texts[path], [each for each in functions if each.source == path])
+        return with_pins(texts[path], [f for f in functions if f.source == path], is_gnu=False)
 
     return pinned(main), {header: pinned(path) for header, path in paths.items()}
 
