@@ -4,7 +4,7 @@ import signal
 
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.launch import DebuggedLaunch
-from lanescope.debugger.locations import Spec
+from lanescope.debugger.locations import Spec, is_function
 from lanescope.debugger.results import Breakpoint, Listener, Reason, Stop
 from lanescope.debugger.sources import Sources
 from lanescope.debugger.targets import Target, Wanted
@@ -98,7 +98,9 @@ class Catalog:
             if spec.line is not None:
                 return Location(symbols.functions[symbols.kernel].location.file, spec.line)
             for extent in symbols.extents:
-                if extent.name == spec.function and spec.may_be_in([extent.location.file]):
+                if is_function(spec.function or "", extent.name) and spec.may_be_in(
+                    [extent.location.file]
+                ):
                     return extent.location
         if not self.sources.files():
             raise DebuggerError("the program has not yet built a kernel, so there is no source")

@@ -269,7 +269,7 @@ class Debugger:
     def evaluate(self, text: str, *, frame: int = 0) -> Value:
         if self._navigator.moment is not None:
             tree = compile_in(self._scope(frame), text, self._values)
-            return evaluate(tree, self._navigator.moment)
+            return evaluate(tree, self._navigator.moment.in_frame(frame))
         host = self._host_view()
         try:
             return evaluate(compile_expression(text, host, self._values), host)
@@ -286,7 +286,7 @@ class Debugger:
     def history(self, text: str, *, frame: int = 0, limit: int | None = None) -> list[Change]:
         """The writes up to now, oldest first. `limit` keeps the newest."""
         now = self._navigator.focused
-        return watches.changes(now, self.evaluate(text, frame=frame), limit)
+        return watches.changes(now.in_frame(frame), self.evaluate(text, frame=frame), limit)
 
     def across(self, text: str) -> Across:
         """The value at this visit of this statement, in every work-item of the launch."""

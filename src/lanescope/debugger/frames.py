@@ -17,7 +17,7 @@ class Frame:
         """0 for the innermost."""
         self.function: str = symbols.functions[site.function].name
         self.location: Location = site.location
-        self._moment = moment
+        self._moment = moment.in_frame(index)
         self._scope = SiteScope(symbols, site)
         self._history = history
 

@@ -8,7 +8,7 @@ from lanescope.errors import DebuggerError
 from lanescope.expressions import Place, Value
 from lanescope.expressions.evaluator import value_at
 from lanescope.record import describe_host_frame
-from lanescope.symbols.types import Array
+from lanescope.symbols.types import Array, Space
 from lanescope.text import extent, suggestion
 from lanescope.trace.layout import Region
 
@@ -24,6 +24,7 @@ def launch_info(launch: DebuggedLaunch) -> LaunchInfo:
         recorded.local_size is not None,
         [describe_host_frame(frame) for frame in recorded.host_stack],
         list(launch.assignments),
+        layout.symbols.language,
     )
 
 
@@ -32,15 +33,16 @@ def buffers(launch: DebuggedLaunch) -> list[BufferInfo]:
     listed = []
     for region in regions:
         element = region.type.element if isinstance(region.type, Array) else region.type
-        kind = f"{region.space} {element.name}"
+        is_shared = symbols.language == "cuda" and region.space == Space.LOCAL
+        kind = f"{'shared' if is_shared else region.space} {element.name}"
         listed.append(BufferInfo(region.name, kind, region.size, _note(launch, region)))
     parameters = symbols.functions[symbols.kernel].parameters
-    for parameter, argument in zip(parameters, launch.recorded.arguments, strict=True):
+    for parameter, argument in zip(parameters, launch.recorded.arguments, strict=False):
         if isinstance(argument, ImageArgument):
             kind = f"image{argument.layout.kind} {extent(argument.layout.shape)}"
             size = launch.recorded.memory[argument.memory].size - argument.offset
             listed.append(BufferInfo(symbols.variables[parameter].name, kind, size))
-    return listed
+    return list(dict.fromkeys(listed))  # Each inlined call has the same shared variables.
 
 
 def contents(now: Moment, name: str) -> Value:

@@ -9,13 +9,25 @@ from lanescope.errors import DebuggerError
 from lanescope.symbols.table import Site, Symbols
 from lanescope.symbols.variables import Location
 
-_SPEC = re.compile(r"(?:(?P<file>.+):)?\s*(?:(?P<line>[0-9]{1,9})|(?P<function>[^\W\d]\w*))")
+_SPEC = re.compile(
+    r"(?:(?P<file>.*?[^:]):(?!:))?\s*(?:(?P<line>[0-9]{1,9})|(?P<function>[^\W\d][\w:<>,*& {}~]*))"
+)
+_TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 
 
 def is_file(name: str, path: str) -> bool:
     """Whether a name, as a user gives it, means a file: any tail of its path does."""
     name = re.sub(r"^(\.\./)+", "", posixpath.normpath(name))
     return path == name or path.endswith("/" + name)
+
+
+def is_function(name: str, full_name: str) -> bool:
+    """As in gdb, a name needs neither its template arguments nor the scopes around it."""
+    plain, count = full_name, 1
+    while count:
+        plain, count = _TEMPLATE_ARGUMENTS.subn("", plain)
+    wanted = "::" + name.replace(" ", "")
+    return any(("::" + each.replace(" ", "")).endswith(wanted) for each in (full_name, plain))
 
 
 @dataclass(frozen=True)
@@ -44,7 +56,8 @@ class Spec:
             return [
                 symbols.sites[function.entry]
                 for function in symbols.functions
-                if function.name == self.function and self.may_be_in([function.location.file])
+                if is_function(self.function, function.name)
+                and self.may_be_in([function.location.file])
             ]
         assert self.line is not None
         files = {site.location.file for site in symbols.sites}
@@ -60,8 +73,9 @@ class Spec:
 
 def first_statement(symbols: Symbols, site: Site) -> Site:
     """Where a stop at a site is shown: an entry is followed by its function's first statement."""
-    is_entry = symbols.functions[site.function].entry == site.id
-    return symbols.sites[site.id + 1] if is_entry else site
+    if symbols.functions[site.function].entry != site.id:
+        return site
+    return next((s for s in symbols.sites[site.id + 1 :] if s.function == site.function), site)
 
 
 def later_on_line(symbols: Symbols, site: Site) -> list[Site]:
@@ -79,6 +93,8 @@ def _sites_at(symbols: Symbols, location: Location) -> list[Site]:
         return continued[-1:]
     # A line with no code stands for the next one that has some, even if this kernel never runs it.
     extents = [e for e in symbols.extents if e.location.file == location.file]
+    if symbols.language == "cuda":  # Only the functions that the kernel reaches are known.
+        extents = [extent for extent in extents if extent.location.line <= location.line]
     extent = min(
         (extent for extent in extents if extent.last_line >= location.line),
         key=lambda extent: extent.last_line,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lanescope.expressions import Value
 from lanescope.symbols.types import Type
-from lanescope.symbols.variables import Location
+from lanescope.symbols.variables import Language, Location
 from lanescope.trace.geometry import Geometry, Triple
 
 
@@ -137,3 +137,4 @@ class LaunchInfo:
     """One line for each frame, innermost first."""
     patches: list[str]
     """The `set var` assignments in force."""
+    language: Language = "opencl"

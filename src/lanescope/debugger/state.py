@@ -6,9 +6,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from lanescope.debugger.launch import WorkItem
+from lanescope.debugger.private import PrivateVariables
 from lanescope.debugger.scope import SiteScope
 from lanescope.errors import DebuggerError
-from lanescope.expressions import UNINITIALIZED, Data, Place
+from lanescope.expressions import Data, Place
 from lanescope.symbols.types import Space, Type
 from lanescope.symbols.variables import Variable
 from lanescope.text import counted
@@ -31,8 +32,9 @@ def read_within(
 
 
 class Moment:
-    def __init__(self, item: WorkItem, position: int) -> None:
+    def __init__(self, item: WorkItem, position: int, frame: int = 0) -> None:
         self.item = item
+        self._frame = frame
         self.position = position
         self._symbols = item.launch.layout.symbols
         self._regions = item.launch.regions
@@ -56,6 +58,11 @@ class Moment:
             raise DebuggerError(f"there is no frame {frame}")
         return self.stack[frame]
 
+    def in_frame(self, frame: int) -> "Moment":
+        """The same moment, with variables as that frame sees them, which matters in recursion."""
+        self.activation(frame)
+        return Moment(self.item, self.position, frame) if frame else self
+
     def device_scope(self, command: str) -> SiteScope:
         """For an expression that the device is to evaluate here."""
         activation = self.stack[0]
@@ -76,8 +83,7 @@ class Moment:
             if start is not None and space in (region.space, Space.GENERIC)
         ]
         if space in (Space.PRIVATE, Space.GENERIC):
-            variables = self._symbols.variables
-            candidates += [(v, start, variables[v].type.size) for v, start in self._homes.items()]
+            candidates += self._private.candidates()
         offsets = [
             (storage, (address - start) % 2**64, size) for storage, start, size in candidates
         ]
@@ -85,16 +91,21 @@ class Moment:
         inside = [(offset != 0, n) for n, (_, offset, size) in enumerate(offsets) if offset < size]
         if inside:
             return Place(*offsets[min(inside)[1]][:2])
+        if self._symbols.stack is not None and self._private.is_in_a_frame(address):
+            return Place(self._symbols.stack, address)
         return next((Place(at, offset) for at, offset, size in offsets if offset == size), None)
 
     def address_of(self, place: Place) -> int | None:
         addresses = dict(zip(self._regions, self.item.trace.addresses, strict=True))
-        start = addresses.get(place.storage, self._homes.get(place.storage))
+        if place.storage in addresses:
+            start = addresses[place.storage]
+        else:
+            start = self._private.address(self._symbols.variables[place.storage])
         return None if start is None else (start + place.offset) % 2**64
 
     def describe(self, place: Place) -> tuple[str, Type | None]:
         owner = self._regions.get(place.storage) or self._symbols.variables[place.storage]
-        return owner.name, owner.type
+        return owner.name, None if place.storage == self._symbols.stack else owner.type
 
     def describe_opaque(self, variable: Variable) -> str:
         described = self.item.launch.layout.opaque_arguments
@@ -105,11 +116,21 @@ class Moment:
 
     def read(self, place: Place, size: int) -> Data:
         region = self._regions.get(place.storage)
-        name, type_ = self.describe(place)
-        room = region.size if region else type_.size if type_ else 0
+        name, _ = self.describe(place)
+        room = region.size if region else self._symbols.variables[place.storage].type.size
         return read_within(
             name, room, place.offset, size, partial(self._read_inside, place.storage)
         )
+
+    def backing(self, place: Place) -> Place | None:
+        """The place as events name it; None for a variable that is not there just now."""
+        if region := self._regions.get(place.storage):
+            return Place(region.backing, region.offset + place.offset)
+        variable = self._symbols.variables[place.storage]
+        if variable.id not in self._symbols.slots:
+            return place
+        start, stack = self._private.address(variable), self._symbols.stack
+        return None if start is None or stack is None else Place(stack, start + place.offset)
 
     def _read_inside(self, storage: int, offset: int, size: int) -> Data:
         if region := self._regions.get(storage):
@@ -117,33 +138,12 @@ class Moment:
         variable = self._symbols.variables[storage]
         if variable.space != Space.PRIVATE:
             return Data.unknown(size, f"unknown: the kernel does not use {variable.name}")
-        since = self._born(variable)
-        if isinstance(since, str):
-            return Data.unknown(size, since)
-        return self.item.memory.private(storage, offset, size, self.position, since)
-
-    def _born(self, variable: Variable) -> int | str:
-        """The event from which a private variable's writes count, or why it has no value."""
-        activation = next((a for a in self.stack if a.site.function == variable.function), None)
-        if not variable.name:  # A result outlives its call.
-            return 0
-        if activation is not None:
-            site = activation.site
-            if site.declares == variable.id:
-                return activation.arrived
-            if any(binding.meaning is variable for binding in self._symbols.visible(site)):
-                return activation.entered
-            if any(other is variable for other in self._symbols.in_enclosing_blocks(site)):
-                may_have_run = variable.id in self._symbols.sometimes_unset
-                has_labels = self._symbols.functions[site.function].has_labels
-                return activation.entered if has_labels and may_have_run else UNINITIALIZED
-        return f"unknown: {variable.name} is out of scope"
+        life = self._private.life(variable)
+        if isinstance(life, str):
+            return Data.unknown(size, life)
+        start = life.offset + offset
+        return self.item.memory.private(life.storage, start, size, self.position, life.since)
 
     @cached_property
-    def _homes(self) -> dict[int, int]:
-        """The address of each private variable that has one, the latest declared first."""
-        timeline = self.item.timeline
-        known = timeline.addresses[: np.searchsorted(timeline.addresses, self.position)][::-1]
-        firsts = np.sort(np.unique(timeline.subjects[known], return_index=True)[1])
-        events = timeline.events[known[firsts]]
-        return dict(zip(events["subject"].tolist(), events["address"].tolist(), strict=True))
+    def _private(self) -> PrivateVariables:
+        return PrivateVariables(self.item.timeline, self.position, self.stack, self._frame)

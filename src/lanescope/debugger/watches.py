@@ -14,7 +14,7 @@ from lanescope.expressions import UNINITIALIZED, Data, Expression, Place, Value,
 from lanescope.expressions.evaluator import value_at
 from lanescope.symbols.table import Site
 from lanescope.symbols.variables import Location
-from lanescope.trace.cells import overlapping
+from lanescope.trace.cells import is_birth, overlapping
 from lanescope.trace.events import FIRST_WRITE, Kind
 from lanescope.trace.timeline import Timeline, after, before
 
@@ -28,15 +28,22 @@ class Trigger:
     writer: WorkItem
 
 
+@dataclass(frozen=True)
+class Read:
+    place: Place
+    size: int
+    backing: Place | None
+
+
 class _Watching(Moment):
     """A moment that notes which events could change what was read."""
 
     def __init__(self, item: WorkItem, position: int) -> None:
         super().__init__(item, position)
-        self.reads: set[tuple[Place, int]] = set()
+        self.reads: set[Read] = set()
 
     def read(self, place: Place, size: int) -> Data:
-        self.reads.add((place, size))
+        self.reads.add(Read(place, size, self.backing(place)))
         return super().read(place, size)
 
 
@@ -45,10 +52,10 @@ def next_change(item: WorkItem, expression: Expression, start: int, end: int) ->
     timeline, reverse = item.timeline, end < start
     moment = _Watching(item, start)
     evaluate(expression, moment)
-    causes: dict[tuple[Place, int], np.ndarray] = {}
+    causes: dict[Read, np.ndarray] = {}
     while True:
         for read in moment.reads - causes.keys():
-            causes[read] = _causes(item, *read)
+            causes[read] = _causes(item, read)
         reads = {
             (before if reverse else after)(causes[r], moment.position): r for r in moment.reads
         }
@@ -64,7 +71,7 @@ def next_change(item: WorkItem, expression: Expression, start: int, end: int) ->
             return None
         old, new = evaluate(expression, earlier), evaluate(expression, later)
         if _has_value(new) and not new.same_as(old):
-            writer, site = _writer(item, cause, *reads[cause])
+            writer, site = _writer(item, cause, reads[cause])
             return Trigger(
                 position, *((new, old) if reverse else (old, new)), site.location, writer
             )
@@ -76,7 +83,8 @@ def changes(moment: Moment, value: Value, limit: int | None) -> list[Change]:
     if value.place is None:
         raise DebuggerError("this is a computed value, which has no history; name a variable")
     item, timeline, place = moment.item, moment.item.timeline, value.place
-    causes = _causes(item, place, value.type.size)
+    read = Read(place, value.type.size, moment.backing(place))
+    causes = _causes(item, read)
     causes = causes[causes < moment.position]
     kinds = timeline.kinds[causes]
     causes = causes[((kinds >= FIRST_WRITE) & (kinds != Kind.COPY)) | (kinds == Kind.BARRIER)]
@@ -85,8 +93,10 @@ def changes(moment: Moment, value: Value, limit: int | None) -> list[Change]:
         if limit is not None and len(found) >= limit:
             break
         old, new = (value_at(place, value.type, Moment(item, at)) for at in (cause, cause + 1))
-        if timeline.kinds[cause] != Kind.BARRIER or not new.same_as(old):
-            writer, site = _writer(item, cause, place, value.type.size)
+        # On a stack, other calls and variables have used the same place.
+        is_its_own = Moment(item, cause + 1).backing(place) == read.backing and _has_value(new)
+        if not new.same_as(old) if timeline.kinds[cause] == Kind.BARRIER else is_its_own:
+            writer, site = _writer(item, cause, read)
             function = timeline.symbols.functions[site.function].name
             step = int(np.searchsorted(timeline.steps, cause))
             other = None if writer is item else writer.id
@@ -94,16 +104,16 @@ def changes(moment: Moment, value: Value, limit: int | None) -> list[Change]:
     return found[::-1]
 
 
-def _writer(item: WorkItem, cause: int, place: Place, size: int) -> tuple[WorkItem, Site]:
+def _writer(item: WorkItem, cause: int, read: Read) -> tuple[WorkItem, Site]:
     """Behind a change at a barrier is a write before it, most often another work-item's."""
-    history, region = item.trace.shared, item.launch.regions.get(place.storage)
+    history, region = item.trace.shared, item.launch.regions.get(read.place.storage)
     if item.timeline.kinds[cause] == Kind.BARRIER and region and not isinstance(history, str):
         epoch, geometry = item.timeline.epoch(cause), item.launch.layout.geometry
-        lanes = history.writers(region.backing, region.offset + place.offset, size, epoch)
+        lanes = history.writers(region.backing, region.offset + read.place.offset, read.size, epoch)
         others = [lane for lane in lanes if lane != geometry.lane_of(item.id)] or lanes
         if len(others) == 1:
             writer = item.launch.work_item(geometry.item_in(item.trace.group, others[0]))
-            writes = _causes(writer, place, size)
+            writes = _causes(writer, read)
             writes = writes[writer.timeline.kinds[writes] >= FIRST_WRITE]
             writes = writes[np.searchsorted(writer.timeline.barriers, writes) == epoch]
             if len(writes):
@@ -118,13 +128,18 @@ def _has_value(value: Value) -> bool:
     return not (value.data.gaps.all() and is_void)
 
 
-def _causes(item: WorkItem, place: Place, size: int) -> np.ndarray:
-    timeline, region = item.timeline, item.launch.regions.get(place.storage)
-    accesses = timeline.accesses(region.backing if region else place.storage)
+def _causes(item: WorkItem, read: Read) -> np.ndarray:
+    timeline = item.timeline
+    if read.backing is None:  # Its function is not under way, so look again when it is.
+        function = timeline.symbols.variables[read.place.storage].function
+        return np.asarray(timeline.calls[timeline.subjects[timeline.calls] == function])
+    accesses = timeline.accesses(read.backing.storage)
     events = timeline.events[accesses]
-    offset = place.offset + (region.offset if region else 0)
-    accesses = accesses[overlapping(events, offset, size) | (events["kind"] == Kind.DECLARE)]
-    return np.union1d(accesses, timeline.barriers) if region else accesses
+    touches = overlapping(events, read.backing.offset, read.size) | is_birth(
+        events, read.backing.offset
+    )
+    is_shared = read.place.storage in item.launch.regions
+    return np.union1d(accesses[touches], timeline.barriers) if is_shared else accesses[touches]
 
 
 def _pause_before(timeline: Timeline, event: int) -> int:

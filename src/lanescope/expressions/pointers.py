@@ -91,7 +91,7 @@ def pointer_slots(type_: Type, offset: int = 0) -> Iterator[tuple[int, Pointer]]
 
 def pointee(state: State, place: Place, wanted: Type) -> Pointee:
     name, type_ = state.describe(place)
-    return Pointee(place, name + _path(type_, place.offset, wanted)[0])
+    return Pointee(place, name + _path(type_, place.offset, wanted)[0] if type_ else name)
 
 
 def _path(type_: Type | None, offset: int, wanted: Type) -> tuple[str, bool]:

@@ -3,28 +3,26 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
-from math import prod
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numpy as np
 import pyopencl as cl
 
 from lanescope.capture import Capture
 from lanescope.capture import layout as capture_layout
 from lanescope.capture.model import BufferArgument, Launch
 from lanescope.errors import BuildError, UnsupportedError
-from lanescope.opencl.control import LANE, WORD, Control, lane_table
+from lanescope.opencl.control import WORD, Control
 from lanescope.opencl.dialect import Dialect
 from lanescope.opencl.parse import ParsedProgram, ParsedUnit
 from lanescope.opencl.preprocess import preprocess
-from lanescope.opencl.probing import hit_set_type, probed_texts
+from lanescope.opencl.probing import probed_texts
 from lanescope.opencl.regions import describe_opaque_arguments, regions_of
 from lanescope.opencl.rewrite import Template, rewrite
 from lanescope.opencl.runtime import Compiler, Runner, choose_device
-from lanescope.trace.events import EVENT, SUMMARY, Events
 from lanescope.trace.geometry import Geometry, triple
+from lanescope.trace.lanes import LaneTable
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
     Find,
@@ -42,8 +40,6 @@ from lanescope.trace.probes import (
 
 T = TypeVar("T")
 
-_REGISTERS_OF_A_GROUP = 65_536  # On every NVIDIA GPU since Kepler.
-_MOST_REGISTERS = 255
 _KEPT = 16
 # The rewriter recurses once or twice for each operator of an expression.
 sys.setrecursionlimit(20_000)
@@ -147,7 +143,7 @@ class OpenCLBackend:
         if probe.witness is not None:
             control["chosen"] = geometry.number_of(probe.witness)
             control["witness_capacity"] = capacity
-        start, type_ = 2 * WORD * int(control["witness_capacity"]), hit_set_type(probe)
+        start, type_ = 2 * WORD * int(control["witness_capacity"]), probe.hit_set_type
         results = self._device.buffer(start + geometry.count * type_.itemsize)
         common = self._execute(probe, setup, control, results)
         data, count = self._device.read(results), int(control["witness_hits"])
@@ -168,16 +164,11 @@ class OpenCLBackend:
         control = self._control(self._geometry, setup.step_budget)
         control["chosen"] = (0, 0, 0) if probe.alone else probe.group
         control["group_shift"] = probe.group if probe.alone else 0
-        lanes, starts = lane_table(probe.windows, probe.shared_only)
-        results = self._device.allocate(int(starts[-1]))
-        self._device.write(results, lanes.view(np.uint8))
+        table = LaneTable(probe)
+        results = self._device.allocate(table.size)
+        self._device.write(results, table.start)
         common = self._execute(probe, setup, control, results)
-
-        lanes = self._device.read(results, lanes.nbytes).view(LANE)
-        summaries = np.zeros(len(lanes), SUMMARY)
-        summaries[:] = lanes[list(SUMMARY.names or ())]
-        counts = lanes["shared_count" if probe.shared_only else "count"].astype(np.int64)
-        kept = np.clip(counts - lanes["first"].astype(np.int64), 0, lanes["capacity"].astype(int))
+        events, summaries = table.collect(partial(self._device.read, results))
         anchored = control.addresses()
         addresses = [
             self._runner.shared_address(region.memory) if anchor is None else anchored.get(anchor)
@@ -185,23 +176,11 @@ class OpenCLBackend:
         ]
         return Traced(
             **common,
-            events=self._read_events(results, starts.tolist(), kept.tolist()),
+            events=events,
             summaries=summaries,
             addresses=addresses,
             initial=control.constants(),
         )
-
-    def _read_events(self, results: cl.Buffer, starts: list[int], kept: list[int]) -> list[Events]:
-        sizes = [count * EVENT.itemsize for count in kept]
-        if sum(sizes) * 2 > starts[-1]:
-            data = self._device.read(results)
-            parts = [data[start : start + size] for start, size in zip(starts, sizes, strict=False)]
-        else:
-            parts = [
-                self._device.read(results, size, start) if size else np.empty(0, np.uint8)
-                for start, size in zip(starts, sizes, strict=False)
-            ]
-        return [part.view(EVENT) for part in parts]
 
     def _execute(
         self, probe: Find | Sample | Trace, setup: Setup, control: Control, results: cl.Buffer
@@ -238,10 +217,8 @@ class OpenCLBackend:
             is_cpu=self._device.is_cpu,
             has_static=not {"-cl-std=CL1.0", "-cl-std=CL1.1"} & set(self._dialects[0].options),
         )
-        # Probes cost registers, and the kernel must still launch at its recorded group size.
-        threads = -(-prod(self._geometry.local_size) // 128) * 128
-        registers = _REGISTERS_OF_A_GROUP // threads // 8 * 8
-        is_limited = self._device.is_nvidia and registers < _MOST_REGISTERS
+        registers = self._geometry.nvidia_register_limit
+        is_limited = self._device.is_nvidia and registers is not None
         try:
             return self._compiler.build_texts(
                 texts, ["-w"] + [f"-cl-nv-maxrregcount={registers}"] * is_limited

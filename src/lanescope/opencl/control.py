@@ -1,6 +1,6 @@
 """The two buffers that a probed kernel takes after its own arguments: control, and results.
 
-The types here mirror the structs of `device/common.cl`.
+The type here mirrors a struct of `device/common.cl`.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.opencl.rewrite import Template
-from lanescope.trace.events import EVENT, SUMMARY, WINDOW, Events
 from lanescope.trace.geometry import Geometry, Triple, triple
 from lanescope.trace.probes import Spent
 
@@ -37,10 +36,6 @@ _CONTROL = np.dtype(
         ("fault", "<u8"),
         ("is_idle", "<u8"),
     ]
-)
-
-LANE = np.dtype(
-    [("offset", "<u8"), *WINDOW.descr, ("shared_only", "<u8"), *SUMMARY.descr, ("way", "<u8")]
 )
 
 
@@ -97,17 +92,3 @@ class Control:
             for variable, offset in self._template.dumps.items()
             if variable in seen
         }
-
-
-def lane_table(windows: Events, shared_only: bool) -> tuple[Events, NDArray[np.int64]]:
-    """The start of a trace's results, and the byte offsets at which each lane's events start.
-
-    The last offset is the size of the whole.
-    """
-    lanes = np.zeros(len(windows), LANE)
-    lanes["first"], lanes["capacity"] = windows["first"], windows["capacity"]
-    lanes["shared_only"] = shared_only
-    sizes = windows["capacity"].astype(np.int64) * EVENT.itemsize
-    starts = lanes.nbytes + np.concatenate([[0], np.cumsum(sizes)])
-    lanes["offset"] = (starts[:-1] - np.arange(len(lanes)) * LANE.itemsize) // WORD
-    return lanes, starts

@@ -4,8 +4,6 @@ from collections import defaultdict
 from functools import cache
 from importlib.resources import files
 
-import numpy as np
-
 from lanescope.errors import ExpressionError
 from lanescope.expressions import Assignment
 from lanescope.opencl.expression_source import (
@@ -27,11 +25,6 @@ _CONSTANTS = {
     **{space.name: code for space, code in SPACE_CODES.items()},
     "NAMED": NAMED,
 }
-
-
-def hit_set_type(probe: Find) -> np.dtype[np.unsignedinteger]:
-    fits_a_byte = all(condition.breakpoint < 8 for condition in probe.conditions)
-    return np.dtype(np.uint8 if fits_a_byte else np.uint64)
 
 
 def probed_texts(
@@ -66,7 +59,7 @@ def probed_texts(
             parts = ["trace"]
         case Find():
             parts = ["untraced", "find"]
-            macros["HIT_SET"] = "uchar" if hit_set_type(probe).itemsize == 1 else "ulong"
+            macros["HIT_SET"] = "uchar" if probe.hit_set_type.itemsize == 1 else "ulong"
             _add_conditions(hooks, probe)
         case Sample():
             parts = ["untraced", "sample"]

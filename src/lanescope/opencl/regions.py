@@ -3,10 +3,10 @@
 from lanescope.capture import model
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.rewrite import Template
-from lanescope.symbols.types import UCHAR, Array, Pointer, Space, Type
+from lanescope.symbols.types import UCHAR, Pointer, Space
 from lanescope.symbols.variables import Variable
 from lanescope.text import counted, extent
-from lanescope.trace.layout import Region
+from lanescope.trace.layout import Region, array_of
 
 _ADDRESSING = ("none", "clamp to edge", "clamp", "repeat", "mirrored repeat")
 _CL_ADDRESS_NONE = 0x1130
@@ -26,7 +26,7 @@ def regions_of(template: Template, launch: model.Launch) -> list[tuple[Region, i
             continue
         name, space, element = parameter.name, parameter.type.space, parameter.type.target
         if isinstance(argument, model.LocalArgument):
-            type_ = _array(element, argument.size)
+            type_ = array_of(element, argument.size)
             region = Region(storage, name, type_, space, argument.size, storage)
             regions.append((region, parameter.id))
         elif isinstance(argument, model.BufferArgument):
@@ -34,7 +34,7 @@ def regions_of(template: Template, launch: model.Launch) -> list[tuple[Region, i
             region = Region(
                 storage,
                 name,
-                _array(element, argument.size),
+                array_of(element, argument.size),
                 space,
                 argument.size,
                 backings[argument.memory],
@@ -47,7 +47,7 @@ def regions_of(template: Template, launch: model.Launch) -> list[tuple[Region, i
 
     for number, memory in enumerate(launch.memory):
         if memory.svm_address is not None:  # Stored pointers may lead anywhere in it.
-            whole, type_ = backings[number], _array(UCHAR, memory.size)
+            whole, type_ = backings[number], array_of(UCHAR, memory.size)
             place = (Space.GLOBAL, memory.size, whole, 0, number, memory.svm_address)
             regions.append((Region(whole, f"svm{number}", type_, *place), None))
 
@@ -85,7 +85,3 @@ def _arguments(template: Template, launch: model.Launch) -> list[tuple[Variable,
             f"and the launch has {len(launch.arguments)}"
         )
     return list(zip(parameters, launch.arguments, strict=True))
-
-
-def _array(element: Type, size: int) -> Array:
-    return Array(element, size // element.size) if element.size else Array(UCHAR, size)

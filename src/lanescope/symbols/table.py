@@ -55,6 +55,8 @@ class Function:
     result: int | None = None
     """The nameless variable that takes the returned value."""
     has_labels: bool = False
+    frame: int | None = None
+    """With a stack: the function whose frame it uses, which is another if it was inlined."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,10 @@ class Symbols:
     """Private variables that pointers may point to."""
     sometimes_unset: set[int] = field(default_factory=set)
     """Private variables that can be in scope before they have a value."""
+    stack: int | None = None
+    """The variable that stands for a thread's whole stack, where the back end has one."""
+    slots: dict[int, int] = field(default_factory=dict)
+    """For each variable on that stack, its offset in its frame."""
     has_nameless_objects: bool = False
     """Whether a pointer may lead to private memory that is no variable: a compound literal."""
     has_double: bool = True

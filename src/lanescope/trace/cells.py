@@ -18,6 +18,13 @@ def overlapping(events: Events, start: int, size: int) -> NDArray[np.bool_]:
     return np.asarray((offsets < start + size) & (offsets + events["size"] > start))
 
 
+def is_birth(events: Events, offset: int) -> NDArray[np.bool_]:
+    """Whether each event begins a new life for the byte at an offset."""
+    starts, sizes = events["address"], events["bits"].view(np.int64)
+    covers = (sizes == 0) | ((starts <= offset) & (offset < starts + sizes))
+    return np.asarray((events["kind"] == Kind.DECLARE) & covers)
+
+
 def bytes_of(events: Events, start: int, size: int) -> tuple[Indices, Indices, NDArray[np.uint8]]:
     """Each accessed byte of the stretch, in order: its event's index, its own, and its value."""
     offsets = events["address"][:, None] - start + np.arange(MAX_ACCESS)

@@ -19,9 +19,9 @@ class Kind(IntEnum):
     """Function `subject` was called."""
     LEAVE = 3
     DECLARE = 4
-    """Private variable `subject` begins a life with no value."""
+    """Private variable `subject` begins a life with no value: `bits` bytes at `address`, or all."""
     ADDRESS = 5
-    """Private variable `subject` lies at `address`."""
+    """Private variable `subject` lies at `address`. With a stack: a frame of `bits` bytes."""
     BARRIER = 6
     """The work-item arrives at the barrier in the statement at site `subject`."""
     DIVERGED = 7

@@ -6,6 +6,9 @@ from math import prod
 
 Triple = tuple[int, int, int]
 
+_REGISTERS_OF_A_GROUP = 65_536  # On every NVIDIA GPU since Kepler.
+_MOST_REGISTERS = 255
+
 
 def triple(values: Sequence[int], fill: int) -> Triple:
     x, y, z = (*values, fill, fill, fill)[:3]
@@ -36,6 +39,13 @@ class Geometry:
     @property
     def groups(self) -> Triple:
         return triple([-(-self.global_size[d] // self.local_size[d]) for d in range(3)], 1)
+
+    @property
+    def nvidia_register_limit(self) -> int | None:
+        """Probes cost registers, and a kernel must still launch at its recorded group size."""
+        threads = -(-prod(self.local_size) // 128) * 128
+        registers = _REGISTERS_OF_A_GROUP // threads // 8 * 8
+        return registers if registers < _MOST_REGISTERS else None
 
     def contains(self, item: Triple) -> bool:
         return all(0 <= item[d] - self.offset[d] < self.global_size[d] for d in range(3))

@@ -80,6 +80,7 @@ class GroupTrace:
     @cached_property
     def shared(self) -> SharedHistory | str:
         """What the lanes did that others can see, or why that is not known."""
+        all_must_arrive = self.layout.symbols.language == "opencl"
         if self._is_whole:
             streams = [lane[(lane["flags"] & Flag.SHARED) != 0] for lane in self._lanes.values()]
             fresh = [lane for lane in self._lanes if lane not in self._placed]
@@ -88,7 +89,7 @@ class GroupTrace:
             ends = np.cumsum([len(streams[lane]) for lane in fresh])
             for lane, events in zip(fresh, np.split(joined, ends[:-1]), strict=False):
                 streams[lane] = events
-            return SharedHistory(streams)
+            return SharedHistory(streams, all_must_arrive)
         counts = self.first.summaries["shared_count"].astype(np.int64)
         if counts.sum() > _MOST_EVENTS:
             return f"the work-group makes over {_MOST_EVENTS:,} writes to shared memory"
@@ -105,7 +106,7 @@ class GroupTrace:
             for lane, events in enumerate(run.events):
                 self._place(events, run)
                 parts[lane].append(events)
-        return SharedHistory([np.concatenate(lane) for lane in parts])
+        return SharedHistory([np.concatenate(lane) for lane in parts], all_must_arrive)
 
     def _in_windows(self, lane: int) -> Events:
         count = int(self.first.summaries["count"][lane])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lanescope.symbols.table import Symbols
-from lanescope.symbols.types import Space, Type
+from lanescope.symbols.types import UCHAR, Array, Space, Type
 from lanescope.trace.geometry import Geometry
 
 
@@ -37,3 +37,8 @@ class Layout:
     device: str
     opaque_arguments: dict[int, str]
     """Descriptions of images and samplers, by the parameter's variable id."""
+
+
+def array_of(element: Type, size: int) -> Array:
+    """The type of a buffer, as a pointer to its elements sees it."""
+    return Array(element, size // element.size) if element.size else Array(UCHAR, size)

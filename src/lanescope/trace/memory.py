@@ -13,7 +13,7 @@ from lanescope.capture import Capture
 from lanescope.capture.model import Launch
 from lanescope.expressions import UNINITIALIZED, Data
 from lanescope.symbols.types import Space
-from lanescope.trace.cells import Cells, Initial, bytes_of, last_of_each, overlapping
+from lanescope.trace.cells import Cells, Initial, bytes_of, is_birth, last_of_each, overlapping
 from lanescope.trace.events import Kind
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Region
@@ -84,7 +84,7 @@ class LaneMemory:
         reach = _RECENT
         while True:  # Most values were written just now, and a history may be very long.
             events = self._timeline.events[accesses[max(low, high - reach) : high]]
-            births = np.flatnonzero(events["kind"] == Kind.DECLARE)
+            births = np.flatnonzero(is_birth(events, offset))
             events = events[births[-1] + 1 :] if len(births) else events
             events = events[(events["kind"] != Kind.LOAD) & overlapping(events, offset, size)]
             index, where, values = bytes_of(events, offset, size)

@@ -121,6 +121,11 @@ class Find(Probe[Found]):
     witness: Triple | None = None
     witness_capacity: int = 0
 
+    @property
+    def hit_set_type(self) -> np.dtype[np.unsignedinteger]:
+        fits_a_byte = all(condition.breakpoint < 8 for condition in self.conditions)
+        return np.dtype(np.uint8 if fits_a_byte else np.uint64)
+
 
 @dataclass(frozen=True)
 class Sample(Probe[Sampled]):

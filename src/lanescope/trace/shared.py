@@ -28,14 +28,15 @@ class Break:
 
 
 class SharedHistory:
-    def __init__(self, streams: list[Events]) -> None:
+    def __init__(self, streams: list[Events], all_must_arrive: bool) -> None:
+        """CUDA lets a thread that has ended miss a barrier, and OpenCL does not."""
         events = np.concatenate(streams)
         sizes = [len(stream) for stream in streams]
         lanes = np.repeat(np.arange(len(streams)), sizes)
         is_barrier = events["kind"] == Kind.BARRIER
         passed = np.concatenate([[0], np.cumsum(is_barrier)])
         epochs = passed[:-1] - passed[np.cumsum(sizes) - sizes][lanes]
-        self.broken = _first_break(events, lanes, epochs, len(streams))
+        self.broken = _first_break(events, lanes, epochs, len(streams) * all_must_arrive)
 
         writes = np.flatnonzero(events["kind"] >= FIRST_WRITE)
         if self.broken is not None:
@@ -106,13 +107,14 @@ class SharedHistory:
 
 
 def _first_break(events: Events, lanes: np.ndarray, epochs: np.ndarray, count: int) -> Break | None:
+    """`count` lanes must meet at each barrier, unless it is 0."""
     kinds, sites = events["kind"], events["subject"]
     breaks = [
         Break(int(epochs[at]), Kind(kinds[at]), int(sites[at]), int(lanes[at]))
         for at in np.flatnonzero(np.isin(kinds, BREAKS))
     ]
     barriers = np.flatnonzero(kinds == Kind.BARRIER)
-    if len(barriers):
+    if len(barriers) and count:
         waits_at = np.full((count, int(epochs[barriers].max()) + 1), -1)
         waits_at[lanes[barriers], epochs[barriers]] = sites[barriers]
         for epoch in np.flatnonzero((waits_at != waits_at[0]).any(axis=0))[:1]:

@@ -1,5 +1,5 @@
 // What every probe needs: its state, and the step budget.
-// The structs mirror the NumPy types in opencl/control.py.
+// The structs mirror the NumPy types in opencl/control.py and trace/lanes.py.
 
 typedef char __ls_needs_64_bit_addresses[sizeof(__global char *) == 8 ? 1 : -1];
 
@@ -50,10 +50,13 @@ typedef struct {
 } __ls_state;
 
 // PoCL crashes if the optimiser moves a local variable's address into a static function.
+// `used` prevents that, but then fails to link a function that asks for a work-item's id.
 #if __LS_CPU
 #define __LS_KEEP __attribute__((used))
+#define __LS_USERS_STATIC
 #else
 #define __LS_KEEP
+#define __LS_USERS_STATIC static
 #endif
 
 #define __LS_INLINE __LS_STATIC __attribute__((always_inline))

@@ -1,0 +1,114 @@
+"""A module's functions and variables. A body is parsed only when it is asked for."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+from lanescope.cuda.ptx.statements import IDENTIFIER, Statement, names_in, parse_body
+from lanescope.errors import UnsupportedError
+
+_NOISE = re.compile(
+    r'^[ \t]*\.file\s[^\n]*|\.section\s+\S+\s*\{[^}]*\}|("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/',
+    re.DOTALL | re.MULTILINE,
+)
+_HEADER = re.compile(r"\s*\.version\s+(\S+)\s+\.target\s+([^\n]+)\s+\.address_size\s+64")
+_PUNCTUATION = re.compile(r"[{};]")
+_FUNCTION = re.compile(
+    rf"\.(entry|func)\s*(?:\.attribute\s*\((?:[^()]|\([^()]*\))*\)\s*)?(?:\([^)]*\)\s*)?({IDENTIFIER})"
+)
+_STORAGE = re.compile(
+    rf"\.(global|const|shared|local|param)\b.*?(?:\.v(\d)\s+)?\.[a-z]+(\d+)\s+(?:\.[\w:]+\s+|\d+\s+)*"
+    rf"({IDENTIFIER})((?:\s*\[\d*\])*)",
+    re.DOTALL,
+)
+_LOC = re.compile(r"^[ \t]*\.loc\s[^\n]*\n", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Storage:
+    """A variable in memory."""
+
+    name: str
+    space: str
+    size: int
+    """0 for dynamic shared memory."""
+    text: str
+
+    @staticmethod
+    def declared_by(text: str) -> "Storage | None":
+        match = _STORAGE.search(text.split("=")[0])
+        if match is None:
+            return None
+        lengths = (int(length or 0) for length in re.findall(r"\[(\d*)\]", match[5]))
+        size = int(match[2] or 1) * int(match[3]) // 8 * prod(lengths)
+        return Storage(match[4], match[1], size, text)
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    is_entry: bool
+    header: str
+    body_text: str
+
+    @cached_property
+    def body(self) -> list[Statement]:
+        return list(parse_body(self.body_text))
+
+    @cached_property
+    def names(self) -> set[str]:
+        return set(names_in(self.body_text))
+
+    @property
+    def is_shared_with_other_modules(self) -> bool:
+        return ".visible" in self.header or ".weak" in self.header
+
+
+class Module:
+    def __init__(self, text: str) -> None:
+        text = _NOISE.sub(lambda match: match[1] or "", text)
+        header = _HEADER.match(text)
+        if header is None:
+            raise UnsupportedError("this is not PTX for 64-bit addresses")
+        self.version = header[1]
+        self.targets = [word.strip() for word in header[2].split(",")]
+        self.items: list[str | Function] = []
+        self.functions: dict[str, Function] = {}
+        self.variables: dict[str, Storage] = {}
+        start, opener, depth = header.end(), 0, 0
+        for mark in _PUNCTUATION.finditer(text, start):
+            if mark[0] == "{" and not depth:
+                opener = mark.start()
+            depth += (mark[0] == "{") - (mark[0] == "}")
+            if depth or mark[0] == "{":
+                continue
+            if mark[0] == ";":
+                self._add_declaration(text[start : mark.end()])
+            elif named := _FUNCTION.search(text, start, opener):
+                body = text[opener + 1 : mark.start()]
+                function = Function(named[2], named[1] == "entry", text[start:opener], body)
+                self.functions[function.name] = function
+                self.items.append(function)
+            else:  # An initialiser, whose declaration ends at its semicolon.
+                continue
+            start = mark.end()
+
+    def render(self, prelude: str, bodies: dict[Function, str]) -> str:
+        """With no debug information, and without the kernels that have no new body."""
+        targets = ", ".join(target for target in self.targets if target != "debug")
+        pieces = [f".version {self.version}\n.target {targets}\n.address_size 64\n", prelude]
+        for item in self.items:
+            if isinstance(item, str):
+                pieces.append(item)
+            elif item in bodies or not item.is_entry:
+                body = bodies.get(item) or _LOC.sub("", item.body_text)
+                pieces.append(f"{item.header}{{\n{body}\n}}")
+        return "".join(pieces) + "\n"
+
+    def _add_declaration(self, text: str) -> None:
+        prototype = _FUNCTION.search(text)
+        if prototype is None or prototype[1] != "entry":
+            self.items.append(text)
+        if prototype is None and (storage := Storage.declared_by(text)):
+            self.variables[storage.name] = storage

@@ -1,0 +1,117 @@
+"""The statements of a function's body. Comments must be gone already."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lanescope.errors import UnsupportedError
+
+IDENTIFIER = r"[A-Za-z_$%][\w$]*"
+
+_NAME = re.compile(rf"(?<![\w$.]){IDENTIFIER}")
+_STATEMENT = re.compile(
+    rf"""\s*(?:
+        (?P<brace>[{{}}])
+      | \.loc\s+(?P<file>\d+)\s+(?P<line>\d+)\s+(?P<column>\d+)[^\n]*
+      | (?P<label>{IDENTIFIER})\s*:(?!:)
+      | (?P<declaration>\.[^;]*);
+      | (?:@\s*(?P<predicate>!?\s*{IDENTIFIER})\s+)?(?P<opcode>[a-z][\w.:]*)(?P<operands>[^;]*);
+      | ;
+    )""",
+    re.VERBOSE,
+)
+_SEPARATOR = re.compile(r"[,()\[\]{}]")
+
+
+@dataclass(frozen=True, slots=True)
+class Brace:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Loc:
+    """The source of the instructions that follow. Line 0 is no line."""
+
+    file: int
+    line: int
+    column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    predicate: str | None
+    """With its `!`, if it has one."""
+    parts: tuple[str, ...]
+    """The opcode and its modifiers."""
+    operands: tuple[str, ...]
+
+    @property
+    def opcode(self) -> str:
+        return self.parts[0]
+
+    @property
+    def text(self) -> str:
+        guard = f"@{self.predicate} " if self.predicate else ""
+        return f"{guard}{'.'.join(self.parts)} {', '.join(self.operands)};"
+
+    @property
+    def written(self) -> list[str]:
+        """The registers that it sets. A destination comes first, and is no address."""
+        has_none = self.opcode in ("bra", "brx", "call", "nanosleep") or (
+            self.opcode in ("bar", "barrier") and "red" not in self.parts
+        )
+        if has_none or not self.operands or self.operands[0].startswith("["):
+            return []
+        return names_in(self.operands[0])
+
+    @property
+    def read(self) -> list[str]:
+        return [name for each in self.operands[bool(self.written) :] for name in names_in(each)]
+
+
+Statement = Brace | Loc | Label | Declaration | Instruction
+
+
+def names_in(text: str) -> list[str]:
+    return _NAME.findall(text)
+
+
+def split_operands(text: str) -> tuple[str, ...]:
+    operands, depth, start = [], 0, 0
+    for separator in _SEPARATOR.finditer(text):
+        depth += (separator[0] in "([{") - (separator[0] in ")]}")
+        if separator[0] == "," and depth == 0:
+            operands.append(text[start : separator.start()])
+            start = separator.end()
+    return tuple(" ".join(each.split()) for each in [*operands, text[start:]] if each.strip())
+
+
+def parse_body(text: str) -> Iterator[Statement]:
+    position, end = 0, len(text.rstrip())
+    while position < end:
+        match = _STATEMENT.match(text, position)
+        if match is None:
+            raise UnsupportedError(f"cannot read this PTX: {text[position:][:80].strip()}")
+        position = match.end()
+        if match["brace"]:
+            yield Brace(match["brace"])
+        elif match["line"]:
+            yield Loc(int(match["file"]), int(match["line"]), int(match["column"]))
+        elif match["label"]:
+            yield Label(match["label"])
+        elif match["declaration"]:
+            yield Declaration(" ".join(match["declaration"].split()))
+        elif match["opcode"]:
+            predicate = match["predicate"] and match["predicate"].replace(" ", "")
+            parts = tuple(match["opcode"].split("."))
+            yield Instruction(predicate, parts, split_operands(match["operands"]))

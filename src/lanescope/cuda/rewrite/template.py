@@ -1,0 +1,148 @@
+"""One kernel and all that it reaches, ready to be written with any probe."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from lanescope.cuda.control import SYMBOL, device_code
+from lanescope.cuda.dwarf import DebugInfo, read_debug_info
+from lanescope.cuda.ptx import Declaration, Function, Instruction, Module, Storage, names_in
+from lanescope.cuda.rewrite import hooks
+from lanescope.cuda.rewrite.describe import Describer, Missing
+from lanescope.cuda.rewrite.function import FunctionWriter, Plan, Subject
+from lanescope.cuda.rewrite.outline import Outline
+from lanescope.cuda.rewrite.variables import Lives
+from lanescope.errors import UnsupportedError
+from lanescope.trace.geometry import Triple
+from lanescope.trace.probes import Find, Sample, Setup, Trace
+
+_PIN = "// lanescope pin"
+
+Definition = tuple[Module, Function]
+
+
+class Template:
+    def __init__(
+        self,
+        texts: list[str],
+        kernel: str,
+        dynamic_shared: int = 0,
+        missing: Missing = lambda file, line: (),
+    ) -> None:
+        self._modules = {Module(text): text for text in texts}
+        self._infos: dict[Module, DebugInfo | None] = {}
+        self._subjects: dict[Function, Subject] = {}
+        self.anchors: list[Storage] = []
+        """The shared and constant variables whose addresses a trace reports, by slot."""
+        home = next((module for module in self._modules if kernel in module.functions), None)
+        if home is None:
+            raise UnsupportedError(f"the program's PTX has no kernel {kernel}")
+        self._infos[home] = read_debug_info(self._modules[home])
+        describer = Describer(dynamic_shared, missing)
+        self.symbols = describer.symbols
+        for module, function in self._reached(home, home.functions[kernel]):
+            self._subjects[function] = self._study(module, function, describer)
+        if not self._subjects[home.functions[kernel]].described.functions:
+            raise UnsupportedError(f"the DWARF does not describe {kernel}; build with -G")
+        self.statics = describer.statics
+        """Where the variables in shared, global and constant memory lie."""
+        self._by_function = {
+            number: subject
+            for subject in self._subjects.values()
+            for number in subject.described.functions.values()
+        }
+
+    def fill(
+        self,
+        probe: Find | Sample | Trace,
+        setup: Setup,
+        number_of: Callable[[Triple], int] = lambda item: item[0],
+    ) -> list[str]:
+        """The modules, with the probe in them. `number_of` numbers a thread of the launch."""
+        plan = Plan(isinstance(probe, Trace), setup.guarded)
+
+        def homes(site: int) -> hooks.SiteHomes:
+            subject = self._by_function[self.symbols.sites[site].function]
+            return hooks.SiteHomes(subject, self.symbols, self.statics, plan)
+
+        if isinstance(probe, Find):
+            hooks.add_conditions(plan, probe, homes)
+        elif isinstance(probe, Sample):
+            hooks.add_sample(plan, probe, homes)
+        patches = enumerate(setup.patches, counters_of(probe))
+        for counter, patch in reversed(list(patches)):
+            hooks.add_patch(plan, patch, counter, number_of(patch.work_item), homes)
+        bodies = {
+            function: FunctionWriter(subject, self.symbols, plan).text()
+            for function, subject in self._subjects.items()
+        }
+        assert self.symbols.stack is not None
+        linkages = [".visible"] + [".extern"] * len(self._modules)
+        return [
+            module.render(
+                f"{linkage} .const .align 8 .u64 {SYMBOL};\n{device_code(self.symbols.stack)}",
+                bodies,
+            )
+            for module, linkage in zip(self._modules, linkages, strict=False)
+        ]
+
+    def _study(self, module: Module, function: Function, describer: Describer) -> Subject:
+        if module not in self._infos:
+            self._infos[module] = None
+            with suppress(UnsupportedError):  # Its stores are still followed.
+                self._infos[module] = read_debug_info(self._modules[module])
+        info = self._infos[module]
+        outline = Outline(function, info.functions.get(function.name) if info else None)
+        described = describer.describe(outline, info, _PIN in self._modules[module])
+        declarations = (each.text for each in function.body if isinstance(each, Declaration))
+        storages = {
+            name: module.variables[name] for name in function.names & module.variables.keys()
+        }
+        storages |= {each.name: each for each in map(Storage.declared_by, declarations) if each}
+        anchors = {}
+        for name, storage in sorted(storages.items()):
+            if storage.space in ("shared", "const"):
+                known = [each.name for each in self.anchors]
+                anchors[name] = known.index(name) if name in known else len(known)
+                self.anchors += [storage] * (name not in known)
+        opcodes = {instruction.opcode for instruction in outline.instructions.values()}
+        self.symbols.uses_atomics |= bool(opcodes & {"atom", "red"})
+        return Subject(function.name, described, Lives(described, self.symbols), storages, anchors)
+
+    def _reached(self, home: Module, kernel: Function) -> Iterator[Definition]:
+        """The kernel first. A call through a pointer may reach any function that has an address."""
+        waiting, seen, has_pointers = [(home, kernel)], {kernel}, False
+        while waiting:
+            module, function = waiting.pop()
+            yield module, function
+            found = [
+                each for name in sorted(function.names) for each in self._defining(module, name)
+            ]
+            if not has_pointers and "callprototype" in function.body_text:
+                found, has_pointers = [*found, *self._addressed()], True
+            for definition in found:
+                if definition[1] not in seen and not definition[1].is_entry:
+                    seen.add(definition[1])
+                    waiting.append(definition)
+
+    def _defining(self, user: Module, name: str) -> list[Definition]:
+        """The linker may choose any copy of a weak function."""
+        if name in user.functions and not user.functions[name].is_shared_with_other_modules:
+            return [(user, user.functions[name])]
+        copies = [(each, each.functions[name]) for each in self._modules if name in each.functions]
+        return [copy for copy in copies if copy[1].is_shared_with_other_modules]
+
+    def _addressed(self) -> Iterator[Definition]:
+        for module in self._modules:
+            names = [name for each in module.variables.values() for name in names_in(each.text)]
+            for function in module.functions.values():
+                moves = (
+                    s for s in function.body if isinstance(s, Instruction) and s.opcode == "mov"
+                )
+                names += [name for move in moves for name in move.read]
+            for name in dict.fromkeys(names):
+                yield from self._defining(module, name)
+
+
+def counters_of(probe: Find | Sample | Trace) -> int:
+    """Those of the patches come after them."""
+    return len(probe.conditions) if isinstance(probe, Find) else 0

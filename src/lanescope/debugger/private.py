@@ -1,0 +1,122 @@
+"""Where a work-item's private variables are at one position, and since when they have lived.
+
+An OpenCL variable is a storage of its own. A CUDA variable in memory is a part of the thread's
+stack, at an offset in the frame of a call, so temporaries and recursion need nothing special.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lanescope.expressions import UNINITIALIZED
+from lanescope.symbols.variables import Variable
+from lanescope.trace.events import Kind
+from lanescope.trace.timeline import Activation, Timeline
+
+
+@dataclass(frozen=True)
+class Life:
+    storage: int
+    offset: int
+    since: int
+    """The first event that counts."""
+
+
+class PrivateVariables:
+    def __init__(
+        self, timeline: Timeline, position: int, stack: list[Activation], frame: int
+    ) -> None:
+        """A function that is under way more than once means its call nearest to `frame`."""
+        self._timeline = timeline
+        self._symbols = timeline.symbols
+        self._position = position
+        self._stack = stack[frame:] + stack[:frame]
+
+    def life(self, variable: Variable) -> Life | str:
+        """Or else why it has no value."""
+        symbols = self._symbols
+        if variable.function is None or not variable.name:  # A result outlives its call.
+            return Life(variable.id, 0, 0)
+        activation = self._activation(variable.function)
+        since = self._born(variable, activation) if activation else None
+        if activation is None or since is None:
+            return f"unknown: {variable.name} is out of scope"
+        if isinstance(since, str):
+            return since
+        if symbols.stack is None:
+            return Life(variable.id, 0, since)
+        # An inlined call's parameters, and values in registers, may be set before it begins.
+        host = self._host(activation)
+        if (address := self._slot_address(variable)) is not None:
+            return Life(symbols.stack, address, host.entered if variable.is_parameter else since)
+        calls = self._timeline.calls
+        later = calls[(calls > host.entered) & (calls < self._position)]
+        if (self._timeline.subjects[later] == host.site.function).any():
+            return "unknown: it is in a register, which a recursive call has used since"
+        return Life(variable.id, 0, host.entered)
+
+    def address(self, variable: Variable) -> int | None:
+        if self._symbols.stack is None:
+            return self._declared_addresses.get(variable.id)
+        return 0 if variable.id == self._symbols.stack else self._slot_address(variable)
+
+    def candidates(self) -> list[tuple[int, int, int]]:
+        """The storage, address and size of each variable that a pointer may lead to, best first."""
+        variables = self._symbols.variables
+        if self._symbols.stack is None:
+            homes = self._declared_addresses.items()
+            return [(number, start, variables[number].type.size) for number, start in homes]
+        meanings = (b.meaning for each in self._stack for b in self._symbols.visible(each.site))
+        found = ((m, self._slot_address(m)) for m in meanings if isinstance(m, Variable))
+        return [(v.id, start, v.type.size) for v, start in found if start is not None]
+
+    def is_in_a_frame(self, address: int) -> bool:
+        """Whether a call that is under way owns this part of the stack."""
+        frames = (self._frame(activation) for activation in self._stack)
+        return self._symbols.stack is not None and any(address in frame for frame in frames)
+
+    def _activation(self, function: int | None) -> Activation | None:
+        return next((each for each in self._stack if each.site.function == function), None)
+
+    def _host(self, activation: Activation) -> Activation:
+        """The real call in which an inlined one lies."""
+        frame = self._symbols.functions[activation.site.function].frame
+        outer = self._stack[self._stack.index(activation) :] + self._stack
+        return next(each for each in outer if each.site.function == frame)
+
+    def _frame(self, activation: Activation) -> range:
+        """A call that has a frame reports it just after its ENTER."""
+        events = self._timeline.events[activation.entered + 1 : activation.entered + 2]
+        if not len(events) or events["kind"][0] != Kind.ADDRESS:
+            return range(0)
+        start = int(events["address"][0])
+        return range(start, start + int(events["bits"][0]))
+
+    def _slot_address(self, variable: Variable) -> int | None:
+        offset = self._symbols.slots.get(variable.id)
+        activation = None if offset is None else self._activation(variable.function)
+        if offset is None or activation is None:
+            return None
+        return self._frame(self._host(activation)).start + offset
+
+    def _born(self, variable: Variable, activation: Activation) -> int | str | None:
+        symbols, site = self._symbols, activation.site
+        if site.declares == variable.id:
+            return activation.arrived
+        if any(binding.meaning is variable for binding in symbols.visible(site)):
+            return activation.entered
+        if any(other is variable for other in symbols.in_enclosing_blocks(site)):
+            may_have_run = symbols.functions[site.function].has_labels
+            is_followed = variable.id in symbols.sometimes_unset
+            return activation.entered if may_have_run and is_followed else UNINITIALIZED
+        return None
+
+    @cached_property
+    def _declared_addresses(self) -> dict[int, int]:
+        """Of each variable that has one, the latest declared first."""
+        timeline = self._timeline
+        known = timeline.addresses[: np.searchsorted(timeline.addresses, self._position)][::-1]
+        firsts = np.sort(np.unique(timeline.subjects[known], return_index=True)[1])
+        events = timeline.events[known[firsts]]
+        return dict(zip(events["subject"].tolist(), events["address"].tolist(), strict=True))
