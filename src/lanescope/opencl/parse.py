@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from clang import cindex
-from clang.cindex import CursorKind
+from clang.cindex import CursorKind, LinkageKind
 
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.clang_types import TypeTable, space_of
@@ -75,15 +75,22 @@ class Definition:
 
     @cached_property
     def is_kernel(self) -> bool:
-        text = self.unit.text
-        header = outermost(text, header_start(text, self.start), self.cursor.location.offset)
-        return any(token.text in ("kernel", "__kernel") for token in header)
+        return self._is_declared("kernel")
+
+    @cached_property
+    def is_private_to_unit(self) -> bool:
+        return self.cursor.linkage == LinkageKind.INTERNAL or self._is_declared("inline")
 
     @cached_property
     def body(self) -> Node:
         self.parameters = self.unit.builder.parameters(self.cursor)
         *_, block = self.cursor.get_children()
         return self.unit.builder.build(block)
+
+    def _is_declared(self, keyword: str) -> bool:
+        text = self.unit.text
+        header = outermost(text, header_start(text, self.start), self.cursor.location.offset)
+        return any(token.text.strip("_") == keyword for token in header)
 
 
 class ParsedProgram:

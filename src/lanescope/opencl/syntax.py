@@ -148,6 +148,7 @@ class TreeBuilder:
                 for child in cursor.get_children()
                 if child.kind.is_expression() or child.kind.is_statement() or kind == "declaration"
             ]
+            node.start = min([node.start, *(child.start for child in node.children if child.end)])
             self._describe(node)
         if node.children:
             node.end = max(node.end, *(child.end for child in node.children))
@@ -169,6 +170,8 @@ class TreeBuilder:
         elif node.kind == "call":
             callee = children.pop(0).bare()
             node.name, node.key = callee.name, callee.key
+            if not callee.end:  # Clang starts `to_global(p)` and its like at the argument.
+                node.start = text.rindex(node.name, 0, node.start)
         elif node.kind == "label":
             node.name = node.cursor.spelling
         elif node.kind == "goto":

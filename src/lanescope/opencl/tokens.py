@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 _PRAGMA_OR_QUOTED = r"""^#.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_LETTER = r"[\w$\\\x80-\xff]"  # cpp writes `α` as `\U000003b1`.
+_LETTER = r"[\w$\\\x80-\xff]"  # cpp writes `é` as `\U000000e9`.
 _TOKEN = re.compile(rf"{_PRAGMA_OR_QUOTED}|{_LETTER}+|\S", re.MULTILINE | re.ASCII)
 _BEYOND_ASCII = re.compile(rf"{_PRAGMA_OR_QUOTED}|([^\0-\x7f])", re.MULTILINE)
 OPENERS = ("(", "[", "{")

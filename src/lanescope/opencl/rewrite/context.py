@@ -76,8 +76,13 @@ class Context:
 
 
 def called_name(function: Definition) -> str:
-    """A kernel that is called gives up its name, since it may also be launched."""
-    return f"__ls_called_{function.name}" if function.is_kernel else function.name
+    """A kernel that is called gives up its name, since it may also be launched.
+
+    So does a `static` or `inline` function, which becomes external.
+    """
+    if function.is_kernel or function.is_private_to_unit:
+        return f"__ls_called{function.unit.number}_{function.name}"
+    return function.name
 
 
 def synchronizes(

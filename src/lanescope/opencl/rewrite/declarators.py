@@ -7,7 +7,6 @@ TYPEOF = ("typeof", "__typeof", "__typeof__")
 _TAKES_PARENTHESES = (*ATTRIBUTE, *TYPEOF, "_Alignas", "_Atomic")
 _KERNEL_ATTRIBUTES = ("work_group_size", "vec_type_hint", "sub_group_size")
 _INLINE = ("inline", "__inline", "__inline__")
-_STATIC = "static __LS_KEEP"
 
 Edit = tuple[int, int, str]
 
@@ -49,21 +48,17 @@ def rename(text: str, function: Cursor, name: str) -> Edit:
     return old.start, old.end, name
 
 
-def plain_function_edits(text: str, start: int, end: int, *, is_linked: bool) -> list[Edit]:
+def plain_function_edits(text: str, start: int, end: int) -> list[Edit]:
     """Make a called kernel an ordinary function, and give an inline one a body to link to.
 
     Probes make functions too large to inline, and C99's `inline` alone emits no definition.
     """
-    header = list(outermost(text, start, end))
-    has_linkage = any(token.text in ("static", "extern") for token in header)
     edits = []
-    for token in header:
-        if token.text in ("kernel", "__kernel"):
+    for token in outermost(text, start, end):
+        if token.text in ("kernel", "__kernel", *_INLINE):
             edits.append((token.start, token.end, ""))
-        elif token.text in _INLINE:
-            edits.append((token.start, token.end, _STATIC * (is_linked and not has_linkage)))
         elif token.text == "static":
-            edits.append((token.start, token.end, _STATIC))
+            edits.append((token.start, token.end, "__LS_USERS_STATIC"))
         elif token.text in ATTRIBUTE:
             attribute_end = closer(text, token.end).end
             words = {word.text.strip("_") for word in tokens(text, token.end, attribute_end)}

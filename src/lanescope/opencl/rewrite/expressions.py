@@ -13,6 +13,8 @@ from lanescope.symbols.types import Array, Opaque, Pointer, Record, Space, Vecto
 from lanescope.trace.events import Kind
 
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
+_OPERATORS = {*_ASSIGNMENTS, *"+-*/%&|^~!<>,", "++", "--", "<<", ">>", "&&", "||"}
+_OPERATORS |= {"==", "!=", "<=", ">="}
 
 
 class FullExpression:
@@ -50,6 +52,10 @@ class FullExpression:
         return Code(self._temporaries.sealed(code, node)) if self._records_at_once else code
 
     def _rewrite(self, node: Node) -> Code:
+        # The operators in Clang's own macros, such as FLT_MIN_EXP, are not in the text.
+        is_unknown = node.kind in ("unary", "binary") and node.name not in _OPERATORS
+        if is_unknown and any(part.kind == "name" for part in node.walk()):
+            raise self._context.unit.refuse(node.start, f"the operator `{node.name}`")
         if is_lvalue(node):
             return self._load(node)
         if _is_store(node):

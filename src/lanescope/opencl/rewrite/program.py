@@ -15,7 +15,7 @@ from lanescope.opencl.rewrite.records import Recorder
 from lanescope.opencl.rewrite.scopes import TYPE_DECLARATIONS, Scopes
 from lanescope.opencl.rewrite.statements import STATE_PARAMETER
 from lanescope.opencl.rewrite.template import Template
-from lanescope.opencl.rewrite.unevaluated import pass_state_in_unevaluated_calls
+from lanescope.opencl.rewrite.unevaluated import with_probed_callees
 from lanescope.opencl.syntax import Cursor
 from lanescope.opencl.tokens import apply_edits, header_start
 from lanescope.symbols.table import Extent, Symbols
@@ -90,8 +90,8 @@ class _ProgramRewriter:
                     context.scopes.bind_type(cursor)
                     checks += _size_check(context, cursor)
         text = apply_edits(unit.text, edits, 0, len(unit.text))
-        called = {function.name for function in self._reached if not function.is_kernel}
-        text = pass_state_in_unevaluated_calls(text, called)
+        called = sorted(self._reached, key=lambda function: function.unit is unit)
+        text = with_probed_callees(text, {f.name: called_name(f) for f in called})
         if LONG_LONG.search(text):
             checks += _size_is("long_long", "long long", self._program.dialect.long_long_size)
         prototypes = "".join(f"{_scope_function(other)};\n" for other in self._program.units)
@@ -131,8 +131,7 @@ class _ProgramRewriter:
             if any(isinstance(parameter.type, Opaque) for parameter in function.parameters):
                 # NVIDIA tells samplers apart only in functions that are inlined early.
                 edits.append((start, start, " __attribute__((always_inline)) "))
-            is_linked = len(self._program.units) > 1
-            edits += declarators.plain_function_edits(text, start, header_end, is_linked=is_linked)
+            edits += declarators.plain_function_edits(text, start, header_end)
         if cursor.is_definition():
             is_target = function is self._target
             if is_target:

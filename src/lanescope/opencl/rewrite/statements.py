@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from lanescope.opencl.rewrite.code import Code, Temporaries
-from lanescope.opencl.rewrite.context import Context
-from lanescope.opencl.rewrite.declarators import add_parameters, split_declaration
+from lanescope.opencl.rewrite.context import Context, called_name
+from lanescope.opencl.rewrite.declarators import add_parameters, rename, split_declaration
 from lanescope.opencl.rewrite.expressions import FullExpression
 from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.rewrite.template import declarations_gap, expressions_gap
@@ -82,12 +82,15 @@ class SimpleStatements(ABC):
         for child in node.children:
             if child.kind == "type":
                 self.scopes.bind_type(child.cursor)
-            elif child.kind == "prototype" and context.program.callee(
-                context.unit, context.unit.builder.key(child.cursor)
-            ):
-                edits.append(
-                    add_parameters(context.text, child.cursor, STATE_PARAMETER, last=False)
+            elif child.kind == "prototype" and (
+                callee := context.program.callee(
+                    context.unit, context.unit.builder.key(child.cursor)
                 )
+            ):
+                edits += [
+                    rename(context.text, child.cursor, called_name(callee)),
+                    add_parameters(context.text, child.cursor, STATE_PARAMETER, last=False),
+                ]
         if not variables:
             return apply_edits(context.text, edits, node.start, node.end)
         parts = split_declaration(context.text, node, variables[0])
