@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from lanescope.capture import layout
+from lanescope.drivers import worker_environment
 
 from .support import HOSTS, ON_DEVICE, lanescope, make_capture, record, replay
 
@@ -75,9 +76,9 @@ def test_one_bad_launch_does_not_stop_the_rest(tmp_path):
     ]
 
 
-def test_a_program_as_the_target(tmp_path):
+def test_a_program_as_the_target():
     program = [sys.executable, HOSTS / "programs.py", "cloned_kernel"]
-    done = lanescope("replay", "--launch", "1", "--", *program, cwd=tmp_path)
+    done = lanescope("replay", "--launch", "1", "--", *program, env=worker_environment())
     assert (done.returncode, done.stdout) == (0, "")
     assert done.stderr.endswith("launch 1  add  identical\n")
     assert "launch 0 " not in done.stderr
@@ -92,7 +93,8 @@ def test_a_program_as_the_target(tmp_path):
         (["capture", "--kernel", "blur*"], "no launch in the capture is selected"),
         (["capture", "--launch", "4"], "no launch in the capture is selected"),
         (["capture", "--device", "abacus"], "no device has 'abacus' in its name"),
-        (["--", "true"], "no launches"),
+        (["--", "true"], "the program launched no kernel"),
+        (["--", "false"], "it ended with status 1"),
     ],
 )
 def test_bad_input(tmp_path, words, message):

@@ -13,7 +13,8 @@ from typing import TextIO
 
 from lanescope.cli.selection import selection_from
 from lanescope.cli.target import add_target_options, target_from
-from lanescope.record import record
+from lanescope.errors import LanescopeError
+from lanescope.record import Summary, record
 from lanescope.replay import ReplayReport, replay_launches
 from lanescope.replay.target import is_simulation
 from lanescope.text import counted, printable
@@ -60,7 +61,19 @@ def run(arguments: argparse.Namespace) -> int:
 @contextmanager
 def _recorded(command: list[str], arguments: argparse.Namespace) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="lanescope-") as folder:
-        record(command, Path(folder), selection=selection_from(arguments))
+        summaries: list[Summary] = []
+        selection = selection_from(arguments)
+        status = record(command, folder, selection=selection, report=summaries.append)
+        (summary,) = summaries
+        if not summary.launch_count and not summary.stopped:
+            ending = f"; it ended with status {status}" if status else ""
+            raise LanescopeError(summary.lines(folder)[0] + ending)
+        if summary.stopped:
+            print(
+                f"lanescope: the later launches are left out: {printable(summary.stopped)}; "
+                "choose launches with --kernel or --launch",
+                file=sys.stderr,
+            )
         yield Path(folder)
 
 
