@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lanescope.debugger.results import Across, Stop
 from lanescope.expressions import Data, Value
-from lanescope.expressions.layout import lane_name, named_fields
+from lanescope.expressions.layout import lane_name
 from lanescope.repl.picture import draw
 from lanescope.repl.screen import NAME, Screen
 from lanescope.symbols.types import Array, Record, Type, Vector
@@ -74,8 +74,10 @@ def _numbers_in(
             for lane in range(type_.lanes):
                 yield f"{label}.{lane_name(type_, lane)}", type_.element, values[..., lane]
         case Record():
-            for field in named_fields(type_):
-                yield from _numbers_in(field.type, values[field.name], f"{label}.{field.name}")
+            for name in values.dtype.names or ():
+                field = type_.member(name)
+                assert field is not None
+                yield from _numbers_in(field.type, values[name], f"{label}.{name}")
         case Array():
             for index in range(type_.length):
                 yield from _numbers_in(type_.element, values[:, :, :, index], f"{label}[{index}]")

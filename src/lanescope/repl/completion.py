@@ -8,10 +8,10 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from lanescope.errors import LanescopeError
-from lanescope.expressions.layout import lane_name, named_fields
+from lanescope.expressions.layout import lane_name, member_names
 from lanescope.repl.session import Session
 from lanescope.repl.table import Takes
-from lanescope.symbols.types import Pointer, Record, Vector
+from lanescope.symbols.types import Pointer, Vector
 
 _MEMBER_ACCESS = re.compile(r"((?:[\w$]|\.|->|\[[^\[\]]*\])+)(?:\.|->)$")
 
@@ -63,8 +63,7 @@ class CommandCompleter(Completer):
             type_ = type_.target if isinstance(type_, Pointer) else type_
             if isinstance(type_, Vector):
                 return _matching(word, [lane_name(type_, lane) for lane in range(type_.lanes)])
-            fields = named_fields(type_) if isinstance(type_, Record) else ()
-            return _matching(word, [field.name for field in fields])
+            return _matching(word, member_names(type_))
         stop = session.debugger.stop
         if stop and stop.work_item is None:
             return _matching(word, [buffer.name for buffer in session.debugger.buffers()])

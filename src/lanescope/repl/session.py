@@ -45,6 +45,8 @@ class Session:
         self.element_limit: int | None = 200
         self.repeat = ""
         """What an empty line at the prompt stands for."""
+        self.knows_as_compiled = False
+        """Whether the mark `(as compiled)` has been explained."""
         self.failures: list[Exception] = []
         self._open_scripts: list[Path] = []
 

@@ -1,6 +1,6 @@
 """How stops, frames and displays are shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lanescope.debugger import Frame
 from lanescope.debugger.results import Breakpoint, Reason, Stop
@@ -11,6 +11,7 @@ from lanescope.repl.session import Display, Session
 from lanescope.symbols.types import Array, Record
 from lanescope.symbols.variables import Location
 from lanescope.text import counted
+from lanescope.trace.geometry import Geometry, Triple
 
 
 def title(point: Breakpoint) -> str:
@@ -69,12 +70,41 @@ def _call(stop: Stop) -> str:
     return stop.message or stop.function or ""
 
 
-def show_focus(session: Session, stop: Stop) -> None:
+def coordinates(index: Sequence[int]) -> str:
+    """`(1,0,0)`, as cuda-gdb writes a block or a thread."""
+    return f"({','.join(map(str, index))})"
+
+
+def block_and_thread(geometry: Geometry, item: Triple) -> str:
+    block, thread = geometry.group_of(item), geometry.local_id(item)
+    return f"block {coordinates(block)}, thread {coordinates(thread)}"
+
+
+def show_focus(session: Session, stop: Stop, by_block: bool = False) -> None:
     if stop.work_item is None:
         return
-    item = session.debugger.launch_info().geometry.show(stop.work_item)
+    launch = session.debugger.launch_info()
+    item = f"work-item {launch.geometry.show(stop.work_item)}"
+    if by_block or launch.language == "cuda":
+        item = f"{block_and_thread(launch.geometry, stop.work_item)}, {item}"
     hits = "" if stop.hit_count is None else f"; {counted(stop.hit_count, 'work-item')} hit"
-    session.screen.line((f"[Launch {stop.launch}, {stop.kernel}, work-item {item}{hits}]", QUIET))
+    session.screen.line((f"[Launch {stop.launch}, {stop.kernel}, {item}{hits}]", QUIET))
+
+
+def as_compiled_mark(value: Value) -> str:
+    """A value that is not shown cannot be stale."""
+    is_shown = value.description is None and not value.data.gaps.all()
+    return "  (as compiled)" if value.as_compiled and is_shown else ""
+
+
+def hint_as_compiled(session: Session) -> None:
+    """Explain the mark, the first time that it is shown."""
+    if not session.knows_as_compiled:
+        session.knows_as_compiled = True
+        session.screen.notice(
+            "As compiled: nvcc may have dropped assignments. Build with `lanescope nvcc` "
+            "for exact values."
+        )
 
 
 def _show_change(session: Session, stop: Stop) -> None:
@@ -126,10 +156,14 @@ def show_line(session: Session, location: Location) -> None:
 
 
 def show_display(session: Session, display: Display) -> None:
+    mark = ""
     try:
-        text = session.text_of(session.evaluate(display.expression), display.letter)
+        value = session.evaluate(display.expression)
+        text, mark = session.text_of(value, display.letter), as_compiled_mark(value)
     except UnknownNameError:
         return  # Its variables belong to another scope.
     except ExpressionError as error:
         text = f"<{error}>"
-    session.screen.line(f"{display.number}: ", (str(display), NAME), f" = {text}")
+    session.screen.line(f"{display.number}: ", (str(display), NAME), f" = {text}", (mark, QUIET))
+    if mark:
+        hint_as_compiled(session)

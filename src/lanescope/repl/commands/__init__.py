@@ -1,8 +1,8 @@
 """The commands, with one module for each group that `help` shows."""
 
-from lanescope.repl.commands import beyond, general, info, looking, moving, stack, stopping
+from lanescope.repl.commands import beyond, cuda, general, info, looking, moving, stack, stopping
 from lanescope.repl.table import Table
 
 COMMANDS = Table(
-    module.group for module in (stopping, moving, looking, stack, info, beyond, general)
+    module.group for module in (stopping, moving, cuda, looking, stack, info, beyond, general)
 )

@@ -7,6 +7,7 @@ from lanescope.repl.commands.stopping import places
 from lanescope.repl.screen import NAME, QUIET
 from lanescope.repl.session import Session
 from lanescope.repl.table import Group
+from lanescope.repl.views import as_compiled_mark, block_and_thread, hint_as_compiled
 from lanescope.symbols.variables import Variable
 from lanescope.text import counted, extent
 
@@ -40,8 +41,11 @@ def show_variables(
             " " * indent,
             (variable.name, NAME),
             f" = {session.text_of(value)}",
+            (as_compiled_mark(value), QUIET),
             (f"  (shadowed; declared at {variable.location})" if shadowed else "", QUIET),
         )
+    if any(as_compiled_mark(value) for _, value in variables):
+        hint_as_compiled(session)
     return bool(variables)
 
 
@@ -88,18 +92,22 @@ def info_launch(session: Session, text: str) -> None:
     geometry = launch.geometry
     used = geometry.dimensions
     chosen = "" if launch.local_size_given else " (the program gave none)"
-    rows = [
-        ("launch", str(launch.index)),
-        ("kernel", launch.kernel),
-        ("global size", extent(geometry.global_size[:used])),
-        ("local size", extent(geometry.local_size[:used]) + chosen),
-    ]
+    is_cuda = launch.language == "cuda"
+    rows = [("launch", str(launch.index)), ("kernel", launch.kernel)]
+    if is_cuda:
+        rows.append(("grid", extent(geometry.groups[:used])))
+        rows.append(("block", extent(geometry.local_size[:used])))
+    rows.append(("global size", extent(geometry.global_size[:used])))
+    if not is_cuda:
+        rows.append(("local size", extent(geometry.local_size[:used]) + chosen))
     if any(geometry.offset):
         rows.append(("global offset", geometry.show(geometry.offset)))
     stop = session.debugger.stop
     if stop and (item := stop.work_item):
         group_id, local_id = map(geometry.show, (geometry.group_of(item), geometry.local_id(item)))
-        rows.append(("work-item", f"{geometry.show(item)}: group {group_id}, local id {local_id}"))
+        where = f"group {group_id}, local id {local_id}"
+        where = block_and_thread(geometry, item) if is_cuda else where
+        rows.append(("work-item", f"{geometry.show(item)}: {where}"))
     rows.append(("device", launch.device))
     if launch.recorded_on != launch.device:
         rows.append(("recorded on", launch.recorded_on))

@@ -4,10 +4,10 @@ from lanescope.errors import LanescopeError
 from lanescope.expressions import check_syntax
 from lanescope.expressions.formatting import check_letter
 from lanescope.repl import arguments
-from lanescope.repl.screen import NAME
+from lanescope.repl.screen import NAME, QUIET
 from lanescope.repl.session import Display, Session
 from lanescope.repl.table import CommandError, Group, Takes
-from lanescope.repl.views import show_display
+from lanescope.repl.views import as_compiled_mark, hint_as_compiled, show_display
 from lanescope.symbols.variables import Location
 
 group = Group("Look")
@@ -19,7 +19,8 @@ _LISTED_LINES = 10
 def print_(session: Session, text: str) -> None:
     """Show the value of an expression.
 
-    Expressions are OpenCL C. `p[0]@8` is eight elements, `$3` an earlier value, and `$` the last.
+    Expressions are OpenCL C, or C++ in a CUDA kernel. `p[0]@8` is eight elements, `$3` an earlier
+    value, and `$` the last.
     Formats: x hexadecimal, z the same with leading zeros, d signed, u unsigned, o octal, t binary,
     c character, f number.
     """
@@ -27,6 +28,9 @@ def print_(session: Session, text: str) -> None:
     value = session.evaluate(expression or "$")
     shown = session.text_of(value, letter)
     session.screen.line((f"${session.debugger.remember(value)}", NAME), f" = {shown}")
+    if mark := as_compiled_mark(value):
+        session.screen.line((mark, QUIET))
+        hint_as_compiled(session)
 
 
 @group.add("whatis", "EXPRESSION", takes=Takes.EXPRESSION)

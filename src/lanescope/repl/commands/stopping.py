@@ -56,7 +56,7 @@ def watch(session: Session, text: str) -> None:
 
 @group.add("catch api", "NAME | GLOB | error")
 def catch_api(session: Session, text: str) -> None:
-    """Pause the program in an OpenCL call.
+    """Pause the program in an OpenCL or CUDA call.
 
     `catch api clEnqueue*Buffer` takes every call that matches, and `catch api error` every call
     that fails. While the program is paused, `info buffers`, `print`, `save` and `host` work.
