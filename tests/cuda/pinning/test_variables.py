@@ -70,6 +70,16 @@ def test_the_toolkits_code_is_left_alone(tmp_path: Path) -> None:
     assert found & {"mine", "pair", "unmarked", "theirs", "x"} == {"mine", "pair", "unmarked"}
 
 
+def test_what_only_nvcc_can_read_gets_a_note(tmp_path: Path) -> None:
+    (tmp_path / "k.cu").write_text("""template <int...> struct Row { template <class F> Row(F) {} };
+        template <int N> void host() { Row<__integer_pack(N)...>([] __device__(int lost) {}); }
+        __global__ void k(int mine) {}
+    """)
+    notes = build("-w", "--extended-lambda", "-ptx", "k.cu", folder=tmp_path)
+    assert notes.startswith("k.cu(2): note: lanescope: what is declared here is not pinned")
+    assert "mine" in on_the_stack((tmp_path / "k.ptx").read_text())
+
+
 def test_what_cannot_be_pinned_compiles_with_a_note(tmp_path: Path) -> None:
     (tmp_path / "k.cu").write_text("""struct Bits { int low : 4, high : 4; };
         __device__ int split(Bits bits) { auto [low, high] = bits; return low; }

@@ -39,18 +39,18 @@ def main(command: list[str]) -> int:
     # In a process of its own, so that a crash of Clang does not fail the build.
     with ProcessPoolExecutor(1, get_context("fork")) as pool:
         reading = pool.submit(_read, text, command)
-        status = _status(subprocess.call(command))
+        last = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         failure = reading.exception()
-    if status != 0:
-        return status
-    if failure is not None:
+    if last.returncode == 0 and failure is not None:
         name = command[command.index("--orig_src_file_name") + 1]
         _note(name, f"no variable is pinned, as reading the source failed: {failure}")
-        return 0
-    functions = reading.result()
-    _note_gaps(functions)
-    functions = [f for f in functions if any(g.slot and g.pinnable for g in f.groups)]
-    return _compile_pinned(command, source, text, functions) if functions else 0
+    elif last.returncode == 0:
+        _note_gaps(reading.result())
+        functions = [f for f in reading.result() if any(g.slot and g.pinnable for g in f.groups)]
+        if functions:
+            last = _compile_pinned(command, source, text, functions)
+    sys.stdout.buffer.write(last.stdout)  # With `-o -`, the PTX.
+    return _status(last.returncode)
 
 
 def _read(text: bytes, command: list[str]) -> list[Function]:
@@ -70,7 +70,9 @@ def _read(text: bytes, command: list[str]) -> list[Function]:
     return device_functions(parsed, Selection(is_users, constexpr_on_device=relaxed))
 
 
-def _compile_pinned(command: list[str], source: str, text: bytes, functions: list[Function]) -> int:
+def _compile_pinned(
+    command: list[str], source: str, text: bytes, functions: list[Function]
+) -> subprocess.CompletedProcess[bytes]:
     with tempfile.TemporaryDirectory(prefix="lanescope-") as folder:
         pinned = Path(folder, Path(source).name)
         quiet = [str(pinned) if word == source else word for word in command]
@@ -79,7 +81,7 @@ def _compile_pinned(command: list[str], source: str, text: bytes, functions: lis
             pinned.write_bytes(with_pins(text, functions))
             result = subprocess.run(quiet, capture_output=True, check=False)
             if result.returncode == 0:
-                return 0
+                return result
             if lambdas := [f for f in functions if f.is_lambda and not f.is_constexpr]:
                 for function in lambdas:  # It may be part of a constant without saying so.
                     function.is_constexpr = True
@@ -94,7 +96,7 @@ def _compile_pinned(command: list[str], source: str, text: bytes, functions: lis
             if not functions:
                 break
     # A failed run removes its outputs.
-    return _status(subprocess.run(command, capture_output=True, check=False).returncode)
+    return subprocess.run(command, capture_output=True, check=False)
 
 
 def _culprits(log: str, functions: list[Function]) -> list[Function]:

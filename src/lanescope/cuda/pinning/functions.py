@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from clang.cindex import CursorKind, StorageClass
 
@@ -36,6 +37,7 @@ _CONTROLS = {
 }
 _LABELS = {*slots.CASES, CursorKind.LABEL_STMT}
 _ON_DEVICE = {CursorKind.CUDADEVICE_ATTR, CursorKind.CUDAGLOBAL_ATTR}
+_MARKS = (b"__attribute__((device))", b"__attribute__((host))")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def device_functions(parsed: Parsed, selection: Selection) -> list[Function]:
         if source not in parsed.texts:
             continue
         reader = _Reader(source, parsed.texts[source], selection)
+        lambdas = []
         # An explicit stack, as a long sum is a tree too deep for recursion.
         pending: list[tuple[Cursor, Function | None]] = [(declaration, None)]
         while pending:
@@ -61,12 +64,16 @@ def device_functions(parsed: Parsed, selection: Selection) -> list[Function]:
             children = list(cursor.get_children())
             if cursor.kind in _FUNCTIONS:
                 function = reader.function(cursor, children, function)
+                if cursor.kind == CursorKind.LAMBDA_EXPR and children:
+                    lambdas.append(range(cursor.location.offset, children[-1].extent.start.offset))
                 if function is not None:
                     # libclang visits some lambdas and classes twice.
                     functions[source, cursor.location.offset, function.name] = function
             elif function is not None:
                 reader.statement(cursor, children, function)
             pending += [(child, function) for child in reversed(children)]
+        for offset, lost in reader.lost_lambdas(declaration, lambdas):
+            functions[source, offset, lost.name] = lost
     return list(functions.values())
 
 
@@ -120,6 +127,19 @@ class _Reader:
             slot = slots.inside_block(self._text, body)
             function.groups.append(Group(tuple(variables), place.line, slot))
         return function
+
+    def lost_lambdas(
+        self, declaration: Cursor, found: list[range]
+    ) -> Iterator[tuple[int, Function]]:
+        """The `__device__` lambdas of host code that went with an expression Clang gave up on."""
+        extent = declaration.extent
+        for first, second in pairwise(tokens(self._text, extent.start.offset, extent.end.offset)):
+            is_marked = first.text == b"]" and self._text.startswith(_MARKS, second.start)
+            if is_marked and not any(first.start in header for header in found):
+                place = place_of(slots.location_at(declaration, first.start))
+                lost = Function("a lambda", self._source, place, place.line, False, True)
+                lost.unread.append(place)
+                yield first.start, lost
 
     def statement(self, cursor: Cursor, children: list[Cursor], function: Function) -> None:
         if cursor.kind == CursorKind.COMPOUND_STMT:
