@@ -30,14 +30,16 @@ class Kind(IntEnum):
     """The loop at site `subject` used up the step budget."""
     FAULTED = 9
     """The statement at site `subject` was kept from an access outside every buffer."""
-    LOAD = 10
-    ATOMIC_READ = 11
+    SYNC = 10
+    """A barrier for a part of the group, such as a warp. It ends no epoch."""
+    LOAD = 11
+    ATOMIC_READ = 12
     """The value that an atomic found. Its ATOMIC_WRITE comes next."""
-    STORE = 12
-    ATOMIC_WRITE = 13
-    COPY = 14
+    STORE = 13
+    ATOMIC_WRITE = 14
+    COPY = 15
     """A store by an asynchronous copy, which lands some time before the next barrier."""
-    CLOBBER = 15
+    CLOBBER = 16
     """Padding that a store may have filled with anything."""
 
 

@@ -18,11 +18,12 @@ from lanescope.trace.events import Kind
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Region
 from lanescope.trace.shared import RACE, SharedHistory
-from lanescope.trace.timeline import Timeline
+from lanescope.trace.timeline import Timeline, before
 
 OTHER_GROUP = "unknown: another work-group writes here, at some time"
 _PROGRAM_STATE = "unknown: this work-item has not yet read or written it"
 _NOT_DECLARED = "unknown: the work-group never comes to its declaration"
+_PARTLY_ORDERED = "unknown: another work-item writes here, and only some wait for it"
 _RECENT = 64
 
 
@@ -60,6 +61,7 @@ class GroupMemory:
         is_foreign[own.is_gap(np.arange(own.size), RACE)] = True
         _, where, values = history.bytes_before(cells, region.backing, history.last_epoch)
         is_foreign[where[(values == final[where]) & (own.gaps[where] != 0)]] = False
+        is_foreign[history.unexplained(cells, region.backing)] = True
         return np.asarray(is_foreign)
 
     def _blob(self, blob: str) -> NDArray[np.uint8]:
@@ -71,6 +73,7 @@ class GroupMemory:
 class LaneMemory:
     def __init__(self, group: GroupMemory, lane: int, timeline: Timeline) -> None:
         self._group = group
+        self._lane = lane
         self._timeline = timeline
         self._history = group.trace.shared
         if group.trace.is_stranger(lane):
@@ -125,6 +128,11 @@ class LaneMemory:
                 when[np.searchsorted(written, where[is_written])] >= seen_in[is_written]
             )
             holds |= ~later & ~is_foreign[where]
+            sync = before(timeline.syncs, position)
+            if sync is not None and timeline.epoch(sync) == epoch:
+                contested = history.written_by_others(cells, storage, epoch, self._lane)
+                cells.forget(contested, _PARTLY_ORDERED)
+                holds &= ~np.isin(where, contested) | (accesses[index] > sync)
             # Loading garbage does not make it a value.
             is_garbage = cells.is_gap(where, UNINITIALIZED)
             if is_garbage.any():

@@ -82,6 +82,22 @@ class SharedHistory:
         index, _, _ = self.bytes_before(Cells(start, size), storage, epoch + 1)
         return sorted(set(self._lanes[index[self._epochs[index] == epoch]].tolist()))
 
+    def written_by_others(self, cells: Cells, storage: int, epoch: int, lane: int) -> Indices:
+        """The bytes that other lanes write within one epoch."""
+        index, where, _ = self.bytes_before(cells, storage, epoch + 1)
+        return where[(self._epochs[index] == epoch) & (self._lanes[index] != lane)]
+
+    def unexplained(self, cells: Cells, storage: int) -> Indices:
+        """Where an atomic found a byte that was neither there at first nor written by the group."""
+        index, where, values = self.bytes_before(cells, storage, self.last_epoch)
+        atomic = np.flatnonzero(self._events["kind"][index] == Kind.ATOMIC_WRITE)
+        index, at = index[atomic], where[atomic]
+        shifts = 8 * (at + cells.start - self._events["address"][index]).astype(np.uint64)
+        found = (self._found[index] >> shifts).astype(np.uint8)
+        is_initial = cells.restarted(cells.start, cells.size).raw[at] == found
+        is_strange = ~is_initial & ~np.isin(at * 256 + found, where * 256 + values)
+        return at[np.isin(index, index[is_strange])]
+
     def _settle_atomics(self, cells: Cells, storage: int, writes: np.ndarray) -> None:
         """Atomics on one place form a chain: its end is the one value left that none found."""
         events = self._events[writes]

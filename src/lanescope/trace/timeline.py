@@ -116,6 +116,10 @@ class Timeline:
         return np.array([numbers.setdefault(s.location, len(numbers)) for s in self.symbols.sites])
 
     @cached_property
+    def syncs(self) -> Indices:
+        return np.flatnonzero(self.kinds == Kind.SYNC)
+
+    @cached_property
     def addresses(self) -> Indices:
         return np.flatnonzero(self.kinds == Kind.ADDRESS)
 

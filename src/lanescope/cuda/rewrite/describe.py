@@ -178,7 +178,7 @@ class Describer:
     def _declare(self, declared: Declared, nest: Nest | None, function: int | None) -> Variable:
         homes, type_ = declared.homes, declared.type
         location = Location(declared.file, declared.line)
-        common = {"function": function, "is_parameter": declared.is_parameter}
+        common: dict[str, Any] = {"function": function, "is_parameter": declared.is_parameter}
         if not homes:
             return self._add_variable(declared.name, DROPPED, location, **common)
         first = homes[0]

@@ -221,8 +221,10 @@ class FunctionWriter:
         if opcode in ("ret", "exit"):
             lines, self._returned = self._transition([]) + self._returned, []
             return [*lines, instruction.text]
-        if opcode in ("bar", "barrier") and is_traced and _is_for_the_block(instruction):
-            return [code.mark(Kind.BARRIER, 0, Flag.SHARED), instruction.text]
+        if opcode in ("bar", "barrier") and is_traced:
+            if _is_for_the_block(instruction):
+                return [code.mark(Kind.BARRIER, 0, Flag.SHARED), instruction.text]
+            return [code.mark(Kind.SYNC, 0), instruction.text]
         if access := Access.of(instruction):
             return self._access(access)
         if is_traced and opcode in ("mov", "cvt") and "ctaid." in instruction.operands[-1]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context
 from lanescope.opencl.rewrite.places import Places
-from lanescope.opencl.rewrite.records import Target
+from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import USHORT, Pointer, Scalar, Space, Type, Vector
 from lanescope.trace.events import SPACE_CODES, Flag, Kind, head
@@ -70,6 +70,8 @@ class Builtins:
         if name in BARRIERS:
             arrival = head(Kind.BARRIER, self._site, flags=Flag.SHARED)
             return Code(f"(__LS_MARK({arrival:#x}UL), {call.code().text})")
+        if name == "sub_group_barrier":
+            return Code(f"({mark(Kind.SYNC, self._site)}, {call.code().text})")
         records = self._writes(call)
         if records is None:
             self._require_harmless(node)
