@@ -169,3 +169,5 @@ class Launch(Struct, frozen=True, kw_only=True):
     """CUDA: whether all blocks run at once, so that the grid can synchronise."""
     cluster: tuple[int, int, int] | None = None
     """CUDA: the blocks of a cluster, if the launch gave them."""
+    stack_size: int = 0
+    """CUDA: the limit on a thread's stack, which recursion needs. 0 if it is not known."""
