@@ -1,14 +1,21 @@
 """The buffer through which the host steers a probed kernel, and the PTX that reads it."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanescope.symbols.types import Space
 from lanescope.trace.events import SPACE_CODES, Flag, Kind, head
+from lanescope.trace.geometry import Geometry, Triple
 from lanescope.trace.lanes import LANE
+from lanescope.trace.probes import Spent
+
+_WORD = 8
 
 SYMBOL = "__ls_control"
 """A constant of the module, which holds the buffer's address."""
@@ -34,6 +41,47 @@ CONTROL = np.dtype(
         ("ranges", "<u8"),  # Pairs of an address and a size, up to an empty one.
     ]
 )
+
+
+class Control:
+    """The struct, and then the anchors, the counters and the ranges."""
+
+    def __init__(
+        self, geometry: Geometry, anchors: int, counters: int, ranges: Sequence[tuple[int, int]]
+    ) -> None:
+        self._geometry = geometry
+        first = CONTROL.itemsize // _WORD
+        self._anchors = slice(first, first + anchors)
+        self._ranges = self._anchors.stop + counters
+        pairs = [number for pair in ranges if pair[1] for number in pair]
+        self.bytes = np.array([0] * self._ranges + pairs + [0, 0], "<u8").view(np.uint8)
+        self["chosen"], self["group_count"] = -1, geometry.groups
+
+    def __getitem__(self, name: str) -> Any:
+        return self.bytes[: CONTROL.itemsize].view(CONTROL)[name][0]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.bytes[: CONTROL.itemsize].view(CONTROL)[name] = value
+
+    def place_at(self, address: int) -> None:
+        self["anchors"] = address + _WORD * self._anchors.start
+        self["counters"] = address + _WORD * self._anchors.stop
+        self["ranges"] = address + _WORD * self._ranges
+
+    @property
+    def anchors(self) -> NDArray[np.uint64]:
+        """By slot; 0 where the traced block never came to the variable."""
+        return self.bytes.view("<u8")[self._anchors].copy()
+
+    @property
+    def spent(self) -> Spent | None:
+        site, item = int(self["spent_site"]), int(self["spent_item"])
+        return Spent(site - 1, self._geometry.item_numbered(item)) if site else None
+
+    @property
+    def fault(self) -> Triple | None:
+        complement = int(self["fault"])
+        return self._geometry.item_numbered(2**64 - 1 - complement) if complement else None
 
 
 def offsets(type_: np.dtype[np.void]) -> dict[str, int]:

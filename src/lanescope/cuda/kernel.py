@@ -10,27 +10,40 @@ from lanescope.cuda.pinning import SourceVariable, source_variables
 from lanescope.cuda.regions import regions_of
 from lanescope.cuda.rewrite import Template
 from lanescope.cuda.rewrite.describe import DROPPED
+from lanescope.errors import UnsupportedError
 from lanescope.trace.geometry import Geometry, triple
 from lanescope.trace.layout import Layout
 
 _DROPPED = "<dropped by nvcc; build with `lanescope nvcc` to keep it>"
+_MISSING = {
+    "-G": "was built without -G; add that flag, or build with `lanescope nvcc`",
+    "ptx": "has no PTX in its binary; add -gencode arch=compute_XX,code=compute_XX, "
+    "or build with `lanescope nvcc`",
+}
 _LIBRARY_FOLDERS = ("/targets/", "/usr/include/", "/usr/lib/", "/site-packages/")
 
 
 class LaunchedKernel:
     def __init__(self, capture: Capture, launch: Launch) -> None:
-        ptx, symbol = tuple(capture.program(launch.program).ptx), launch.symbol or launch.kernel
+        program, symbol = capture.program(launch.program), launch.symbol or launch.kernel
+        if program.missing_flag is not None:
+            raise UnsupportedError(f"{launch.kernel} {_MISSING[program.missing_flag]}")
+        ptx = tuple(program.ptx)
         self.template = _template(capture.path, launch.program, ptx, symbol, launch.dynamic_shared)
-        sizes = triple(launch.global_size, 1), triple(launch.local_size or (), 1)
-        self.geometry = Geometry(len(launch.global_size), *sizes, (0, 0, 0))
+        self.geometry = geometry_of(launch)
         self.regions = regions_of(self.template, launch)
+        self._is_joint = launch.cooperative or bool(launch.cluster) or self.template.has_clusters
 
     def layout(self, device: str) -> Layout:
         symbols = self.template.symbols
         dropped = {each.id: _DROPPED for each in symbols.variables if each.type == DROPPED}
-        return Layout(
-            symbols, self.geometry, [each.region for each in self.regions], device, dropped
-        )
+        regions = [each.region for each in self.regions]
+        return Layout(symbols, self.geometry, regions, device, dropped, not self._is_joint)
+
+
+def geometry_of(launch: Launch) -> Geometry:
+    sizes = triple(launch.global_size, 1), triple(launch.local_size or (), 1)
+    return Geometry(len(launch.global_size), *sizes, (0, 0, 0))
 
 
 @lru_cache(maxsize=8)

@@ -16,6 +16,8 @@ class Placed:
     region: Region
     anchor: int | None = None
     """The slot in which a trace reports the address of its backing, unless that is a memory's."""
+    symbol: str | None = None
+    """The PTX name of its backing, for a variable in global or constant memory."""
 
 
 def regions_of(template: Template, launch: Launch) -> list[Placed]:
@@ -86,4 +88,4 @@ class _Regions:
             size = self._launch.dynamic_shared if is_dynamic else size
         if space != Space.LOCAL or anchor is not None:
             region = Region(storage, name, type_, space, size, backing, offset, memory)
-            self.placed.append(Placed(region, anchor))
+            self.placed.append(Placed(region, anchor, None if space == Space.LOCAL else symbol))

@@ -9,7 +9,9 @@ import sys
 import tempfile
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from lanescope.capture import Capture
@@ -50,18 +52,36 @@ class Server:
         return entry[0]
 
     def _open(self, subject: Subject) -> tuple[Backend, Path]:
-        from lanescope.opencl.backend import OpenCLBackend
-        from lanescope.opencl.runtime import choose_device
-
+        capture = Capture(subject.capture)
+        is_cuda = capture.program(subject.launch.program).language == "cuda"
         try:
-            choose_device(subject.device, subject.launch.device)
+            open_in = (_cuda if is_cuda else _opencl)(capture, subject)
         except DeviceError as error:
             raise NoDeviceError(str(error)) from None
         while len(self._backends) >= _KEPT_BACKENDS:
             shutil.rmtree(self._backends.pop(next(iter(self._backends)))[1], ignore_errors=True)
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        capture = Capture(subject.capture)
-        return OpenCLBackend(capture, subject.launch, subject.device, folder), folder
+        return open_in(folder), folder
+
+
+def _opencl(capture: Capture, subject: Subject) -> Callable[[Path], Backend]:
+    from lanescope.opencl.backend import OpenCLBackend
+    from lanescope.opencl.runtime import choose_device
+
+    choose_device(subject.device, subject.launch.device)
+    return partial(OpenCLBackend, capture, subject.launch, subject.device)
+
+
+def _cuda(capture: Capture, subject: Subject) -> Callable[[Path], Backend]:
+    try:
+        from lanescope.cuda.backend import CudaBackend
+        from lanescope.cuda.runtime import choose_device
+    except ModuleNotFoundError as error:
+        raise DeviceError(
+            f"replaying CUDA needs the module {error.name}: pip install 'lanescope[cuda]'"
+        ) from None
+    device = choose_device(subject.device, subject.launch.device)
+    return lambda _: CudaBackend(capture, subject.launch, device)
 
 
 def _warm_up() -> None:

@@ -37,6 +37,8 @@ class Layout:
     device: str
     opaque_arguments: dict[int, str]
     """Descriptions of images and samplers, by the parameter's variable id."""
+    can_run_one_group: bool = True
+    """False where the device starts groups together, as in a cooperative launch."""
 
 
 def array_of(element: Type, size: int) -> Array:

@@ -41,7 +41,7 @@ def prove(backend: Backend, capture: Capture, launch: Launch) -> Proof:
         raise LanescopeError(f"with probes, the loop at {location} used up the step budget")
 
     is_alone = prod(geometry.groups) == 1
-    if not is_alone and all(whole_groups):
+    if not is_alone and all(whole_groups) and layout.can_run_one_group:
         # It ends alone, unless it waits for another group; then patience would be wasted.
         impatient = Budgeted(backend, finished=False)
         impatient.budget = runs.budget

@@ -85,7 +85,7 @@ class SharedHistory:
     def written_by_others(self, cells: Cells, storage: int, epoch: int, lane: int) -> Indices:
         """The bytes that other lanes write within one epoch."""
         index, where, _ = self.bytes_before(cells, storage, epoch + 1)
-        return where[(self._epochs[index] == epoch) & (self._lanes[index] != lane)]
+        return np.extract((self._epochs[index] == epoch) & (self._lanes[index] != lane), where)
 
     def unexplained(self, cells: Cells, storage: int) -> Indices:
         """Where an atomic found a byte that was neither there at first nor written by the group."""

@@ -76,6 +76,7 @@ class Module:
         self.items: list[str | Function] = []
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Storage] = {}
+        self._function_names: set[str] = set()
         start, opener, depth = header.end(), 0, 0
         for mark in _PUNCTUATION.finditer(text, start):
             if mark[0] == "{" and not depth:
@@ -89,10 +90,20 @@ class Module:
                 body = text[opener + 1 : mark.start()]
                 function = Function(named[2], named[1] == "entry", text[start:opener], body)
                 self.functions[function.name] = function
+                self._function_names.add(function.name)
                 self.items.append(function)
             else:  # An initialiser, whose declaration ends at its semicolon.
                 continue
             start = mark.end()
+
+    @cached_property
+    def function_tables(self) -> set[str]:
+        """The variables that start with addresses of functions in them, as vtables do."""
+        return {
+            name
+            for name, storage in self.variables.items()
+            if not self._function_names.isdisjoint(names_in(storage.text.partition("=")[2]))
+        }
 
     def render(self, prelude: str, bodies: dict[Function, str]) -> str:
         """With no debug information, and without the kernels that have no new body."""
@@ -110,5 +121,7 @@ class Module:
         prototype = _FUNCTION.search(text)
         if prototype is None or prototype[1] != "entry":
             self.items.append(text)
-        if prototype is None and (storage := Storage.declared_by(text)):
+        if prototype is not None:
+            self._function_names.add(prototype[2])
+        elif storage := Storage.declared_by(text):
             self.variables[storage.name] = storage

@@ -43,6 +43,7 @@ class Template:
             self._subjects[function] = self._study(module, function, describer)
         if not self._subjects[home.functions[kernel]].described.functions:
             raise UnsupportedError(f"the DWARF does not describe {kernel}; build with -G")
+        self.has_clusters = ".reqnctapercluster" in home.functions[kernel].header
         self.statics = describer.statics
         """Where the variables in shared, global and constant memory lie."""
         self._by_function = {

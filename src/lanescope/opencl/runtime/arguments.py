@@ -10,8 +10,8 @@ from lanescope.capture import Capture, layout, model
 from lanescope.opencl.runtime.allocations import Allocation, SharedAllocation, allocate
 from lanescope.opencl.runtime.device import Device
 from lanescope.opencl.runtime.images import DeviceImage
-from lanescope.opencl.runtime.relocation import Move, relocate
 from lanescope.trace.probes import Output
+from lanescope.trace.relocation import Move, relocate
 
 
 class Arguments:

@@ -1,0 +1,73 @@
+"""A program's code on the GPU, with and without probes. Its launches share what is loaded."""
+
+import pickle
+from collections import deque
+from functools import lru_cache
+from pathlib import Path
+
+from lanescope.capture import Capture
+from lanescope.capture.model import BlobId
+from lanescope.cuda.kernel import LaunchedKernel
+from lanescope.cuda.ptx import Module
+from lanescope.cuda.runtime import Device, LoadedModule, Variables
+from lanescope.errors import BuildError, UnsupportedError
+from lanescope.trace.probes import Find, Sample, Setup, Trace
+
+_KEPT = 16
+
+_probed: deque[tuple[object, LoadedModule]] = deque(maxlen=_KEPT)
+
+
+@lru_cache(maxsize=_KEPT)
+def variables_of(folder: Path, ptx: tuple[BlobId, ...]) -> Variables:
+    modules = [Module(text) for text in _texts(folder, ptx)]
+    storages = (storage for module in modules for storage in module.variables.values())
+    return Variables(
+        list(dict.fromkeys(each.name for each in storages if each.space in ("global", "const"))),
+        {name for module in modules for name in module.function_tables},
+    )
+
+
+@lru_cache(maxsize=_KEPT)
+def original(
+    device: Device, folder: Path, image: BlobId | None, ptx: tuple[BlobId, ...]
+) -> LoadedModule:
+    """The program's own machine code, if this GPU can run it."""
+    if image is not None:
+        try:
+            return LoadedModule.of_image(Capture(folder).read(image))
+        except BuildError:
+            if not ptx:
+                raise
+    if not ptx:
+        raise UnsupportedError("the capture has no code for this kernel")
+    return LoadedModule.of_ptx(_texts(folder, ptx))
+
+
+def probed(
+    device: Device,
+    kernel: LaunchedKernel,
+    probe: Find | Sample | Trace,
+    setup: Setup,
+    registers: int | None,
+) -> LoadedModule:
+    # A trace's block and windows are not in its code, nor is a witness.
+    code = probe.conditions if isinstance(probe, Find) else probe
+    wishes = pickle.dumps((None if isinstance(code, Trace) else code, setup.patches))
+    numbering = kernel.geometry if setup.patches else None
+    key = (device, kernel.template, registers, wishes, setup.guarded, numbering)
+    for other, module in _probed:
+        if other == key:
+            return module
+    texts = kernel.template.fill(probe, setup, kernel.geometry.number_of)
+    try:
+        module = LoadedModule.of_ptx(texts, registers)
+    except BuildError as error:
+        raise UnsupportedError(f"the kernel does not compile with probes in it; {error}") from None
+    _probed.appendleft((key, module))
+    return module
+
+
+def _texts(folder: Path, ptx: tuple[BlobId, ...]) -> list[str]:
+    capture = Capture(folder)
+    return [capture.read(blob).decode("latin-1") for blob in ptx]

@@ -1,0 +1,85 @@
+"""One GPU with its context, and the choice among this machine's GPUs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from cuda.bindings import driver
+from numpy.typing import NDArray
+
+from lanescope.capture import model
+from lanescope.errors import DeviceError
+
+_NO_GPU = "replaying CUDA needs an NVIDIA GPU and its driver"
+_LONGEST_NAME = 256
+
+
+def call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
+    """Call the driver. Gives its one result, or a list if there are more or none."""
+    status, *results = function(*arguments)
+    if status != driver.CUresult.CUDA_SUCCESS:
+        raise DeviceError(f"{function.__name__} failed with {status.name}")
+    return results[0] if len(results) == 1 else results
+
+
+class Device:
+    def __init__(self, ordinal: int) -> None:
+        self.ordinal = ordinal
+        self.name = _name(ordinal)
+        handle = call(driver.cuDeviceGet, ordinal)
+        count = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+        self.multiprocessors: int = call(driver.cuDeviceGetAttribute, count, handle)
+        self._context = call(driver.cuDevicePrimaryCtxRetain, handle)
+
+    def make_current(self) -> None:
+        call(driver.cuCtxSetCurrent, self._context)
+
+    @contextmanager
+    def buffer(self, size: int) -> Iterator[int]:
+        """The address of scratch memory with undefined contents."""
+        address = call(driver.cuMemAlloc, max(size, 1))
+        try:
+            yield int(address)
+        finally:
+            driver.cuMemFree(address)  # After a fault this fails too, and must not hide it.
+
+    def clear(self, address: int, size: int) -> None:
+        if size:
+            call(driver.cuMemsetD8, address, 0, size)
+
+    def write(self, address: int, data: NDArray[np.uint8]) -> None:
+        if data.size:
+            call(driver.cuMemcpyHtoD, address, data.ctypes.data, data.size)
+
+    def read(self, address: int, size: int) -> NDArray[np.uint8]:
+        data = np.empty(size, np.uint8)
+        if size:
+            call(driver.cuMemcpyDtoH, data.ctypes.data, address, size)
+        return data
+
+
+def choose_device(text: str | None, recorded: model.Device) -> Device:
+    """The GPU with `text` in its name. The recorded one is preferred."""
+    try:
+        call(driver.cuInit, 0)
+    except (DeviceError, RuntimeError) as error:  # The bindings raise if libcuda is missing.
+        raise DeviceError(f"{_NO_GPU}: {str(error).splitlines()[0]}") from None
+    names = [_name(ordinal) for ordinal in range(call(driver.cuDeviceGetCount))]
+    wanted = (text or "").casefold()
+    fitting = [n for n, name in enumerate(names) if wanted in f"{name} NVIDIA CUDA".casefold()]
+    if not fitting:
+        known = "; ".join(names) or "none"
+        raise DeviceError(f"no CUDA device has {text!r} in its name; this machine has {known}")
+    return _opened(max(fitting, key=lambda ordinal: names[ordinal] == recorded.name.strip()))
+
+
+def _name(ordinal: int) -> str:
+    name: bytes = call(driver.cuDeviceGetName, _LONGEST_NAME, call(driver.cuDeviceGet, ordinal))
+    return name.partition(b"\0")[0].decode(errors="replace").strip()
+
+
+@cache
+def _opened(ordinal: int) -> Device:
+    return Device(ordinal)
