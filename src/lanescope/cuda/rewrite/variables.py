@@ -96,14 +96,17 @@ class Lives:
         for number, span in spans.items():
             variable, nests = symbols.variables[number], self._described.nests
             # Inlined calls reuse a slot, but a result that is built in place shares it.
-            others = (nests[other] for other in owners[span.start] if other != number)
+            others = [nests[other] for other in owners[span.start] if other != number]
             is_shared = any(other.encloses(nests[number]) for other in others)
             if variable.is_parameter or is_shared or not nests[number].scope.ranges:
                 continue
-            # Its life begins anew on its own line, unless the compiler set it before that.
+            # Its life begins anew on its own line, unless the compiler set it before that: the
+            # zeros of a partial initialiser are stored ahead of the variable's whole block.
             scope = outline.span(*nests[number].scope.ranges[0])
-            first_touch = next((at for at in touched[number] if at in scope), scope.stop)
-            for at in range(scope.start, first_touch):
+            ends = (outline.span(*each).stop for other in others for each in other.scope.ranges)
+            free = max((end for end in ends if end <= scope.start), default=0)
+            first_touch = next((at for at in touched[number] if at >= free), scope.stop)
+            for at in range(scope.start, min(first_touch, scope.stop)):
                 statement = outline.body[at]
                 if isinstance(statement, Loc) and statement.line == variable.location.line:
                     self.updates[at].append(Update(variable, None))
