@@ -160,7 +160,7 @@ class Debugger:
         return watchpoint
 
     def catch_calls(self, pattern: str) -> Breakpoint:
-        """Pause the program before OpenCL calls that match a glob; `error` is any that fails."""
+        """Pause the program before API calls that match a glob; `error` is any that fails."""
         live_recording(self._target).catch_calls([pattern])  # This refuses a name that none has.
         return self._table.add("catchpoint", pattern)
 

@@ -53,7 +53,7 @@ class Reason(StrEnum):
     END = "end"
     """The work-item has finished, or its trace cannot go on. `message` then says why."""
     CALL = "call"
-    """The program is paused in an OpenCL call. No work-item has the focus."""
+    """The program is paused in an OpenCL or CUDA call. No work-item has the focus."""
     EXIT = "exit"
     """There are no more launches. No work-item has the focus."""
 

@@ -1,4 +1,4 @@
-"""Which OpenCL drivers this machine has, and environments in which a process sees them.
+"""Which drivers this machine has, and environments in which a process sees them.
 
 Nothing here loads a driver: a broken one takes down the process that does.
 """

@@ -91,6 +91,10 @@ class Builds:
             for binary in parts:
                 binaries.remember(binary, self.programs[build], Capture(self.writer.path).read)
 
+    def add_program(self, program: Program) -> None:
+        self.writer.add_program(program)
+        self.programs.append(program)
+
     def _origin(self, number: int) -> _Origin:
         return self._origins[number] if number >= 0 else _Origin("unseen")
 
@@ -109,8 +113,7 @@ class Builds:
 
     def _add(self, units: list[Unit], link_options: str | None = None, why: str = "") -> int:
         program = Program(index=len(self.programs), units=units, link_options=link_options)
-        self.writer.add_program(program)
-        self.programs.append(program)
+        self.add_program(program)
         if why:
             self.without_source[program.index] = why
         return program.index
@@ -118,7 +121,7 @@ class Builds:
     def _unit(self, text: bytes, options: str, headers: dict[str, bytes], link: Link) -> Unit:
         directory = link.place("cwd") or Path.cwd()
         files = find_includes([text, *headers.values()], options, directory)
-        candidates = self._candidates(link, directory, options)
+        candidates = self.candidates(link, directory, options)
         spans = find_spans(text, candidates)
         holders = {span.path for span in spans}
         files |= {file.path: file.data for file in candidates if file.path in holders}
@@ -134,7 +137,8 @@ class Builds:
             spans=spans,
         )
 
-    def _candidates(self, link: Link, directory: Path, options: str) -> list[SourceFile]:
+    def candidates(self, link: Link, directory: Path, options: str = "") -> list[SourceFile]:
+        """The files that might hold the text that a process is building."""
         words = [directory / word.rpartition("=")[2] for word in link.command_line()[1:]]
         scripts = [directory / frame.file for frame in python_frames(link.stack()) if frame.file]
         named = [path for path in (*words, *scripts) if os.path.isfile(path)]  # noqa: PTH113

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lanescope.errors import DebuggerError
 from lanescope.record import messages
+from lanescope.record.cuda import calls as cuda_calls
 from lanescope.record.link import Link
 from lanescope.record.names import FLAGS_BY_TYPE, flag_names, status_name
 from lanescope.text import suggestion
@@ -49,13 +50,17 @@ def signatures() -> list[Signature]:
 
 
 def calls_matching(patterns: Iterable[str]) -> set[str]:
-    names = [signature.name for signature in signatures() if signature.style != "UNWATCHED"]
+    """Of OpenCL and CUDA."""
+    opencl = {signature.name for signature in signatures() if signature.style != "UNWATCHED"}
     matching: set[str] = set()
-    for pattern in patterns:
+    for pattern in set(patterns) - {ANY_ERROR}:
+        is_opencl = pattern.startswith("cl")
+        names = opencl if is_opencl else opencl | cuda_calls.call_names()
         found = {name for name in names if fnmatchcase(name, pattern)}
-        if not found and pattern != ANY_ERROR:
-            near = suggestion(pattern, [*names, ANY_ERROR])
-            raise DebuggerError(f"no OpenCL call matches {pattern}{near}")
+        if not found:
+            near = suggestion(pattern, [*sorted(names), ANY_ERROR])
+            api = "OpenCL" if is_opencl else "OpenCL or CUDA"
+            raise DebuggerError(f"no {api} call matches {pattern}{near}")
         matching |= found
     return matching
 

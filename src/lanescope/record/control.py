@@ -20,6 +20,7 @@ class _Layout(ctypes.Structure):
         ("end_launch", ctypes.c_uint64),
         ("watch", ctypes.c_uint8 * 256),
         ("kernel_glob", ctypes.c_char * _GLOB_ROOM),
+        ("cuda_watch", ctypes.c_uint8),
     )
 
 
@@ -46,6 +47,10 @@ class Control:
     def watch(self, flags: Sequence[int]) -> None:
         """Say, for each call of the dispatch table, when the shims are to report it."""
         self._page.watch[: len(flags)] = flags
+
+    def watch_cuda(self, flags: int) -> None:
+        """The same for all CUDA calls at once."""
+        self._page.cuda_watch = flags
 
     def select_nothing(self) -> None:
         self._page.end_launch = 0

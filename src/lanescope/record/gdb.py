@@ -7,21 +7,24 @@ import tempfile
 from collections.abc import Sequence
 
 from lanescope.errors import DebuggerError
-from lanescope.record import messages
-from lanescope.record.stacks import program_frames
 
 NO_GDB = "gdb is not installed; install it, as with `apt install gdb`"
 
 
-def run_gdb(stack: messages.Stack, commands: Sequence[str]) -> int:
-    gdb = shutil.which("gdb")
+def find_gdb() -> str | None:
+    return shutil.which("gdb") or shutil.which("cuda-gdb")
+
+
+def run_gdb(thread: int, caller: int | None, commands: Sequence[str]) -> int:
+    """`caller` is the return address in the frame to select."""
+    gdb = find_gdb()
     if gdb is None:
         raise DebuggerError(NO_GDB)
     # Given a thread's id, gdb attaches to its whole process and selects that thread.
-    attach = f"with print frame-info short-location -- pipe attach {stack.thread} | cat >/dev/null"
+    attach = f"with print frame-info short-location -- pipe attach {thread} | cat >/dev/null"
     script = ["set print thread-events off", "set print inferior-events off", attach]
-    if callers := program_frames(stack):
-        script += [f"while $pc != {callers[0].address:#x}", "up-silently", "end"]
+    if caller is not None:
+        script += [f"while $pc != {caller:#x}", "up-silently", "end"]
     script.append("frame")
     with tempfile.NamedTemporaryFile("w", prefix="lanescope-", suffix=".gdb") as file:
         file.write("\n".join(script) + "\n")

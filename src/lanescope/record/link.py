@@ -7,23 +7,32 @@ import struct
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from lanescope.record import messages
+from lanescope.record.cuda import messages as cuda_messages
 
 _REQUEST = struct.Struct("=qQq")
 _CREDENTIALS = struct.Struct("=iII")
 
+Report = messages.Report | cuda_messages.Report
+Answer = TypeVar("Answer")
 
-class _Verb(IntEnum):
+
+class Verb(IntEnum):
     GO_ON = 0
     PEEK = 1
     SHOW_STACK = 2
     LIST_BUFFERS = 3
     READ_BUFFER = 4
     ADMIT_DEBUGGER = 5
+    READ_RANGE = 6
+    AWAIT_STREAMS = 7
+    FIND_VARIABLE = 8
+    SHOW_IMAGE = 9
+    TRY_COMPILING = 10
 
 
 class LinkLostError(Exception):
@@ -38,6 +47,8 @@ class Link:
         peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
         self.pid: int
         self.pid, self.uid, _ = _CREDENTIALS.unpack(peer)
+        self.is_cuda = False
+        """Whether the latest report came from one of the CUDA shims."""
 
     def greet(self, control: int) -> None:
         try:
@@ -45,36 +56,44 @@ class Link:
         except OSError as error:
             raise LinkLostError from error
 
-    def next_report(self) -> tuple[messages.Report, list[bytearray]]:
-        return self._receive(messages.Report)
+    def next_report(self) -> tuple[Report, list[bytearray]]:
+        report, parts = self._receive(Report)
+        self.is_cuda = isinstance(report, cuda_messages.Report)
+        return report, parts
 
     def go_on(self, answer: int = 0) -> None:
-        self._send(_Verb.GO_ON, answer % 2**64)
+        self._send(Verb.GO_ON, answer % 2**64)
+
+    def ask(
+        self, kind: type[Answer], verb: Verb, value: int = 0, size: int = 0, text: bytes = b""
+    ) -> tuple[Answer, list[bytearray]]:
+        self._send(verb, value, size, text)
+        return self._receive(kind)
 
     def peek(self, address: int, size: int) -> bytes:
         """Up to 4,096 bytes of the process's memory; fewer where the address is bad."""
-        self._send(_Verb.PEEK, address, min(size, 4096))
+        self._send(Verb.PEEK, address, min(size, 4096))
         return bytes(self._receive(messages.Data)[1][0])
 
     def stack(self) -> messages.Stack:
-        self._send(_Verb.SHOW_STACK)
+        self._send(Verb.SHOW_STACK)
         stack: messages.Stack = self._receive(messages.Stack)[0]
         return stack
 
     def memories(self) -> list[messages.Memory]:
-        self._send(_Verb.LIST_BUFFERS)
+        self._send(Verb.LIST_BUFFERS)
         buffers: messages.Buffers = self._receive(messages.Buffers)[0]
         return buffers.memories
 
     def read_memory(self, number: int) -> tuple[int | None, bytes]:
         """The driver's status, or None if the read did not end, and the bytes."""
-        self._send(_Verb.READ_BUFFER, number)
+        self._send(Verb.READ_BUFFER, number)
         data, parts = self._receive(messages.Data)
         return data.status, b"".join(parts)
 
     def admit_debugger(self, ancestor: int) -> None:
         """Let the descendants of a process attach; with 0, no longer."""
-        self._send(_Verb.ADMIT_DEBUGGER, ancestor)
+        self._send(Verb.ADMIT_DEBUGGER, ancestor)
         self._receive(messages.Data)
 
     def place(self, name: str) -> Path | None:
@@ -98,9 +117,9 @@ class Link:
     def close(self) -> None:
         self._socket.close()
 
-    def _send(self, verb: _Verb, value: int = 0, size: int = 0) -> None:
+    def _send(self, verb: Verb, value: int = 0, size: int = 0, text: bytes = b"") -> None:
         try:
-            self._socket.sendall(_REQUEST.pack(verb, value, size), socket.MSG_NOSIGNAL)
+            self._socket.sendall(_REQUEST.pack(verb, value, size) + text, socket.MSG_NOSIGNAL)
         except OSError as error:
             raise LinkLostError from error
 

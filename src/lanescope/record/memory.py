@@ -15,6 +15,7 @@ from lanescope.text import extent
 _SVM, _BUFFER, _PIPE = 0, 0x10F0, 0x10F7
 _WRITE_ONLY, _READ_ONLY = 1 << 1, 1 << 2
 
+_OpenCLKind = Literal["buffer", "sub-buffer", "image", "pipe", "svm"]
 _ImageKind = Literal["1d", "1d_buffer", "1d_array", "2d", "2d_array", "3d"]
 _IMAGES: dict[int, tuple[_ImageKind, int]] = {
     0x10F1: ("2d", 2),
@@ -33,7 +34,7 @@ class LiveBuffer:
     number: int
     """Counted from 1, in the order in which its process made them."""
     size: int
-    kind: Literal["buffer", "sub-buffer", "image", "pipe", "svm"]
+    kind: _OpenCLKind | Literal["device", "managed", "pinned", "mapped"]
     note: str
     """Its flags, shape and state, in words."""
 
@@ -44,7 +45,7 @@ def live_buffer(memory: messages.Memory) -> LiveBuffer:
         notes.append(f"at byte {memory.offset} of buffer {memory.root}")
     if memory.map_count:
         notes.append("mapped")
-    kind: Literal["buffer", "sub-buffer", "image", "pipe", "svm"]
+    kind: _OpenCLKind
     if memory.form in _IMAGES:
         kind, layout = "image", _layout(memory)
         notes.insert(0, f"{layout.kind} {extent(layout.shape)}")

@@ -9,9 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from lanescope.drivers import program_environment
+from lanescope.drivers.cuda import cuda_driver, find_cupti
 from lanescope.errors import LanescopeError
 
 SHIM = Path(__file__).with_name("liblanescope_opencl.so")
+CUDA_SHIM = SHIM.with_name("liblanescope_cuda.so")
+NVRTC_SHIM = SHIM.with_name("liblanescope_nvrtc.so")
 
 _DEATH_PATIENCE_SECONDS = 10
 _CHANNEL = "LANESCOPE_CHANNEL"
@@ -21,13 +24,16 @@ _CACHES_OFF = {
     "OPENCV_OPENCL_CACHE_ENABLE": "0",
     "CLESPERANTO_NO_CACHE": "1",
 }
+# These would also keep the debug builds, for the program's later runs.
+_NVRTC_CACHES_OFF = {"CUPY_CACHE_IN_MEMORY": "1", "USE_PYTORCH_KERNEL_CACHE": "0"}
 _CACHES_ON = ("VIENNACL_CACHE_PATH", "CLFFT_CACHE_PATH", "GMX_OCL_GENCACHE")
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK")
 
 
 def shim_environment(base: Mapping[str, str] | None, channel: str) -> dict[str, str]:
-    if not SHIM.exists():
-        raise LanescopeError(f"{SHIM} is missing: install lanescope again, with a C compiler")
+    for shim in (SHIM, CUDA_SHIM, NVRTC_SHIM):
+        if not shim.exists():
+            raise LanescopeError(f"{shim} is missing: install lanescope again, with a C compiler")
     environment = program_environment(base) | _CACHES_OFF | {_CHANNEL: channel}
     for name in _CACHES_ON:
         environment.pop(name, None)
@@ -36,7 +42,24 @@ def shim_environment(base: Mapping[str, str] | None, channel: str) -> dict[str, 
         others = [path for path in environment.get(name, "").split(":") if path]
         others = [path for path in others if Path(path).name != SHIM.name]
         environment[name] = ":".join([*others, str(SHIM)])
-    return environment
+    environment["CUDA_INJECTION64_PATH"] = str(CUDA_SHIM)
+    # A preloaded library is in every process, so machines with no use for it are spared.
+    return environment | _for_cuda(environment) if cuda_driver(environment) else environment
+
+
+def _for_cuda(environment: Mapping[str, str]) -> dict[str, str]:
+    def extended(name: str, word: str) -> dict[str, str]:
+        return {name: ":".join(filter(None, [environment.get(name), word]))}
+
+    added = _NVRTC_CACHES_OFF | extended("LD_PRELOAD", str(NVRTC_SHIM))
+    if " " in str(NVRTC_SHIM):  # LD_PRELOAD would be split there.
+        added |= extended("LD_PRELOAD", NVRTC_SHIM.name)
+        added |= extended("LD_LIBRARY_PATH", str(NVRTC_SHIM.parent))
+    # AddressSanitizer otherwise ends a program in which it is not the first library.
+    added |= extended("ASAN_OPTIONS", "verify_asan_link_order=0")
+    if cupti := find_cupti(environment):
+        added["LANESCOPE_CUPTI"] = str(cupti)
+    return added
 
 
 def check_program(name: str, cwd: Path, environment: Mapping[str, str]) -> None:

@@ -11,11 +11,11 @@ from typing import IO, Any, Self
 
 from lanescope.capture import Capture, CaptureWriter, Selection
 from lanescope.errors import DebuggerError, LanescopeError
+from lanescope.record.buffers import live_buffers, read_buffer
 from lanescope.record.events import Event, Exited
 from lanescope.record.gdb import run_gdb
 from lanescope.record.link import Link
-from lanescope.record.memory import LiveBuffer, live_buffer
-from lanescope.record.names import status_name
+from lanescope.record.memory import LiveBuffer
 from lanescope.record.pauses import Pause
 from lanescope.record.process import check_program, kill_descendants, mpi_rank, shim_environment
 from lanescope.record.recorder import Occasion, Question, Recorder
@@ -35,7 +35,7 @@ class Recording:
     interactive: a Ctrl-C at the terminal does not reach the program.
     budget: the most bytes that the capture may take. Later launches then run unrecorded.
     replace: an earlier capture in the folder gives way.
-    log_calls: every OpenCL call is written to the capture's `calls.log`.
+    log_calls: every OpenCL and CUDA call is written to the capture's `calls.log`.
     stdin, stdout, stderr: as for `subprocess.Popen`.
     """
 
@@ -90,6 +90,7 @@ class Recording:
             hold=hold,
             ask=wanted is not None,
             log_calls=log_calls,
+            budget=budget,
         )
         self._server = Server(self._recorder.serve, self._recorder.stop)
         try:
@@ -116,7 +117,8 @@ class Recording:
             launch_count=self.launch_count,
             recorded=len(recorder.recorded),
             size=self._writer.size,
-            used_opencl=recorder.process_count > 0,
+            used_api=recorder.process_count > 0,
+            problems=tuple(recorder.problems),
             stopped=recorder.stopped,
             stopped_at=recorder.stopped_at,
             unsupported=dict(recorder.unsupported),
@@ -154,8 +156,7 @@ class Recording:
 
     def buffers(self) -> list[LiveBuffer]:
         """Those of the paused process."""
-        memories = self._paused().do(Link.memories)
-        return sorted(map(live_buffer, memories), key=lambda buffer: buffer.number)
+        return sorted(self._paused().do(live_buffers), key=lambda buffer: buffer.number)
 
     def read_buffer(self, number: int) -> bytes:
         """Its contents once the commands enqueued so far have run, as far as they can."""
@@ -164,12 +165,7 @@ class Recording:
             raise DebuggerError(f"the program holds no buffer {number}")
         if kinds[number] == "pipe":
             raise DebuggerError(f"buffer {number} is a pipe, whose contents the host cannot read")
-        status, data = self._paused().do(lambda link: link.read_memory(number))
-        if status is None:
-            raise DebuggerError(f"buffer {number} is in use by a command that has not ended")
-        if status:
-            raise DebuggerError(f"the driver would not read buffer {number}: {status_name(status)}")
-        return data
+        return self._paused().do(lambda link: read_buffer(link, number))
 
     def host_debugger(self, commands: Sequence[str] = ()) -> int:
         """Run gdb on the paused process, in the frame that made the call, and return its status.
@@ -178,9 +174,10 @@ class Recording:
         """
         pause = self._paused()
         stack = pause.do(Link.stack)
+        caller = pause.do(lambda link: self._recorder.symbolizer.caller(link, stack))
         pause.do(lambda link: link.admit_debugger(os.getpid()))
         try:
-            return run_gdb(stack, commands)
+            return run_gdb(stack.thread, caller, commands)
         finally:
             with suppress(DebuggerError):
                 pause.do(lambda link: link.admit_debugger(0))

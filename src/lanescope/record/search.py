@@ -13,7 +13,7 @@ from lanescope.capture import layout
 from lanescope.record.includes import absolute, read_source
 from lanescope.record.spans import SourceFile
 
-_KERNEL_SUFFIXES = (".cl", ".clh", ".clc", ".clcpp", ".ocl", ".opencl", ".kernel")
+_KERNEL_SUFFIXES = (".cl", ".clh", ".clc", ".clcpp", ".ocl", ".opencl", ".kernel", ".cu", ".cuh")
 _HOST_SUFFIXES = (
     *(".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".in", ".txt"),
     *(".py", ".java", ".rs", ".go", ".jl", ".cs", ".mako"),

@@ -16,7 +16,9 @@ PYTHON = "<python>"
 _PYTHON_FRAME = re.compile(r'  File "(.*)", line (\d+) in (.*)')
 _POSITION = re.compile(r"(.+):([1-9]\d*)")
 _INTERPRETER = re.compile(r"(lib)?python3")
-_PLUMBING = ("liblanescope_", "libOpenCL")
+_PLUMBING = ("liblanescope_", "libOpenCL", "libcuda.", "libcudart.", "libcupti.")
+_LAUNCH_STUB = re.compile(r"\b__(wrapper__)?device_stub_")
+_TOOLKIT_HEADER = re.compile(r"/include/(cuda_runtime\.h$|(crt|cccl|cub|cuda|thrust)/)")
 _SYMBOL_PATIENCE_SECONDS = 20
 
 
@@ -28,8 +30,8 @@ def describe_host_frame(frame: HostFrame) -> str:
     return f"{frame.function} in {posixpath.basename(frame.module)}" if frame.function else place
 
 
-def program_frames(stack: messages.Stack) -> list[messages.Frame]:
-    """From the one that made the OpenCL call, outwards."""
+def outside_plumbing(stack: messages.Stack) -> list[messages.Frame]:
+    """From the first frame that is in no shim, loader or driver, outwards."""
     return list(
         dropwhile(lambda f: posixpath.basename(f.module or "").startswith(_PLUMBING), stack.frames)
     )
@@ -52,12 +54,21 @@ class Symbolizer:
 
     def host_stack(self, link: Link) -> list[HostFrame]:
         stack = link.stack()
+        return [frame for _, frame in self._native_frames(link, stack)] + python_frames(stack)
+
+    def caller(self, link: Link, stack: messages.Stack) -> int | None:
+        """The return address in the frame that made the call."""
+        addresses = [address for address, _ in self._native_frames(link, stack)]
+        return next(iter(addresses or [frame.address for frame in outside_plumbing(stack)]), None)
+
+    def _native_frames(self, link: Link, stack: messages.Stack) -> list[tuple[int, HostFrame]]:
         executable = str(link.place("exe") or "?")
+        callers = outside_plumbing(stack)
         places = [
             ("?" if frame.module is None else frame.module or executable, frame.offset)
-            for frame in program_frames(stack)
+            for frame in callers
         ]
-        if scripted := python_frames(stack):
+        if stack.python:
             # The interpreter's own frames say nothing that the script's do not.
             is_native = [not _INTERPRETER.match(posixpath.basename(name)) for name, _ in places]
             places = places[: [*is_native, False].index(False)]
@@ -68,7 +79,23 @@ class Symbolizer:
             for offset in offsets:
                 bare = [HostFrame(module=module, offset=offset)]
                 self._known[module, offset] = found.get(offset) or bare
-        return [frame for place in places for frame in self._known[place]] + scripted
+        frames = [
+            (caller.address, frame)
+            for caller, place in zip(callers, places, strict=False)
+            for frame in self._known[place]
+        ]
+        return frames[_runtime_depth([frame for _, frame in frames]) if link.is_cuda else 0 :]
+
+
+def _runtime_depth(frames: list[HostFrame]) -> int:
+    """How many of the inner frames are CUDA's own code, which nvcc puts into the user's module."""
+    own = [n for n, frame in enumerate(frames) if frame.file and frame.module == frames[0].module]
+    # A launch passes through stubs, and before those a function that has the kernel's name.
+    stubs = [n for n in own if _LAUNCH_STUB.search(frames[n].function or "")]
+    first = stubs[-1] + 2 if stubs else 0
+    return next(
+        (n for n in own if n >= first and not _TOOLKIT_HEADER.search(frames[n].file or "")), 0
+    )
 
 
 def _look_up(module: Path, offsets: list[int]) -> dict[int, list[HostFrame]]:

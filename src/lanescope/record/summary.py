@@ -13,7 +13,10 @@ class Summary:
     recorded: int
     size: int
     """Bytes of disk."""
-    used_opencl: bool
+    used_api: bool
+    """Whether any process was seen to use OpenCL or CUDA."""
+    problems: tuple[str, ...]
+    """What kept lanescope from following CUDA."""
     stopped: str | None
     """Why saving ended early, if it did."""
     stopped_at: int | None
@@ -22,16 +25,18 @@ class Summary:
     """Why, for each recorded launch that cannot be replayed."""
 
     def lines(self, folder: str) -> list[str]:
-        if not self.used_opencl:
+        if self.problems and not self.launch_count:
+            return list(self.problems)
+        if not self.used_api:
             return [
-                "the program launched no kernel: it made no OpenCL call that lanescope could see; "
-                "`lanescope doctor` checks the loader and the devices"
+                "the program launched no kernel: it made no OpenCL or CUDA call that lanescope "
+                "could see; `lanescope doctor` checks the loader and the devices"
             ]
         if not self.launch_count and not self.stopped:
             return ["the program launched no kernel"]
         total = counted(self.launch_count, "launch", "launches")
         share = total if self.recorded == self.launch_count else f"{self.recorded:,} of {total}"
-        lines = [f"recorded {share} in {folder} ({format_size(self.size)})"]
+        lines = [f"recorded {share} in {folder} ({format_size(self.size)})", *self.problems]
         late = max(self.launch_count - (self.stopped_at or 0), 0) if self.stopped else 0
         if (unselected := self.launch_count - self.recorded - late) > 0:
             lines.append(f"left out {counted(unselected, 'launch', 'launches')}: not selected")

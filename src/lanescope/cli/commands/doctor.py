@@ -12,10 +12,12 @@ from typing import Literal
 
 from lanescope.capture.sizes import format_size
 from lanescope.drivers import NO_DEVICE, embedded_driver, find_library, program_environment
+from lanescope.drivers.cuda import NO_CUPTI, NO_DRIVER, NO_EXTRA, cuda_driver, find_cupti, has_extra
 from lanescope.drivers.discovery import missing_drivers
 from lanescope.drivers.inventory import list_devices
 from lanescope.errors import LanescopeError
-from lanescope.record.selfcheck import can_record
+from lanescope.record.gdb import find_gdb
+from lanescope.record.selfcheck import can_record, cuda_problem
 from lanescope.text import printable
 
 
@@ -34,9 +36,10 @@ def run(arguments: argparse.Namespace) -> int:
     sections = {"devices": list(_devices())}
     if any(finding.state == "ok" for finding in sections["devices"]):
         sections["recording"] = list(_recording())
+    sections["cuda"] = list(_cuda())
     sections["tools"] = list(_tools())
     for title, findings in sections.items():
-        print(title.capitalize())
+        print("CUDA" if title == "cuda" else title.capitalize())
         for finding in findings:
             print(printable(f"  {finding.state:8}{finding.subject}: {finding.detail}"))
     if arguments.json:
@@ -91,6 +94,28 @@ def _recording() -> Iterator[Finding]:
             yield Finding("missing", subject, advice)
 
 
+def _cuda() -> Iterator[Finding]:
+    """Only notes, since OpenCL needs none of this."""
+    if (driver := cuda_driver(os.environ)) is None:
+        yield Finding("note", "driver", NO_DRIVER)
+        return
+    yield Finding("ok", "driver", str(driver.resolve()))
+    if has_extra():
+        yield Finding("ok", "the extra `cuda`", "reads and replays kernels")
+    else:
+        yield Finding("note", "the extra `cuda`", NO_EXTRA)
+    if (cupti := find_cupti(os.environ)) is None:
+        yield Finding("note", "CUPTI", NO_CUPTI)
+    elif problem := cuda_problem():
+        yield Finding("note", "CUDA programs", problem)
+    else:
+        yield Finding("ok", "CUDA programs", f"can be recorded, through {cupti}")
+    if nvcc := shutil.which("nvcc"):
+        yield Finding("ok", "nvcc", f"builds programs for `lanescope nvcc` ({nvcc})")
+    else:
+        yield Finding("note", "nvcc", "`lanescope nvcc` needs it: put the toolkit's bin on PATH")
+
+
 def _tools() -> Iterator[Finding]:
     if find_spec("clang"):
         yield Finding("ok", "libclang", "parses kernels")
@@ -99,7 +124,8 @@ def _tools() -> Iterator[Finding]:
     yield _tool("cpp", "preprocesses kernels", "cpp", is_needed=True)
     if embedded_driver():
         yield _tool("ld", "links kernels for the embedded CPU device", "binutils", is_needed=True)
-    yield _tool("gdb", "shows the host's variables, for `host`", "gdb", is_needed=False)
+    gdb = Path(find_gdb() or "gdb").name
+    yield _tool(gdb, "shows the host's variables, for `host`", "gdb", is_needed=False)
     yield _tool("addr2line", "names the frames of the host's stack", "binutils", is_needed=False)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from lanescope.capture import Capture
-from lanescope.capture.model import Launch
+from lanescope.capture.model import Launch, Program
 from lanescope.capture.sizes import format_size
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.cli.selection import add_selection_options, selection_from
@@ -80,7 +80,10 @@ def _row(launch: Launch, source: str) -> tuple[str, ...]:
 def _source_name(capture: Capture, index: int, kernel: str) -> str:
     """The file in which the kernel's name stands before its parameters."""
     heading = re.compile(rb"\b%s\s*(\(|$)" % re.escape(kernel.encode(errors="replace")))
-    units = capture.program(index).units
+    program = capture.program(index)
+    units = program.units
+    if program.language == "cuda":
+        return _cuda_source_name(capture, program, kernel)
     for unit in units:
         source = SourceMap(unit, capture.read)
         directive = None
@@ -89,3 +92,15 @@ def _source_name(capture: Capture, index: int, kernel: str) -> str:
             if heading.search(text) and not text.lstrip().startswith((b"//", b"*", b"/*")):
                 return posixpath.basename(source.locate(line, directive)[0])
     return units[0].name if units else "none"
+
+
+def _cuda_source_name(capture: Capture, program: Program, kernel: str) -> str:
+    if program.missing_flag:
+        return {"-G": "none (built without -G)", "ptx": "none (no PTX)"}[program.missing_flag]
+    name = kernel.partition("<")[0].rpartition("::")[2].encode(errors="replace")
+    heading = re.compile(rb"\bvoid\b[^;{}]*\b%s\s*\([^;{}]*\{" % re.escape(name))
+    for unit in program.units:
+        for path, blob in unit.files.items():
+            if heading.search(capture.read(blob)):
+                return posixpath.basename(path)
+    return program.units[0].name if program.units else "none"

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"the most disk to use, such as 500M (default {format_size(DEFAULT_BUDGET)})",
     )
     parser.add_argument(
-        "--calls", action="store_true", help=f"log every OpenCL call to DIR/{layout.CALL_LOG}"
+        "--calls", action="store_true", help=f"log every API call to DIR/{layout.CALL_LOG}"
     )
     parser.add_argument("--force", action="store_true", help="replace an earlier capture in DIR")
 
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     def report(summary: Summary) -> None:
         lines = summary.lines(str(folder))
-        if arguments.calls and summary.used_opencl:
+        if arguments.calls and summary.used_api:
             lines.append(f"the calls are logged in {folder / layout.CALL_LOG}")
         # The exit status is the program's, even if stderr is closed or on the full disk.
         with suppress(OSError):

@@ -152,16 +152,25 @@ static bool send_all(const void *data, size_t size)
     return true;
 }
 
-static bool receive(struct request *request)
+static bool receive(void *data, size_t size)
 {
-    for (size_t have = 0; have < sizeof *request;) {
-        char *rest = (char *)request + have;
-        ssize_t got = TEMP_FAILURE_RETRY(read(line, rest, sizeof *request - have));
+    for (size_t have = 0; have < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(line, (char *)data + have, size - have));
         if (got <= 0)
             return false;
         have += (size_t)got;
     }
     return true;
+}
+
+char *receive_text(size_t size)
+{
+    char *text = calloc(1, size + 1);
+    if (text && receive(text, size))
+        return text;
+    free(text);
+    hang_up();
+    return NULL;
 }
 
 /* The number of parts, the size of each, and then their bytes. The JSON is the first. */
@@ -196,7 +205,7 @@ int64_t exchange(struct message *message)
     pthread_mutex_lock(&lock);
     respond(message);
     while (state == CONNECTED) {
-        if (!receive(&request))
+        if (!receive(&request, sizeof request))
             hang_up();
         else if (request.verb == GO_ON)
             break;

@@ -19,6 +19,7 @@ struct control {
     volatile uint64_t first_launch, end_launch;
     volatile uint8_t watch[256];
     char kernel_glob[1024];
+    volatile uint8_t cuda_watch;
 };
 
 /* Valid once is_connected() has been true. */
@@ -52,11 +53,29 @@ int64_t exchange(struct message *message);
 /* Send and free the answer to a request. */
 void respond(struct message *message);
 
-enum verb { GO_ON, PEEK, SHOW_STACK, LIST_BUFFERS, READ_BUFFER, ADMIT_DEBUGGER };
+enum verb {
+    GO_ON,
+    PEEK,
+    SHOW_STACK,
+    LIST_BUFFERS,
+    READ_BUFFER,
+    ADMIT_DEBUGGER,
+    READ_RANGE,
+    AWAIT_STREAMS,
+    FIND_VARIABLE,
+    SHOW_IMAGE,
+    TRY_COMPILING,
+};
 
 struct request {
     int64_t verb, value, size;
 };
 
 void serve(const struct request *request);
+/* The verbs that each shim serves in its own way. */
+void serve_device(const struct request *request);
+/* The `size` bytes that follow a request, and a zero, to be freed. NULL if the line is lost. */
+char *receive_text(size_t size);
 void respond_with_stack(void);
+/* Whether the address lies in the executable or in one of its libraries. */
+bool is_in_module(const void *address);

@@ -1,41 +1,12 @@
-/* What lanescope may ask of a program that is waiting for it. */
-#include <fcntl.h>
+/* What lanescope may ask about the OpenCL memory of a program that is waiting for it. */
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 #include "events.h"
 #include "snapshot.h"
 
-#define MAX_PEEK 4096
 #define MAX_DEVICES 64
 #define DRAIN_PATIENCE_MS 2000
 #define READ_PATIENCE_MS 10000
-
-/* The address is the program's, and may be bad. A pipe then gives an error, and no signal. */
-static void peek(const char *address, size_t size)
-{
-    char bytes[MAX_PEEK];
-    size_t have = 0;
-    int ends[2];
-    size = size < MAX_PEEK ? size : MAX_PEEK;
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
-        while (have < size) {
-            size_t in_page = MAX_PEEK - (uintptr_t)(address + have) % MAX_PEEK;
-            size_t wanted = in_page < size - have ? in_page : size - have;
-            ssize_t got = write(ends[1], address + have, wanted);
-            if (got <= 0 || read(ends[0], bytes + have, (size_t)got) != got)
-                break;
-            have += (size_t)got;
-        }
-        close(ends[0]);
-        close(ends[1]);
-    }
-    struct message message;
-    message_open(&message, "bytes");
-    attach(&message, bytes, have);
-    respond(&message);
-}
 
 static void list_buffers(void)
 {
@@ -129,32 +100,10 @@ static void read_buffer(uint64_t number)
     }
 }
 
-/* Under Yama only ancestors may attach, and gdb is the program's sibling. */
-static void admit_debugger(unsigned long ancestor)
+void serve_device(const struct request *request)
 {
-    struct message message;
-    prctl(PR_SET_PTRACER, ancestor, 0, 0, 0);
-    message_open(&message, "bytes");
-    respond(&message);
-}
-
-void serve(const struct request *request)
-{
-    switch (request->verb) {
-    case PEEK:
-        peek((const char *)request->value, (size_t)request->size);
-        break;
-    case SHOW_STACK:
-        respond_with_stack();
-        break;
-    case LIST_BUFFERS:
+    if (request->verb == LIST_BUFFERS)
         list_buffers();
-        break;
-    case READ_BUFFER:
+    else if (request->verb == READ_BUFFER)
         read_buffer((uint64_t)request->value);
-        break;
-    case ADMIT_DEBUGGER:
-        admit_debugger((unsigned long)request->value);
-        break;
-    }
 }

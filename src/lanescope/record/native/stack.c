@@ -53,6 +53,11 @@ static int find_module(struct dl_phdr_info *module, size_t size, void *data)
     return 0;
 }
 
+bool is_in_module(const void *address)
+{
+    return dl_iterate_phdr(find_module, &(struct place){.address = (uintptr_t)address});
+}
+
 void respond_with_stack(void)
 {
     struct message message;

@@ -1,0 +1,132 @@
+"""Take apart what the driver loads: a fatbin, a cubin, or PTX.
+
+NVIDIA does not document fatbins. The layout here is that of nvcc's output, which the tests hold it
+against: a header, and then entries that each have a header of their own and one cubin or PTX text.
+"""
+
+import io
+import os
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lanescope.errors import UnsupportedError
+
+_ELF = b"\x7fELF"
+_ARCHIVE = b"!<arch>\n"
+_FATBIN = b"\x50\xed\x55\xba\x01\x00\x10\x00"
+_HEADER = struct.Struct("<8xQ")
+_ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
+_PTX, _CUBIN = 1, 2
+_LZ4, _ZSTD, _ONE_ARCHITECTURE = 0x2000, 0x8000, 0x100000
+_CUDA_MACHINE = (190).to_bytes(2, "little")
+_VARIABLE_SECTIONS = (".nv.global", ".nv.global.init", ".nv.constant3")
+_TARGET = re.compile(rb"^\s*\.target\s+(.*)", re.MULTILINE)
+_FILE = re.compile(rb'\.file\s+(\d+)\s+"((?:[^"\\]|\\.)*)"')
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    kind: int
+    architecture: int
+    flags: int
+    packed: memoryview
+    size: int
+    """Once unpacked."""
+
+    def contents(self) -> bytes:
+        import cramjam
+
+        try:
+            if self.flags & _ZSTD:
+                return bytes(cramjam.zstd.decompress(self.packed))
+            if self.flags & _LZ4:
+                return bytes(cramjam.lz4.decompress_block(self.packed, output_len=self.size))
+        except cramjam.DecompressionError as error:
+            raise UnsupportedError(f"its fatbin could not be decompressed ({error})") from None
+        return bytes(self.packed)
+
+
+def ptx_in(image: bytes, architecture: int) -> list[bytes]:
+    """The text that best fits a device, for each unit. Host objects and archives hold several."""
+    if is_cubin(image):
+        return []
+    if not image.startswith((_FATBIN, _ELF, _ARCHIVE)):
+        return [image.partition(b"\0")[0]] if _TARGET.search(image) else []
+    texts = []
+    for entries in _fatbins(image):
+        if entry := _best(entries, _PTX, architecture):
+            texts.append(entry.contents().partition(b"\0")[0])
+    return [text for text in texts if _TARGET.search(text)]
+
+
+def has_debug_information(ptx: bytes) -> bool:
+    target = _TARGET.search(ptx)
+    return target is not None and b"debug" in target[1]
+
+
+def source_names(ptx: bytes) -> list[str]:
+    """The files that the `.file` directives name, in the order of their numbers."""
+    named = sorted((int(number), name) for number, name in _FILE.findall(ptx))
+    return [os.fsdecode(_ESCAPE.sub(_unescape, name)) for _, name in named]
+
+
+def _unescape(match: re.Match[bytes]) -> bytes:
+    return bytes([int(match[1], 8)]) if len(match[1]) == 3 else match[1]
+
+
+def is_cubin(image: bytes) -> bool:
+    return image.startswith(_ELF) and image[18:20] == _CUDA_MACHINE
+
+
+def variables_in_cubin(image: bytes, architecture: int) -> list[str]:
+    """For an image that has no PTX to name them."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import SymbolTableSection
+
+    if not is_cubin(image):
+        entry = _best(next(_fatbins(image), []), _CUBIN, architecture)
+        image = entry.contents() if entry else b""
+    try:
+        file = ELFFile(io.BytesIO(image))
+        homes = {file.get_section_index(name) for name in _VARIABLE_SECTIONS}
+        table = file.get_section_by_name(".symtab")
+        if homes == {None} or not isinstance(table, SymbolTableSection):
+            return []
+        symbols = table.iter_symbols()
+        return [each.name for each in symbols if each["st_shndx"] in homes and each["st_size"]]
+    except ELFError:
+        return []
+
+
+def _best(entries: list[_Entry], kind: int, architecture: int) -> _Entry | None:
+    fitting = [
+        each
+        for each in entries
+        if each.kind == kind
+        and each.architecture <= architecture
+        and (each.architecture == architecture or not each.flags & _ONE_ARCHITECTURE)
+    ]
+    return max(fitting, key=lambda e: (e.architecture, e.flags & _ONE_ARCHITECTURE), default=None)
+
+
+def _fatbins(data: bytes) -> Iterator[list[_Entry]]:
+    start = 0
+    while 0 <= (start := data.find(_FATBIN, start)) <= len(data) - _HEADER.size:
+        (size,) = _HEADER.unpack_from(data, start)
+        start += _HEADER.size
+        if start + size <= len(data):
+            yield list(_entries(memoryview(data)[start : start + size]))
+            start += size
+
+
+def _entries(rest: memoryview) -> Iterator[_Entry]:
+    while len(rest) >= _ENTRY.size:
+        kind, header, padded, packed, architecture, flags, size = _ENTRY.unpack_from(rest)
+        if header < _ENTRY.size:
+            return
+        yield _Entry(kind, architecture, flags, rest[header : header + (packed or padded)], size)
+        rest = rest[header + padded :]

@@ -1,0 +1,149 @@
+"""Save a CUDA launch: its shape and arguments, and the memory that it can reach."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from lanescope.capture import CaptureWriter, model
+from lanescope.capture.sizes import format_size
+from lanescope.cuda.names import demangle
+from lanescope.errors import CaptureError, DeviceError, UnsupportedError
+from lanescope.record.cuda import messages, requests
+from lanescope.record.cuda.messages import Allocation
+from lanescope.record.cuda.programs import Loaded
+from lanescope.record.link import Link
+
+# The work in a stream may itself be waiting for the host, so no wait is for ever.
+PATIENCE_SECONDS = 30
+_OTHER_STREAMS_SECONDS = 1
+_LARGEST_UNUSED_VARIABLE = 1 << 16
+_NOT_THE_USERS = ("$", "__", "cub::", "cuda::", "thrust::")
+
+
+def kernel_name(proposal: messages.Proposal) -> str:
+    if proposal.symbol:
+        return demangle(proposal.symbol)
+    return "(graph)" if proposal.call.startswith("cuGraphLaunch") else "(unknown)"
+
+
+class PendingLaunch:
+    """A launch from its proposal to its end."""
+
+    def __init__(
+        self,
+        link: Link,
+        proposal: messages.Proposal,
+        arguments: Sequence[bytearray],
+        loaded: Loaded,
+        host_stack: list[model.HostFrame],
+    ) -> None:
+        self._link, self._loaded = link, loaded
+        sizes = zip(arguments, proposal.sizes, strict=True)
+        self._arguments = [bytes(data).ljust(size, b"\0") for data, size in sizes]
+        threads = [a * b for a, b in zip(proposal.grid, proposal.block, strict=True)]
+        dimensions = max((n for n, size in enumerate(threads, 1) if size > 1), default=1)
+        major, minor = divmod(proposal.driver_version // 10, 100)
+        self.record = model.Launch(
+            index=proposal.index,
+            kernel=kernel_name(proposal),
+            program=loaded.index,
+            device=model.Device(proposal.device, "NVIDIA Corporation", "CUDA", f"{major}.{minor}"),
+            global_size=tuple(threads[:dimensions]),
+            local_size=proposal.block[:dimensions],
+            global_offset=(0,) * dimensions,
+            arguments=[model.ValueArgument(data) for data in self._arguments],
+            memory=[],
+            unsupported=_obstacle(proposal, loaded),
+            pid=link.pid,
+            host_stack=host_stack,
+            symbol=proposal.symbol,
+            dynamic_shared=proposal.dynamic_shared,
+            cooperative=proposal.cooperative,
+            cluster=proposal.cluster,
+            stack_size=proposal.stack_size,
+        )
+        self._has_ended = False
+
+    def await_inputs(self) -> None:
+        if self.record.unsupported:
+            return
+        error = requests.await_streams(self._link, PATIENCE_SECONDS, _OTHER_STREAMS_SECONDS)
+        if error == requests.NOT_READY:
+            why = f"earlier work in its stream had not ended after {PATIENCE_SECONDS} s"
+            self.record = replace(self.record, unsupported=why)
+        elif error:
+            why = f"its stream had already failed with {error}, so it never ran"
+            self.record = replace(self.record, unsupported=why)
+
+    def save_inputs(self, writer: CaptureWriter, budget: int | None) -> None:
+        try:
+            if not self.record.unsupported:
+                self.record = replace(self.record, memory=list(self._inputs(writer, budget)))
+        except DeviceError as error:
+            why = f"its inputs could not be read ({error})"
+            self.record = replace(self.record, unsupported=why)
+        except UnsupportedError as error:
+            self.record = replace(self.record, unsupported=str(error))
+        writer.add_launch(self.record)
+
+    def await_end(self, report: messages.Launched) -> None:
+        if report.error:
+            why = f"the driver refused this launch with {report.error}, so it never ran"
+            self.record = replace(self.record, unsupported=why, error=report.error)
+        elif not self.record.unsupported:
+            error = requests.await_streams(self._link, PATIENCE_SECONDS)
+            self._has_ended = error is None
+            self.record = replace(self.record, error=None if error == requests.NOT_READY else error)
+
+    def save_outputs(self, writer: CaptureWriter) -> None:
+        def after(memory: model.Memory) -> model.Memory:
+            data = requests.read_range(self._link, memory.svm_address or 0, memory.size)
+            return replace(memory, after=writer.add_blob(data))
+
+        try:
+            if self._has_ended:
+                memory = list(map(after, self.record.memory))
+                self.record = replace(self.record, memory=memory, finished=True)
+        except DeviceError as error:
+            self.record = replace(self.record, error=str(error))
+        writer.add_launch(self.record)
+
+    def _inputs(self, writer: CaptureWriter, budget: int | None) -> Iterator[model.Memory]:
+        from lanescope.record.cuda.reach import AddressSpace  # NumPy is slow to load.
+
+        link, code, kernel = self._link, self._loaded.code, self.record.symbol or ""
+        found = ((requests.find_variable(link, name), name) for name in self._loaded.variables)
+        symbols = {variable: name for variable, name in found if variable}
+        space = AddressSpace([*symbols, *requests.allocations(link)])
+        used = code.needs(kernel).variables if code.has(kernel) else set(symbols.values())
+
+        def read(allocation: Allocation) -> bytearray:
+            if budget is not None and allocation.size > budget:
+                sizes = map(format_size, (allocation.size, budget))
+                raise CaptureError("a buffer of {} is over the disk budget of {}".format(*sizes))
+            return requests.read_range(link, allocation.address, allocation.size)
+
+        def saved(allocation: Allocation, contents: bytearray) -> model.Memory:
+            return model.Memory(
+                size=allocation.size,
+                before=writer.add_blob(contents),
+                svm_address=allocation.address,
+                symbol=symbols.pop(allocation, None),
+            )
+
+        roots = [each for each, name in symbols.items() if name in used]
+        for allocation, contents in space.reached(self._arguments, roots, read):
+            yield saved(allocation, contents)
+        # The kernel cannot touch the rest, but the user may want to print them.
+        for each, name in list(symbols.items()):
+            is_small = each.size <= _LARGEST_UNUSED_VARIABLE
+            if is_small and not demangle(name).startswith(_NOT_THE_USERS):
+                yield saved(each, read(each))
+
+
+def _obstacle(proposal: messages.Proposal, loaded: Loaded) -> str | None:
+    if proposal.call.startswith("cuGraphLaunch"):
+        return "this is the launch of a CUDA graph, whose kernels lanescope does not record"
+    if proposal.symbol is None:
+        return f"lanescope does not follow the kernel and the arguments of this {proposal.call}"
+    return loaded.unsupported or loaded.code.needs(proposal.symbol).obstacle

@@ -1,0 +1,106 @@
+"""What the CUDA and NVRTC shims say."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from lanescope.drivers.cuda import NO_CUPTI
+
+Triple = tuple[int, int, int]
+
+
+class Hello(Struct, tag="cuda_hello"):
+    """The driver has loaded the shim."""
+
+    driver_lacks: str | None
+    """A function that the shim needs."""
+    has_cupti: bool
+    refusal: str | None
+    """Why CUPTI would not take the shim as its subscriber."""
+
+    @property
+    def problem(self) -> str | None:
+        if self.driver_lacks:
+            return (
+                f"CUDA launches were not recorded: the driver has no {self.driver_lacks}; "
+                "lanescope needs NVIDIA's driver 550 (CUDA 12.4) or later"
+            )
+        if self.refusal:
+            return (
+                f"CUDA launches were not recorded: CUPTI answered {self.refusal}; it must fit the "
+                "driver (LANESCOPE_CUPTI names another), and no profiler may be using it"
+            )
+        return None if self.has_cupti else NO_CUPTI
+
+
+class Proposal(Struct, tag="cuda_launch"):
+    """A selected launch is about to be made. The parts are its arguments."""
+
+    index: int
+    call: str
+    device: str
+    architecture: int
+    """90 for sm_90."""
+    driver_version: int
+    stack_size: int
+    grid: Triple
+    block: Triple
+    dynamic_shared: int
+    cooperative: bool = False
+    cluster: Triple | None = None
+    symbol: str | None = None
+    """None for a graph, and where the call names no valid kernel."""
+    image: int = 0
+    """The process's number for the code that holds the kernel. 0 if its loading was not seen."""
+    sizes: list[int] = []
+    """Of the kernel's parameters."""
+
+
+class Launched(Struct, tag="cuda_launched"):
+    index: int
+    error: str | None
+
+
+class Linking(Struct, tag="cuda_link"):
+    """The part is an input of the driver's linker, or its result."""
+
+    state: int
+    is_result: bool
+
+
+class Call(Struct, tag="cuda_call"):
+    name: str
+    parameters: int
+    """The address of CUPTI's struct of them."""
+    symbol: str | None = None
+    status: int | None = None
+    """None before the call is made."""
+    error: str | None = None
+    """The driver's name for the status."""
+
+
+class Compilation(Struct, tag="nvrtc_compile"):
+    """The parts are the options, and then the name and text of the program and of each header."""
+
+    option_count: int
+
+
+class Allocation(NamedTuple):
+    number: int
+    """Counted from 1. 0 for a variable."""
+    address: int
+    size: int
+    kind: Literal["device", "managed", "pinned", "mapped", "variable"]
+
+
+class Allocations(Struct, tag="allocations"):
+    allocations: list[Allocation]
+
+
+class Outcome(Struct, tag="outcome"):
+    error: str | None = None
+    address: int = 0
+    size: int = 0
+
+
+Report = Hello | Proposal | Launched | Linking | Call | Compilation

@@ -1,0 +1,236 @@
+/* Subscribe to CUPTI, and hand each call to the file that follows it. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shim.h"
+
+#define MAX_CALLBACK_ID 4096
+
+struct driver driver;
+
+/* By name, since each release of CUPTI adds ids. */
+static const struct hooks {
+    const char *name;
+    hook *before, *after_success, *after;
+} all_hooks[] = {
+    {"", NULL, NULL, NULL},
+    {"cuGraphLaunch", on_graph_launch, NULL, on_launched},
+    {"cuIpcCloseMemHandle", on_free, NULL, NULL},
+    {"cuIpcOpenMemHandle_v2", NULL, on_opened, NULL},
+    {"cuKernelGetFunction", NULL, on_function_derived, NULL},
+    {"cuLaunch", on_old_launch, NULL, on_launched},
+    {"cuLaunchCooperativeKernel", on_cooperative_launch, NULL, on_launched},
+    {"cuLaunchCooperativeKernelMultiDevice", on_old_launch, NULL, on_launched},
+    {"cuLaunchGrid", on_old_launch, NULL, on_launched},
+    {"cuLaunchGridAsync", on_old_launch, NULL, on_launched},
+    {"cuLaunchKernel", on_launch, NULL, on_launched},
+    {"cuLaunchKernelEx", on_extended_launch, NULL, on_launched},
+    {"cuLibraryGetGlobal", NULL, on_located, NULL},
+    {"cuLibraryGetManaged", NULL, on_located, NULL},
+    {"cuLibraryGetModule", NULL, on_module_derived, NULL},
+    {"cuLibraryLoadData", NULL, on_loaded, NULL},
+    {"cuLibraryLoadFromFile", NULL, on_file_loaded, NULL},
+    {"cuLibraryUnload", on_unload, NULL, NULL},
+    {"cuLinkAddData_v2", NULL, on_link_input, NULL},
+    {"cuLinkAddFile_v2", NULL, on_link_input, NULL},
+    {"cuLinkComplete", NULL, on_linked, NULL},
+    {"cuMemAllocAsync", NULL, on_allocated, NULL},
+    {"cuMemAllocFromPoolAsync", NULL, on_allocated, NULL},
+    {"cuMemAllocHost_v2", NULL, on_pinned, NULL},
+    {"cuMemAllocManaged", NULL, on_managed, NULL},
+    {"cuMemAllocPitch_v2", NULL, on_rows_allocated, NULL},
+    {"cuMemAlloc_v2", NULL, on_allocated, NULL},
+    {"cuMemFreeAsync", on_free, NULL, NULL},
+    {"cuMemFreeHost", on_free, NULL, NULL},
+    {"cuMemFree_v2", on_free, NULL, NULL},
+    {"cuMemHostAlloc", NULL, on_pinned, NULL},
+    {"cuMemHostRegister_v2", NULL, on_registered, NULL},
+    {"cuMemHostUnregister", on_free, NULL, NULL},
+    {"cuMemMap", NULL, on_mapped, NULL},
+    {"cuMemUnmap", on_unmap, NULL, NULL},
+    {"cuModuleGetGlobal_v2", NULL, on_located, NULL},
+    {"cuModuleLoad", NULL, on_file_loaded, NULL},
+    {"cuModuleLoadData", NULL, on_loaded, NULL},
+    {"cuModuleLoadDataEx", NULL, on_loaded, NULL},
+    {"cuModuleLoadFatBinary", NULL, on_loaded, NULL},
+    {"cuModuleUnload", on_unload, NULL, NULL},
+    {"cuStreamBeginCaptureToGraph", NULL, on_capture_begun, NULL},
+    {"cuStreamBeginCapture_v2", NULL, on_capture_begun, NULL},
+    {"cuStreamCreate", NULL, on_stream_made, NULL},
+    {"cuStreamCreateWithPriority", NULL, on_stream_made, NULL},
+    {"cuStreamDestroy_v2", on_stream_destroy, NULL, NULL},
+    {"cuStreamEndCapture", NULL, NULL, on_capture_ended},
+};
+
+static const struct hooks *hooks_of(uint32_t id, const char *name)
+{
+    static const struct hooks *_Atomic known[MAX_CALLBACK_ID];
+    if (id < MAX_CALLBACK_ID && known[id])
+        return known[id];
+    const struct hooks *found = all_hooks;
+    for (size_t i = 1; i < sizeof all_hooks / sizeof *all_hooks; i++) {
+        size_t length = strlen(all_hooks[i].name);
+        if (!strncmp(name, all_hooks[i].name, length) &&
+            (!name[length] || !strcmp(name + length, "_ptsz")))
+            found = &all_hooks[i];
+    }
+    if (id < MAX_CALLBACK_ID)
+        known[id] = found;
+    return found;
+}
+
+int begin_own_calls(handle context)
+{
+    int mode = ABI_CU_STREAM_CAPTURE_MODE_RELAXED;
+    if (context)
+        driver.cuCtxPushCurrent_v2(context);
+    driver.cuThreadExchangeStreamCaptureMode(&mode);
+    return mode;
+}
+
+void end_own_calls(handle context, int capture_mode)
+{
+    driver.cuThreadExchangeStreamCaptureMode(&capture_mode);
+    if (context)
+        driver.cuCtxPopCurrent_v2(&context);
+}
+
+void put_error(struct message *message, int status)
+{
+    const char *name = NULL;
+    if (status && (driver.cuGetErrorName(status, &name) || !name))
+        name = "CUDA_ERROR_UNKNOWN";
+    put_string(message, "error", name);
+}
+
+static int status_of(const struct callback *call)
+{
+    /* These few return something else. */
+    if (!call->functionReturnValue || !strncmp(call->functionName, "cudaGetError", 12) ||
+        !strncmp(call->functionName, "cudaCreateChannelDesc", 21))
+        return 0;
+    return *(const int *)call->functionReturnValue;
+}
+
+static void report_call(const struct callback *call, bool has_returned)
+{
+    struct message message;
+    message_open(&message, "cuda_call");
+    put_string(&message, "name", call->functionName);
+    put(&message, ",\"parameters\":%" PRIuPTR, (uintptr_t)call->functionParams);
+    if (strstr(call->functionName, "LaunchKernel") ||
+        strstr(call->functionName, "LaunchCooperativeKernel"))
+        put_string(&message, "symbol", call->symbolName);
+    if (has_returned) {
+        put(&message, ",\"status\":%d", status_of(call));
+        put_error(&message, status_of(call));
+    }
+    exchange(&message);
+}
+
+static void follow(int domain, uint32_t id, const struct callback *call)
+{
+    /* The calls that the runtime makes on the program's behalf are not the program's. */
+    static _Thread_local int depth;
+    const struct hooks *hooks =
+        domain == ABI_CUPTI_CB_DOMAIN_DRIVER_API ? hooks_of(id, call->functionName) : all_hooks;
+    if (call->callbackSite == ABI_CUPTI_API_ENTER) {
+        if (depth++ == 0 && control->cuda_watch & WATCH_BEFORE)
+            report_call(call, false);
+        if (hooks->before)
+            hooks->before(call);
+        return;
+    }
+    int status = status_of(call);
+    if (hooks->after_success && !status)
+        hooks->after_success(call);
+    if (hooks->after)
+        hooks->after(call);
+    depth -= depth > 0;
+    if (depth == 0 && control->cuda_watch & (WATCH_AFTER | (status ? WATCH_FAILURE : 0)))
+        report_call(call, true);
+}
+
+static void on_callback(void *unused, int domain, uint32_t id, const void *data)
+{
+    (void)unused;
+    static _Thread_local bool is_inside;
+    if (is_inside || !is_connected())
+        return;
+    int saved_errno = errno;
+    is_inside = true;
+    if (domain == ABI_CUPTI_CB_DOMAIN_RESOURCE) {
+        forget_allocations(((const struct resource *)data)->context);
+        forget_streams(((const struct resource *)data)->context);
+    } else {
+        follow(domain, id, data);
+    }
+    is_inside = false;
+    errno = saved_errno;
+}
+
+#define LOOK_UP(name, ...)                                                                         \
+    if (!(table->name = dlsym(library, #name)))                                                    \
+        return #name;
+
+/* Returns the name of a function that is missing, or NULL. */
+static const char *find_driver(struct driver *table)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return "cuInit";
+    DRIVER_FUNCTIONS(LOOK_UP)
+    return NULL;
+}
+
+struct cupti {
+    CUPTI_FUNCTIONS(FUNCTION_FIELD)
+};
+
+/* Returns why not, or NULL. */
+static const char *subscribe(void *library)
+{
+    struct cupti functions, *table = &functions;
+    CUPTI_FUNCTIONS(LOOK_UP)
+    handle subscriber;
+    int status = table->cuptiSubscribe(&subscriber, on_callback, NULL);
+    status = status ?: table->cuptiEnableDomain(1, subscriber, ABI_CUPTI_CB_DOMAIN_DRIVER_API);
+    status = status ?: table->cuptiEnableDomain(1, subscriber, ABI_CUPTI_CB_DOMAIN_RUNTIME_API);
+    status = status ?: table->cuptiEnableCallback(1, subscriber, ABI_CUPTI_CB_DOMAIN_RESOURCE,
+                                                  ABI_CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    const char *why = "an unknown error";
+    if (status)
+        table->cuptiGetResultString(status, &why);
+    return status ? why : NULL;
+}
+
+/* A second copy of CUPTI would fight with one that the program has loaded. */
+static void *open_cupti(void)
+{
+    const char *names[] = {"libcupti.so.13", "libcupti.so.12"}, *path = getenv("LANESCOPE_CUPTI");
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        void *library = dlopen(names[i], RTLD_LAZY | RTLD_NOLOAD);
+        if (library)
+            return library;
+    }
+    return dlopen(path && *path ? path : names[0], RTLD_LAZY);
+}
+
+__attribute__((visibility("default"))) int InitializeInjection(void)
+{
+    static atomic_flag has_run = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&has_run) || !is_connected())
+        return 1;
+    struct message message;
+    message_open(&message, "cuda_hello");
+    const char *lacking = find_driver(&driver);
+    void *cupti = lacking ? NULL : open_cupti();
+    put_string(&message, "driver_lacks", lacking);
+    put(&message, ",\"has_cupti\":%s", cupti ? "true" : "false");
+    put_string(&message, "refusal", cupti ? subscribe(cupti) : NULL);
+    exchange(&message);
+    return 1;
+}

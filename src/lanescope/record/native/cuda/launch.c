@@ -1,0 +1,228 @@
+/* Report each selected launch before and after it is made, and serve requests about it. */
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shim.h"
+
+#define MAX_NAME 256
+
+/* The launch that this thread is making. */
+static _Thread_local struct {
+    bool is_proposed, is_recorded;
+    uint64_t index;
+    handle stream, context, module, library;
+} current;
+
+/* Recorded launches take turns, so that none changes another's memory between its snapshots. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void put_device(struct message *message)
+{
+    int device = 0, major = 0, minor = 0, version = 0;
+    size_t stack_size = 0;
+    char name[MAX_NAME] = "";
+    driver.cuCtxGetDevice(&device);
+    driver.cuDeviceGetName(name, sizeof name, device);
+    driver.cuDeviceGetAttribute(&major, ABI_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    driver.cuDeviceGetAttribute(&minor, ABI_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    driver.cuDriverGetVersion(&version);
+    driver.cuCtxGetLimit(&stack_size, ABI_CU_LIMIT_STACK_SIZE);
+    put_string(message, "device", name);
+    put(message, ",\"architecture\":%d,\"driver_version\":%d,\"stack_size\":%zu",
+        10 * major + minor, version, stack_size);
+}
+
+static void put_shape(struct message *message, const struct configuration *shape)
+{
+    put(message, ",\"grid\":[%u,%u,%u],\"block\":[%u,%u,%u],\"dynamic_shared\":%u", shape->gridDimX,
+        shape->gridDimY, shape->gridDimZ, shape->blockDimX, shape->blockDimY, shape->blockDimZ,
+        shape->sharedMemBytes);
+    for (unsigned i = 0; shape->attrs && i < shape->numAttrs; i++) {
+        const unsigned *value = shape->attrs[i].value;
+        if (shape->attrs[i].id == ABI_CU_LAUNCH_ATTRIBUTE_COOPERATIVE && value[0])
+            put(message, ",\"cooperative\":true");
+        if (shape->attrs[i].id == ABI_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            put(message, ",\"cluster\":[%u,%u,%u]", value[0], value[1], value[2]);
+    }
+}
+
+/* They come one by one, or packed into a buffer that may lack the padding at its end. */
+static void attach_arguments(struct message *message, handle function, void **each, void **extra)
+{
+    const char *packed = NULL;
+    size_t offset, size, packed_size = 0;
+    for (; extra && extra[0]; extra += 2) {
+        if ((uintptr_t)extra[0] == ABI_CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT)
+            packed = extra[1];
+        if ((uintptr_t)extra[0] == ABI_CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT && extra[1])
+            packed_size = *(const size_t *)extra[1];
+    }
+    put(message, ",\"sizes\":[");
+    for (size_t i = 0; !driver.cuFuncGetParamInfo(function, i, &offset, &size); i++) {
+        put(message, "%s%zu", i ? "," : "", size);
+        if (each)
+            attach(message, each[i], each[i] ? size : 0);
+        else if (packed && offset < packed_size)
+            attach(message, packed + offset, size < packed_size - offset ? size : packed_size - offset);
+        else
+            attach(message, NULL, 0);
+    }
+    put(message, "]");
+}
+
+/* The launch calls take a CUfunction or a CUkernel. */
+static void put_kernel(struct message *message, handle kernel, void **each, void **extra)
+{
+    handle function = kernel;
+    const char *name = NULL;
+    if (!driver.cuFuncGetModule(&current.module, function))
+        current.library = library_of(current.module);
+    else if (driver.cuKernelGetLibrary(&current.library, kernel) ||
+             driver.cuKernelGetFunction(&function, kernel) ||
+             driver.cuFuncGetModule(&current.module, function))
+        return;
+    driver.cuFuncGetName(&name, function);
+    put_string(message, "symbol", name);
+    put(message, ",\"image\":%" PRIu64, image_number(current.library ?: current.module));
+    attach_arguments(message, function, each, extra);
+}
+
+static void propose(const struct callback *call, const struct configuration *shape, handle kernel,
+                    void **each, void **extra)
+{
+    handle stream = shape->hStream, context = NULL;
+    int is_captured = 0;
+    if (!stream)
+        stream = strstr(call->functionName, "_ptsz") ? ABI_CU_STREAM_PER_THREAD : ABI_CU_STREAM_LEGACY;
+    /* In a capture the call only adds a node to a graph. */
+    if (!driver.cuStreamIsCapturing(stream, &is_captured) && is_captured)
+        return;
+    uint64_t index = control->launch_count++;
+    if (index < control->first_launch || index >= control->end_launch)
+        return;
+    if (driver.cuStreamGetCtx(stream, &context))
+        context = call->context;
+    pthread_mutex_lock(&turn);
+    current = (typeof(current)){true, false, index, stream, context, NULL, NULL};
+    int mode = begin_own_calls(context);
+    struct message message;
+    message_open(&message, "cuda_launch");
+    put(&message, ",\"index\":%" PRIu64, index);
+    put_string(&message, "call", call->functionName);
+    put_device(&message);
+    put_shape(&message, shape);
+    if (kernel)
+        put_kernel(&message, kernel, each, extra);
+    current.is_recorded = exchange(&message) == 1;
+    end_own_calls(context, mode);
+    if (!current.is_recorded) {
+        current.is_proposed = false;
+        pthread_mutex_unlock(&turn);
+    }
+}
+
+#define SHAPE(given, attributes, count)                                                            \
+    (struct configuration){given->gridDimX,       given->gridDimY,  given->gridDimZ,               \
+                           given->blockDimX,      given->blockDimY, given->blockDimZ,              \
+                           given->sharedMemBytes, given->hStream,   attributes,                    \
+                           count}
+
+void on_launch(const struct callback *call)
+{
+    const struct plain_launch *given = call->functionParams;
+    propose(call, &SHAPE(given, NULL, 0), given->f, given->kernelParams, given->extra);
+}
+
+void on_cooperative_launch(const struct callback *call)
+{
+    const struct cooperative_launch *given = call->functionParams;
+    const struct attribute cooperative = {ABI_CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {1}};
+    propose(call, &SHAPE(given, &cooperative, 1), given->f, given->kernelParams, NULL);
+}
+
+void on_extended_launch(const struct callback *call)
+{
+    const struct extended_launch *given = call->functionParams;
+    if (given->config)
+        propose(call, given->config, given->f, given->kernelParams, given->extra);
+}
+
+void on_graph_launch(const struct callback *call)
+{
+    const struct graph_launch *given = call->functionParams;
+    propose(call, &(struct configuration){.hStream = given->hStream}, NULL, NULL, NULL);
+}
+
+void on_old_launch(const struct callback *call)
+{
+    propose(call, &(struct configuration){0}, NULL, NULL, NULL);
+}
+
+void on_launched(const struct callback *call)
+{
+    if (!current.is_recorded)
+        return;
+    int mode = begin_own_calls(current.context);
+    struct message message;
+    message_open(&message, "cuda_launched");
+    put(&message, ",\"index\":%" PRIu64, current.index);
+    put_error(&message, *(const int *)call->functionReturnValue);
+    exchange(&message);
+    end_own_calls(current.context, mode);
+    current.is_proposed = current.is_recorded = false;
+    pthread_mutex_unlock(&turn);
+}
+
+static void await_streams(int64_t own_ms, int64_t others_ms)
+{
+    handle context = NULL;
+    driver.cuCtxGetCurrent(&context);
+    int mode = begin_own_calls(NULL);
+    int status = current.is_proposed ? await_stream(current.stream, own_ms) : 0;
+    if (context && !status && others_ms)
+        await_all_streams(context, others_ms);
+    end_own_calls(NULL, mode);
+    struct message message;
+    message_open(&message, "outcome");
+    put_error(&message, status);
+    respond(&message);
+}
+
+static void find_variable(size_t length)
+{
+    char *name = receive_text(length);
+    device_address address = 0;
+    size_t size = 0;
+    int status = name ? driver.cuModuleGetGlobal_v2(&address, &size, current.module, name) : 0;
+    if (status && current.library)
+        status = driver.cuLibraryGetManaged(&address, &size, current.library, name);
+    free(name);
+    struct message message;
+    message_open(&message, "outcome");
+    put(&message, ",\"address\":%llu,\"size\":%zu", address, size);
+    put_error(&message, status);
+    respond(&message);
+}
+
+void serve_device(const struct request *request)
+{
+    switch (request->verb) {
+    case LIST_BUFFERS:
+        list_allocations();
+        break;
+    case READ_RANGE:
+        read_range((device_address)request->value, (size_t)request->size);
+        break;
+    case AWAIT_STREAMS:
+        await_streams(request->value, request->size);
+        break;
+    case FIND_VARIABLE:
+        find_variable((size_t)request->size);
+        break;
+    case SHOW_IMAGE:
+        show_image((uint64_t)request->value);
+        break;
+    }
+}

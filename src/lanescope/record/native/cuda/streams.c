@@ -1,0 +1,98 @@
+/* Waiting for the program's streams, but never for ever: their work may be waiting for the host. */
+#include <time.h>
+
+#include "list.h"
+#include "shim.h"
+
+#define LONGEST_NAP_NS 1000000
+
+struct stream {
+    handle stream, context;
+};
+
+LIST(struct stream, streams);
+static atomic_int captures;
+
+void on_stream_made(const struct callback *call)
+{
+    LOCKED(streams)
+        APPEND(streams, **(handle *const *)call->functionParams, call->context);
+}
+
+void on_stream_destroy(const struct callback *call)
+{
+    LOCKED(streams)
+        FOR_EACH(each, streams)
+            if (each->stream == *(const handle *)call->functionParams)
+                REMOVE(each, streams);
+}
+
+void forget_streams(handle context)
+{
+    LOCKED(streams)
+        FOR_EACH(each, streams)
+            if (each->context == context)
+                REMOVE(each, streams);
+}
+
+void on_capture_begun(const struct callback *call)
+{
+    (void)call;
+    captures++;
+}
+
+void on_capture_ended(const struct callback *call)
+{
+    (void)call;
+    captures -= captures > 0;
+}
+
+static int64_t now_ms(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+static int poll_until(int (*query)(handle), handle subject, int64_t milliseconds)
+{
+    int64_t deadline = now_ms() + milliseconds;
+    struct timespec nap = {0, 1000};
+    int status;
+    while ((status = query(subject)) == ABI_CUDA_ERROR_NOT_READY && now_ms() < deadline) {
+        nanosleep(&nap, NULL);
+        nap.tv_nsec *= nap.tv_nsec < LONGEST_NAP_NS ? 2 : 1;
+    }
+    return status;
+}
+
+/* An event, unlike a query, also waits for the work that the default stream puts in the way. */
+int await_stream(handle stream, int64_t milliseconds)
+{
+    handle event;
+    int status = driver.cuEventCreate(&event, ABI_CU_EVENT_DISABLE_TIMING);
+    if (status)
+        return status;
+    status = driver.cuEventRecord(event, stream)
+                 ?: poll_until(driver.cuEventQuery, event, milliseconds);
+    driver.cuEventDestroy_v2(event);
+    return status;
+}
+
+static int query_all(handle context)
+{
+    /* Querying a stream that is being captured would spoil the graph. */
+    if (captures)
+        return 0;
+    bool is_busy = driver.cuStreamQuery(ABI_CU_STREAM_LEGACY) == ABI_CUDA_ERROR_NOT_READY;
+    LOCKED(streams)
+        FOR_EACH(each, streams)
+            if (!is_busy && each->context == context)
+                is_busy = driver.cuStreamQuery(each->stream) == ABI_CUDA_ERROR_NOT_READY;
+    return is_busy ? ABI_CUDA_ERROR_NOT_READY : 0;
+}
+
+void await_all_streams(handle context, int64_t milliseconds)
+{
+    poll_until(query_all, context, milliseconds);
+}

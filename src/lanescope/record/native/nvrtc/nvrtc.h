@@ -1,0 +1,33 @@
+/* The NVRTC shim. CUPTI does not see NVRTC, so this one comes in by LD_PRELOAD. */
+#pragma once
+
+#include "../channel.h"
+
+/* NVRTC's functions whose first parameter is the program, and that only read from it. */
+#define GETTERS(F)                                                                                 \
+    F(nvrtcGetCUBIN)                                                                               \
+    F(nvrtcGetCUBINSize)                                                                           \
+    F(nvrtcGetLTOIR)                                                                               \
+    F(nvrtcGetLTOIRSize)                                                                           \
+    F(nvrtcGetLoweredName)                                                                         \
+    F(nvrtcGetOptiXIR)                                                                             \
+    F(nvrtcGetOptiXIRSize)                                                                         \
+    F(nvrtcGetPCHCreateStatus)                                                                     \
+    F(nvrtcGetPCHHeapSizeRequired)                                                                 \
+    F(nvrtcGetPTX)                                                                                 \
+    F(nvrtcGetPTXSize)                                                                             \
+    F(nvrtcGetProgramLog)                                                                          \
+    F(nvrtcGetProgramLogSize)
+
+#define EXPORTED __attribute__((visibility("default")))
+
+#define DECLARE_GETTER(name) EXPORTED int name(void *program, void *first, void *second);
+GETTERS(DECLARE_GETTER)
+EXPORTED int nvrtcCreateProgram(void **program, const char *text, const char *name, int count,
+                                const char *const *headers, const char *const *header_names);
+EXPORTED int nvrtcAddNameExpression(void *program, const char *expression);
+EXPORTED int nvrtcCompileProgram(void *program, int count, const char *const *options);
+EXPORTED int nvrtcDestroyProgram(void **program);
+
+/* NVRTC's own function, or NULL if the library is not loaded. */
+void *real_function(const char *name);

@@ -1,0 +1,59 @@
+/* What lanescope may ask of any process that is waiting for it, whichever shim it holds. */
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "channel.h"
+
+#define MAX_PEEK 4096
+
+/* The address is the program's, and may be bad. A pipe then gives an error, and no signal. */
+static void peek(const char *address, size_t size)
+{
+    char bytes[MAX_PEEK];
+    size_t have = 0;
+    int ends[2];
+    size = size < MAX_PEEK ? size : MAX_PEEK;
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
+        while (have < size) {
+            size_t in_page = MAX_PEEK - (uintptr_t)(address + have) % MAX_PEEK;
+            size_t wanted = in_page < size - have ? in_page : size - have;
+            ssize_t got = write(ends[1], address + have, wanted);
+            if (got <= 0 || read(ends[0], bytes + have, (size_t)got) != got)
+                break;
+            have += (size_t)got;
+        }
+        close(ends[0]);
+        close(ends[1]);
+    }
+    struct message message;
+    message_open(&message, "bytes");
+    attach(&message, bytes, have);
+    respond(&message);
+}
+
+/* Under Yama only ancestors may attach, and gdb is the program's sibling. */
+static void admit_debugger(unsigned long ancestor)
+{
+    struct message message;
+    prctl(PR_SET_PTRACER, ancestor, 0, 0, 0);
+    message_open(&message, "bytes");
+    respond(&message);
+}
+
+void serve(const struct request *request)
+{
+    switch (request->verb) {
+    case PEEK:
+        peek((const char *)request->value, (size_t)request->size);
+        break;
+    case SHOW_STACK:
+        respond_with_stack();
+        break;
+    case ADMIT_DEBUGGER:
+        admit_debugger((unsigned long)request->value);
+        break;
+    default:
+        serve_device(request);
+    }
+}
