@@ -9,6 +9,7 @@ from lanescope import Debugger, Reason
 from tests.cuda.oracle.comparison import Seen, Stack, differences
 from tests.cuda.oracle.expected import build_for_host, run_on_host
 from tests.cuda.oracle.generator import generate
+from tests.cuda.oracle.source import Kind
 from tests.cuda.programs.building import Builds
 
 pytestmark = pytest.mark.gpu
@@ -37,17 +38,39 @@ def walk(debugger: Debugger, reverse: bool, limit: int) -> list[Stack]:
     pytest.fail(f"no end after {limit} steps: {[each[-1].line for each in stops[-20:]]}")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_every_step_matches_the_host(seed, run_lanescope, tmp_path, tmp_path_factory):
-    source, path, capture = generate(seed), tmp_path / "generated.cu", tmp_path / "run.lanescope"
-    path.write_text(source.for_device())
-    on_device = Builds.for_tests(tmp_path_factory).compile([path], [], "pinned")
-    on_host = build_for_host(source, tmp_path)
-    done = run_lanescope("record", "-o", capture, "--", on_device)
-    assert done.returncode == 0, done.stdout + done.stderr
+@pytest.fixture
+def record(run_lanescope, tmp_path, tmp_path_factory):
+    def run(source, build):
+        path, capture = tmp_path / "generated.cu", tmp_path / "run.lanescope"
+        path.write_text(source.for_device())
+        on_device = Builds.for_tests(tmp_path_factory).compile([path], [], build)
+        done = run_lanescope("record", "-o", capture, "--", on_device)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return capture
 
+    return run
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_plain_build_stops_at_no_assignment_that_did_not_run(seed, record, tmp_path):
+    source = generate(seed)
+    on_host = build_for_host(source, tmp_path)
+    with Debugger(record(source, "plain")) as debugger:
+        for thread in THREADS:
+            ran = {event.line for event in run_on_host(on_host, source, thread)}
+            debugger.start()
+            debugger.focus([thread])
+            lines = {stop[-1].line for stop in walk(debugger, False, limit=100_000)}
+            assignments = {line for line in lines if source.line(line).kind is Kind.ASSIGNMENT}
+            assert assignments and assignments <= ran
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_step_matches_the_host(seed, record, tmp_path):
+    source = generate(seed)
+    on_host = build_for_host(source, tmp_path)
     report = []
-    with Debugger(capture) as debugger:
+    with Debugger(record(source, "pinned")) as debugger:
         for thread in THREADS:
             events = run_on_host(on_host, source, thread)
             debugger.start()

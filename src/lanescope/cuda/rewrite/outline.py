@@ -106,28 +106,22 @@ class Outline:
         return True
 
     def _find_starts(self) -> list[int]:
-        """A statement begins where control can come from another of the same call."""
+        """A statement begins where the source changes, and at the head of a loop.
+
+        Where branches meet, code with no `.loc` seems to belong to the statement above it, which
+        may not have run. So it begins none.
+        """
         working = [at for at in self.instructions if self._does_work(at)]
-        sources: dict[int, list[int]] = {}
-        for at in self.instructions:
-            if (target := self.target(at)) is not None:
-                sources.setdefault(target, []).append(at)
+        targets = ((at, self.target(at)) for at in self.instructions)
+        loop_heads = {target for at, target in targets if target is not None and target < at}
         starts, previous = [], 0
         last: dict[Nest, Loc] = {}
         for at in working:
             nest, loc = self.nests[at], self.locs[at]
             assert nest is not None
-            jumps = (source for place in range(previous, at) for source in sources.get(place, ()))
-            is_joined = any(
-                source >= at or (self.locs[source] != loc and self._call(source) is nest.calls[-1])
-                for source in jumps
-            )
+            is_repeated = not loop_heads.isdisjoint(range(previous, at))
             is_mid_call = at in self.call_blocks and previous in self.call_blocks[at]
-            if (last.get(nest.calls[-1]) != loc or is_joined) and not is_mid_call:
+            if (last.get(nest.calls[-1]) != loc or is_repeated) and not is_mid_call:
                 starts.append(at)
             last[nest.calls[-1]], previous = loc, at
         return starts or list(self.instructions)[-1:]
-
-    def _call(self, at: int) -> Nest | None:
-        nest = self.nests[at]
-        return nest.calls[-1] if nest else None
