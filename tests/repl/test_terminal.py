@@ -89,7 +89,8 @@ def test_source_is_coloured_and_stays_text(terminal, host, tmp_path):
 
 @pytest.mark.usefixtures("on_cpu")
 def test_ctrl_c_cancels_a_replay_and_keeps_the_prompt(terminal, host):
-    child = plain(terminal, "--", *host("faulty.cl endless 1048576 64 zeros:4"))
+    command = host("faulty.cl endless 1048576 64 zeros:4")
+    child = terminal("--", *command, NO_COLOR="1", LANESCOPE_STEP_BUDGET=str(2**50))
     child.type("break faulty.cl:13\r", "Breakpoint 1")
     child.type("run\r", "Ctrl-C cancels")
     child.sendintr()

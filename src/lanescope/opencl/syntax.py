@@ -148,7 +148,9 @@ class TreeBuilder:
                 for child in cursor.get_children()
                 if child.kind.is_expression() or child.kind.is_statement() or kind == "declaration"
             ]
-            node.start = min([node.start, *(child.start for child in node.children if child.end)])
+            # Clang puts a constant sampler's initialiser, from far above, in the place of its name.
+            starts = (child.start for child in node.children if child.end > node.start)
+            node.start = min([node.start, *starts])
             self._describe(node)
         if node.children:
             node.end = max(node.end, *(child.end for child in node.children))
