@@ -135,7 +135,9 @@ class Recording:
             self._current = None
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._exited or self._start_failure)
+                # A Ctrl-C that the kernel gives to another thread does not end the wait.
+                while not (self._waiting or self._exited or self._start_failure):
+                    self._changed.wait(timeout=0.1)
             if self._start_failure:
                 raise LanescopeError(f"cannot run {self._command[0]}: {self._start_failure}")
             if self._exited:
