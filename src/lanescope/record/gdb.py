@@ -11,13 +11,10 @@ from lanescope.errors import DebuggerError
 NO_GDB = "gdb is not installed; install it, as with `apt install gdb`"
 
 
-def find_gdb() -> str | None:
-    return shutil.which("gdb") or shutil.which("cuda-gdb")
-
-
 def run_gdb(thread: int, caller: int | None, commands: Sequence[str]) -> int:
     """`caller` is the return address in the frame to select."""
-    gdb = find_gdb()
+    # cuda-gdb is no substitute: it attaches to the GPU too, which fails inside a CUDA call.
+    gdb = shutil.which("gdb")
     if gdb is None:
         raise DebuggerError(NO_GDB)
     # Given a thread's id, gdb attaches to its whole process and selects that thread.

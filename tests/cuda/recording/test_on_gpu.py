@@ -1,13 +1,13 @@
 """What a recording of a CUDA program holds, and pausing one in its calls."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 from lanescope.record import CallCaught, Exited, Recording
-from lanescope.record.gdb import find_gdb
 from tests.cuda.programs.building import Builds
 from tests.cuda.programs.catalog import marked_line
 from tests.record.support import record_in
@@ -111,7 +111,7 @@ def test_a_failed_call_is_caught_and_buffers_can_be_read(host, tmp_path):
         assert recording.wait() == Exited(0, None)
 
 
-@pytest.mark.skipif(not find_gdb(), reason="gdb is not installed")
+@pytest.mark.skipif(not shutil.which("gdb"), reason="gdb is not installed")
 def test_host_opens_in_the_frame_of_the_launch(host, run_lanescope):
     script = "catch api cudaLaunchKernel\nrun\nhost print arguments[1]\ncontinue\n"
     done = run_lanescope("debug", "--batch", "--", host, "add", input=script)
@@ -127,10 +127,9 @@ def test_a_missing_cupti_is_named_and_the_program_runs(host, run_lanescope, tmp_
 
 
 def test_nvrtc_units_that_the_driver_links(tmp_path, statuses):
-    pytest.importorskip("cupy")
     script = SOURCE.with_name("linking.py")
     recorded = record_in(tmp_path, sys.executable, script)
-    assert recorded.output == "[0 3 6 9]\n"
+    assert recorded.output == "[0, 3, 6, 9]\n"
     program = recorded.capture.program(recorded.launches[0].program)
     assert [str(script) in unit.files for unit in program.units] == [True, True]
     assert statuses() == ["identical"]

@@ -16,7 +16,6 @@ from lanescope.drivers.cuda import NO_CUPTI, NO_DRIVER, NO_EXTRA, cuda_driver, f
 from lanescope.drivers.discovery import missing_drivers
 from lanescope.drivers.inventory import list_devices
 from lanescope.errors import LanescopeError
-from lanescope.record.gdb import find_gdb
 from lanescope.record.selfcheck import can_record, cuda_problem
 from lanescope.text import printable
 
@@ -124,8 +123,7 @@ def _tools() -> Iterator[Finding]:
     yield _tool("cpp", "preprocesses kernels", "cpp", is_needed=True)
     if embedded_driver():
         yield _tool("ld", "links kernels for the embedded CPU device", "binutils", is_needed=True)
-    gdb = Path(find_gdb() or "gdb").name
-    yield _tool(gdb, "shows the host's variables, for `host`", "gdb", is_needed=False)
+    yield _tool("gdb", "shows the host's variables, for `host`", "gdb", is_needed=False)
     yield _tool("addr2line", "names the frames of the host's stack", "binutils", is_needed=False)
 
 

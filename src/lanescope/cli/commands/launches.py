@@ -18,6 +18,7 @@ from lanescope.record import describe_host_frame
 from lanescope.text import counted, extent, printable, suggestion
 
 _HEADINGS = ("#", "kernel", "global", "local", "memory", "source", "device", "")
+_LONGEST_NAME = 60
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +68,7 @@ def _row(launch: Launch, source: str) -> tuple[str, ...]:
         note = "" if launch.finished else "not seen to end"
     return (
         str(launch.index),
-        launch.kernel,
+        _short_name(launch.kernel),
         extent(launch.global_size),
         extent(launch.local_size) if launch.local_size else "auto",
         format_size(sum(memory.size for memory in launch.memory)),
@@ -75,6 +76,12 @@ def _row(launch: Launch, source: str) -> tuple[str, ...]:
         launch.device.name,
         note,
     )
+
+
+def _short_name(kernel: str) -> str:
+    """A library's template arguments may fill several lines."""
+    name, bracket, _ = kernel.partition("<")
+    return f"{name}<...>" if bracket and len(kernel) > _LONGEST_NAME else kernel
 
 
 def _source_name(capture: Capture, index: int, kernel: str) -> str:

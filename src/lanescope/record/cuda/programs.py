@@ -98,7 +98,7 @@ class Programs:
     def _unit(self, ptx: bytes, index: int, directory: Path) -> Unit:
         writer, given = self._builds.writer, self._given.get(_key(ptx), {})
         paths = [absolute(directory / name) for name in images.source_names(ptx)]
-        found = {path: given.get(path) or read_source(Path(path)) for path in paths}
+        found = {path: given.get(path) or self._read(Path(path)) for path in paths}
         return Unit(
             name=Path(paths[0]).name if paths else f"program-{index}.cu",
             text=writer.add_blob(b""),
@@ -106,6 +106,12 @@ class Programs:
             directory=absolute(directory),
             files={path: writer.add_blob(data) for path, data in found.items() if data is not None},
         )
+
+    def _read(self, path: Path) -> bytes | None:
+        """A program that was built elsewhere may have its files under a source folder."""
+        endings = [Path(*path.parts[first:]) for first in range(1, len(path.parts))]
+        moved = (folder / ending for ending in endings for folder in self._builds.source_dirs)
+        return next((data for each in (path, *moved) if (data := read_source(each))), None)
 
 
 def _key(image: bytes) -> str:

@@ -1,0 +1,57 @@
+"""Which allocations a launch can reach."""
+
+import struct
+
+from lanescope.record.cuda.messages import Allocation
+from lanescope.record.cuda.reach import AddressSpace
+
+BASE = 0x7F00_0000_0000
+
+
+def at(offset, size=16, kind="device"):
+    return Allocation(1, BASE + offset, size, kind)
+
+
+def pointers(*offsets):
+    return b"".join(struct.pack("<Q", BASE + offset) for offset in offsets)
+
+
+def reached(allocations, arguments, contents=None, roots=()):
+    def read(allocation):
+        data = (contents or {}).get(allocation.address - BASE, b"")
+        return bytearray(data.ljust(allocation.size, b"\0"))
+
+    found = AddressSpace(allocations).reached(arguments, roots, read)
+    return [(each.address - BASE, len(data)) for each, data in found]
+
+
+def test_pointers_are_followed_through_buffers_and_round_cycles():
+    allocations = [at(0), at(512), at(1024), at(2048)]
+    contents = {512: pointers(9999, 1030), 1024: pointers(512, 0)}
+    assert reached(allocations, [pointers(520)], contents) == [(512, 16), (1024, 16), (0, 16)]
+
+
+def test_a_packed_struct_may_hold_a_pointer_anywhere():
+    assert reached([at(0), at(512)], [b"\1\2\3", b"\7" + pointers(512)]) == [(512, 16)]
+
+
+def test_a_pointer_to_the_end_counts_unless_a_neighbour_starts_there():
+    allocations = [at(0), at(16)]
+    assert reached(allocations, [pointers(16)]) == [(16, 16)]
+    assert reached(allocations, [pointers(32)]) == [(16, 16)]
+    assert reached(allocations, [pointers(33), pointers(-1)]) == []
+
+
+def test_a_variable_is_a_root_and_its_words_are_aligned_by_address():
+    variable = at(4, 12, "variable")
+    found = reached([variable, at(512)], [], {4: b"1234" + pointers(512)}, [variable])
+    assert found == [(4, 12), (512, 16)]
+
+
+def test_mappings_that_touch_are_one_memory():
+    allocations = [at(0, 64, "mapped"), at(64, 64, "mapped"), at(256, 64, "mapped")]
+    assert reached(allocations, [pointers(8)]) == [(0, 128)]
+
+
+def test_nothing_is_reached_where_nothing_is_allocated():
+    assert reached([], [pointers(0)]) == []
