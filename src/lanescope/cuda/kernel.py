@@ -9,12 +9,10 @@ from lanescope.capture.model import BlobId, Launch
 from lanescope.cuda.pinning import SourceVariable, source_variables
 from lanescope.cuda.regions import regions_of
 from lanescope.cuda.rewrite import Template
-from lanescope.cuda.rewrite.describe import DROPPED
 from lanescope.errors import UnsupportedError
 from lanescope.trace.geometry import Geometry, triple
 from lanescope.trace.layout import Layout
 
-_DROPPED = "<dropped by nvcc; build with `lanescope nvcc` to keep it>"
 _MISSING = {
     "-G": "was built without -G; add that flag, or build with `lanescope nvcc`",
     "ptx": "has no PTX in its binary; add -gencode arch=compute_XX,code=compute_XX, "
@@ -35,10 +33,8 @@ class LaunchedKernel:
         self._is_joint = launch.cooperative or bool(launch.cluster) or self.template.has_clusters
 
     def layout(self, device: str) -> Layout:
-        symbols = self.template.symbols
-        dropped = {each.id: _DROPPED for each in symbols.variables if each.type == DROPPED}
         regions = [each.region for each in self.regions]
-        return Layout(symbols, self.geometry, regions, device, dropped, not self._is_joint)
+        return Layout(self.template.symbols, self.geometry, regions, device, {}, not self._is_joint)
 
 
 def geometry_of(launch: Launch) -> Geometry:

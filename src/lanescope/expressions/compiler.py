@@ -18,8 +18,8 @@ from lanescope.expressions.parser import parse, parse_assignment
 from lanescope.expressions.syntax import Syntax
 from lanescope.expressions.tree import Assignment, Expression
 from lanescope.expressions.type_names import named_type, resolve_type
-from lanescope.expressions.value import Value
-from lanescope.symbols.types import INT, ULONG, Array, Opaque, Space, Type, Vector
+from lanescope.expressions.value import DROPPED_REASON, Value
+from lanescope.symbols.types import DROPPED, INT, ULONG, Array, Opaque, Space, Type, Vector
 from lanescope.symbols.variables import Variable
 from lanescope.text import counted, suggestion
 
@@ -31,7 +31,7 @@ def compile_expression(text: str, scope: Scope, history: Sequence[Value] = ()) -
 
 def compile_condition(text: str, scope: Scope, history: Sequence[Value] = ()) -> Expression:
     """Compile a number or pointer, and convert it to bool."""
-    return conversions.truth(compile_expression(text, scope, history))
+    return conversions.truth(_Compiler(scope, history).operand(parse(text, scope)))
 
 
 def compile_assignment(text: str, scope: Scope, history: Sequence[Value] = ()) -> Assignment:
@@ -92,6 +92,8 @@ class _Compiler:
 
     def operand(self, syntax: Syntax) -> Expression:
         expression = self.compile(syntax)
+        if isinstance(expression, tree.Reference) and expression.type == DROPPED:
+            raise ExpressionError(f"{expression.variable.name} was {DROPPED_REASON}")
         if isinstance(expression, tree.Repeat) and not isinstance(expression.count, tree.Constant):
             raise ExpressionError("inside a larger expression, `@` needs a constant length")
         return expression

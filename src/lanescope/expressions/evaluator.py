@@ -28,8 +28,19 @@ from lanescope.expressions.lanes import (
 )
 from lanescope.expressions.pointers import ADDRESSES, Pointee, Referent, Target
 from lanescope.expressions.tree import Expression, pointer_type
-from lanescope.expressions.value import Value
-from lanescope.symbols.types import BOOL, LONG, UCHAR, Array, Opaque, Pointer, Record, Type, Vector
+from lanescope.expressions.value import DROPPED_REASON, Value
+from lanescope.symbols.types import (
+    BOOL,
+    DROPPED,
+    LONG,
+    UCHAR,
+    Array,
+    Opaque,
+    Pointer,
+    Record,
+    Type,
+    Vector,
+)
 from lanescope.symbols.variables import Variable
 
 _PADDING_LANE = "unknown: a vector of three lanes has no fourth"
@@ -65,6 +76,8 @@ class _Evaluator:
         type_ = node.type
         if isinstance(node, tree.Remembered):
             return node.value
+        if type_ == DROPPED:
+            return Value(type_, Data.known(b""), description=f"<{DROPPED_REASON}>")
         if isinstance(node, tree.Reference) and isinstance(type_, Opaque):
             description = self._state.describe_opaque(node.variable)
             return Value(type_, Data.known(bytes(type_.size)), description=description)

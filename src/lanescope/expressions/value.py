@@ -24,6 +24,7 @@ from lanescope.expressions.layout import (
 )
 from lanescope.expressions.pointers import Pointee
 from lanescope.symbols.types import (
+    DROPPED,
     Array,
     Field,
     Opaque,
@@ -34,6 +35,8 @@ from lanescope.symbols.types import (
     swizzle_lanes,
 )
 from lanescope.text import suggestion
+
+DROPPED_REASON = "dropped by nvcc; build with `lanescope nvcc` to keep it"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +61,8 @@ class Value:
     @property
     def reason(self) -> str | None:
         """Why the first unknown part is unknown; None if all are known."""
+        if self.type == DROPPED:
+            return DROPPED_REASON
         if not np.count_nonzero(self.data.gaps):
             return None
         gaps = self.data.gaps * significant_bytes(self.type)
@@ -65,10 +70,10 @@ class Value:
 
     def numpy(self) -> Any:
         """A NumPy scalar, array or structured scalar. The whole value must be known."""
-        if isinstance(self.type, Opaque):
-            raise ExpressionError(f"a value of type {self.type.name} holds no numbers")
         if (reason := self.reason) is not None:
             raise ExpressionError(f"the value is {reason}")
+        if isinstance(self.type, Opaque):
+            raise ExpressionError(f"a value of type {self.type.name} holds no numbers")
         return self._array()[()]
 
     def masked(self) -> np.ma.MaskedArray[Any, Any]:

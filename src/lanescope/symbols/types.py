@@ -152,6 +152,8 @@ class Opaque:
 Type = Scalar | Vector | Enumeration | Pointer | Array | Record | Opaque
 
 VOID = Opaque("void")
+DROPPED = Opaque("dropped")
+"""Of a variable that the source has, and the compiler left out."""
 BOOL = Scalar("bool", "bool", 1)
 CHAR = Scalar("char", "signed", 1)
 UCHAR = Scalar("uchar", "unsigned", 1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from lanescope.cuda.pinning.model import Function, Group, Holding, Slot, Variable
 
 # The declaration marks a pin in a binary's PTX too, where fatbinary has removed the comments.
-_PTX = "{ .reg .pred %%lanescope_pin; } // lanescope pin"
+_PTX = "{ .reg .pred %%lanescope_pin; }"
 _HIDDEN = "__lanescope_"
 
 

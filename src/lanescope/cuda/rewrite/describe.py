@@ -8,11 +8,11 @@ from lanescope.cuda.dwarf import DebugInfo, Declared, Home
 from lanescope.cuda.rewrite.outline import Nest, Outline
 from lanescope.symbols.table import Binding, Block, Extent, Function, Site, Symbols
 from lanescope.symbols.types import (
+    DROPPED,
     UCHAR,
     VOID,
     Array,
     Enumeration,
-    Opaque,
     Pointer,
     Record,
     Space,
@@ -20,7 +20,6 @@ from lanescope.symbols.types import (
 )
 from lanescope.symbols.variables import Location, Variable
 
-DROPPED = Opaque("dropped")
 _SPACES = {"shared": Space.LOCAL, "global": Space.GLOBAL, "const": Space.CONSTANT}
 _MOST_TYPES = 400  # Beyond this, only the types of variables can be named in a cast.
 
@@ -219,6 +218,8 @@ class Describer:
         if call not in self._dropped:
             own = [n for n in self._described.outline.all_nests if n.calls[-1] is call]
             kept = {(d.name, d.line) for n in own for d in n.scope.variables}
+            # The DWARF lists a function's `extern` variables with those of the file.
+            kept |= {(d.name, d.line) for d in self._info.variables}
             scope, function = call.scope, self._function(call)
             self._dropped[call] = []
             for name, line, lines in (

@@ -15,7 +15,7 @@ from lanescope.errors import UnsupportedError
 from lanescope.trace.geometry import Triple
 from lanescope.trace.probes import Find, Sample, Setup, Trace
 
-_PIN = "// lanescope pin"
+_PIN = "%lanescope_pin"
 
 Definition = tuple[Module, Function]
 

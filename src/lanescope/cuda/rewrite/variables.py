@@ -67,13 +67,14 @@ class Lives:
             self.updates[START].append(Update(variable, None))
             for home in homes:
                 span = outline.span(home.begin, home.end)
-                places = [at for at in definitions[home.register] if at in span]
+                settings = definitions[home.register]
+                places = [at for at in settings if at in span]
                 if home.begin is None:
                     places += [START] * (home.kind != "register")
-                elif home.kind != "register" or any(
-                    at < span.start for at in definitions[home.register]
-                ):
-                    places.append(span.start)
+                elif home.kind != "register" or any(at < span.start for at in settings):
+                    # In `y = c ? x : z`, the DWARF moves x to the register that becomes y, and
+                    # leaves it there. So only the start of such a range is believed.
+                    places = [span.start]
                 for at in places:
                     self.updates[at].append(Update(variable, home))
 
