@@ -6,10 +6,10 @@
 
 static _Atomic uint64_t memory_count;
 
-static void forget_memory(cl_mem handle, void *unused)
+/* A driver may call this from another thread, once a new object already has the same handle. */
+static void on_destroyed(cl_mem handle, void *number)
 {
-    (void)unused;
-    forget(MEMORY, handle);
+    forget_memory(handle, (uintptr_t)number);
 }
 
 /* Returns the buffer over which the image was made, if any. */
@@ -64,7 +64,7 @@ void remember_memory(const struct api *api, cl_mem handle)
     }
     remember(&object);
     /* It may outlive the program's last reference, held by a sub-buffer or a command. */
-    api->clSetMemObjectDestructorCallback(handle, forget_memory, NULL);
+    api->clSetMemObjectDestructorCallback(handle, on_destroyed, (void *)(uintptr_t)memory->number);
 }
 
 static void remember_sampler(const struct api *api, cl_sampler handle)

@@ -73,6 +73,15 @@ void forget(enum kind kind, const void *handle)
     unlock_objects();
 }
 
+void forget_memory(cl_mem handle, uint64_t number)
+{
+    lock_objects();
+    struct object **link = link_to(MEMORY, handle);
+    if (*link && (*link)->memory.number == number)
+        unlink_object(link);
+    unlock_objects();
+}
+
 bool recall(enum kind kind, const void *handle, struct object *copy)
 {
     if (!populations[kind])

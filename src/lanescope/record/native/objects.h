@@ -83,6 +83,7 @@ struct object {
 /* Add a copy of `object`, in place of any that had its handle before. */
 void remember(const struct object *object);
 void forget(enum kind kind, const void *handle);
+void forget_memory(cl_mem handle, uint64_t number);
 /* Copy an object out of the table. */
 bool recall(enum kind kind, const void *handle, struct object *copy);
 void count_retain(enum kind kind, const void *handle);
