@@ -18,6 +18,7 @@ _POSITION = re.compile(r"(.+):([1-9]\d*)")
 _INTERPRETER = re.compile(r"(lib)?python3")
 _PLUMBING = ("liblanescope_", "libOpenCL", "libcuda.", "libcudart.", "libcupti.")
 _LAUNCH_STUB = re.compile(r"\b__(wrapper__)?device_stub_")
+_FUNCTION_NAME = re.compile(r"(\w+)(?:[<(]|$)")
 _TOOLKIT_HEADER = re.compile(r"/include/(cuda_runtime\.h$|(crt|cccl|cub|cuda|thrust)/)")
 _SYMBOL_PATIENCE_SECONDS = 20
 
@@ -90,9 +91,12 @@ class Symbolizer:
 def _runtime_depth(frames: list[HostFrame]) -> int:
     """How many of the inner frames are CUDA's own code, which nvcc puts into the user's module."""
     own = [n for n, frame in enumerate(frames) if frame.file and frame.module == frames[0].module]
-    # A launch passes through stubs, and before those a function that has the kernel's name.
     stubs = [n for n in own if _LAUNCH_STUB.search(frames[n].function or "")]
-    first = stubs[-1] + 2 if stubs else 0
+    first = stubs[-1] + 1 if stubs else 0
+    # Before the stubs comes a function with the kernel's name, unless it was optimised away.
+    if stubs and first < len(frames):
+        name = next(iter(_FUNCTION_NAME.findall(frames[first].function or "")), "")
+        first += f"{len(name)}{name}" in (frames[stubs[0]].function or "")
     return next(
         (n for n in own if n >= first and not _TOOLKIT_HEADER.search(frames[n].file or "")), 0
     )

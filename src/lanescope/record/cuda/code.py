@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lanescope.cuda.names import demangle
 from lanescope.cuda.ptx import Function, Module, Storage, names_in
 
 _OPCODE = r"(?:^|[;{}:])\s*(?:@\S+\s+)?(?:%s)\."
@@ -86,8 +85,7 @@ class Code:
             if any(map(form.fullmatch, function.names))
         ]
         for what in found:
-            user = "the kernel" if function.is_entry else demangle(function.name)
-            yield f"{user} uses {what}, which lanescope does not record"
+            yield f"the kernel uses {what}, which lanescope does not record"
 
 
 def _is_external(storage: Storage) -> bool:

@@ -23,7 +23,7 @@ class Hello(Struct, tag="cuda_hello"):
         if self.driver_lacks:
             return (
                 f"CUDA launches were not recorded: the driver has no {self.driver_lacks}; "
-                "lanescope needs NVIDIA's driver 550 (CUDA 12.4) or later"
+                "lanescope needs NVIDIA's driver 555 (CUDA 12.5) or later"
             )
         if self.refusal:
             return (
