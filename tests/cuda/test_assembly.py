@@ -88,6 +88,12 @@ def declarations(scope: Scope):
         yield from declarations(child)
 
 
+def inlined_calls(scope: Scope):
+    for child in scope.children:
+        yield from [child] * (child.kind == "inlined")
+        yield from inlined_calls(child)
+
+
 def test_the_symbols_have_the_dwarf_s_variables(case):
     symbols = case.template.symbols
     reached = {function.name for function in symbols.functions}
@@ -115,6 +121,15 @@ def test_the_marked_line_has_its_variables(case):
         assert [each.name for each in private if each.as_compiled] == []
     else:
         assert any(each.as_compiled for each in private)
+
+
+def test_every_line_with_a_call_has_a_site(case):
+    path, symbols = case.program.paths[-1], case.template.symbols
+    lines = {site.location.line for site in symbols.sites if site.location.file == str(path)}
+    reached = {function.name for function in symbols.functions}
+    scopes = [s for t in case.texts for s in read_debug_info(t).functions.values()]
+    calls = (call for scope in scopes if scope.name in reached for call in inlined_calls(scope))
+    assert {call.call_line for call in calls if call.call_file == str(path)} <= lines
 
 
 def test_find_assembles(case, tmp_path):

@@ -1,4 +1,4 @@
-"""Every kind of variable, in thread 70 of programs/locals.cu as `lanescope nvcc` builds it."""
+"""Every kind of variable, in thread 70 of programs/locals.cu: on the GPU, and from its traces."""
 
 import re
 import shutil
@@ -7,12 +7,11 @@ import pytest
 
 from lanescope import Debugger, Reason
 from lanescope.repl import COMMANDS, Screen, Session
+from tests.cuda import stored
 from tests.cuda.programs.building import Builds
 from tests.cuda.programs.catalog import PROGRAMS
 from tests.cuda.programs.looking import printed, run_to_mark
 from tests.repl.transcript import check
-
-pytestmark = pytest.mark.gpu
 
 LOCALS = PROGRAMS["locals"]
 AT_THE_LAST_LINE = {
@@ -45,17 +44,23 @@ CALLS = {
 }
 
 
-@pytest.fixture(scope="module")
-def command(tmp_path_factory):
-    return Builds.for_tests(tmp_path_factory).command(LOCALS, "pinned")
+@pytest.fixture(params=["stored", pytest.param("gpu", marks=pytest.mark.gpu)])
+def record(request, run_lanescope, tmp_path, tmp_path_factory, monkeypatch):
+    def run(build):
+        if request.param == "stored":
+            stored.serve_stored_results(monkeypatch)
+            return stored.FOLDER / build
+        command = Builds.for_tests(tmp_path_factory).command(LOCALS, build)
+        done = run_lanescope("record", "-o", tmp_path / build, "--", *command)
+        assert (done.returncode, done.stdout) == (0, LOCALS.output), done.stderr
+        return tmp_path / build
+
+    return run
 
 
-@pytest.fixture(scope="module")
-def capture(command, run_lanescope, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("locals") / "run.lanescope"
-    done = run_lanescope("record", "-o", folder, "--", *command)
-    assert (done.returncode, done.stdout) == (0, LOCALS.output), done.stderr
-    return folder
+@pytest.fixture
+def capture(record):
+    return record("pinned")
 
 
 @pytest.fixture
@@ -114,7 +119,42 @@ def test_a_watchpoint_stops_at_each_change(debugger):
     assert changes(reverse=False) == [("0", "70"), ("70", "9870"), ("9870", "9873")]
 
 
-def test_a_session_in_the_terminal(capture, capfd):
+def test_across_and_set_var_run_on_the_device(debugger):
+    assert debugger.across("pair.y").values.tolist() == [n * n for n in range(256)]
+    go_to(debugger, 20)
+    debugger.assign("a = 1")
+    debugger.until("locals.cu:35")
+    assert [printed(debugger, text) for text in ("b", "flag", "acc")] == ["1", "false", "6"]
+
+
+def test_a_plain_build_is_marked_and_names_what_nvcc_dropped(record):
+    screen = Screen()
+    with Debugger(record("plain"), listener=screen) as debugger:
+        run_to_mark(debugger, LOCALS)
+        assert not debugger.evaluate("flag").is_known
+        check(
+            Session(debugger, screen, COMMANDS),
+            """
+            (lanescope) print dead
+            $1 = 210
+              (as compiled)
+            As compiled: …
+            (lanescope) print flag
+            $2 = <dropped by nvcc; build with `lanescope nvcc` to keep it>
+            (lanescope) print flag + 1
+            flag was dropped by nvcc; build with `lanescope nvcc` to keep it
+            (lanescope) history acc
+            locals.cu:24  acc = 0
+            locals.cu:29  acc = 70
+            locals.cu:29  acc = 9870
+            locals.cu:29  acc = 9873
+            (lanescope) set var acc = 1
+            nvcc keeps acc in registers…
+            """,
+        )
+
+
+def test_a_session_in_the_terminal(capture):
     screen = Screen()
     with Debugger(capture, listener=screen) as debugger:
         check(
@@ -163,10 +203,10 @@ def test_a_session_in_the_terminal(capture, capfd):
         )
 
 
-@pytest.mark.skipif(
-    not (shutil.which("gdb") or shutil.which("cuda-gdb")), reason="gdb is not installed"
-)
-def test_host_shows_every_local_of_main(command, run_lanescope):
+@pytest.mark.gpu
+@pytest.mark.skipif(not shutil.which("gdb"), reason="gdb is not installed")
+def test_host_shows_every_local_of_main(run_lanescope, tmp_path_factory):
+    command = Builds.for_tests(tmp_path_factory).command(LOCALS, "pinned")
     script = "break locals.cu:35 if i == 70\nrun\nhost info locals\nhost print host[70]\n"
     done = run_lanescope("debug", "--batch", "--", *command, input=script)
     everything = done.stdout + done.stderr

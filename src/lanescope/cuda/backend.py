@@ -11,11 +11,11 @@ from lanescope.capture.model import Launch
 from lanescope.cuda import loading
 from lanescope.cuda.control import SYMBOL, Control
 from lanescope.cuda.kernel import LaunchedKernel
+from lanescope.cuda.pointers import move_pointers
 from lanescope.cuda.regions import Placed
 from lanescope.cuda.rewrite.template import counters_of
 from lanescope.cuda.runtime import Device, LaunchMemory, LoadedModule, Runner
 from lanescope.symbols.types import Space
-from lanescope.trace.events import FIRST_ACCESS, NAMED, Events
 from lanescope.trace.lanes import LaneTable
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
@@ -123,9 +123,8 @@ class CudaBackend:
             events, summaries = table.collect(
                 lambda size, offset: self._device.read(results + offset, size)
             )
-        if any(move.source != move.target for move in self._memory.moves):
-            for lane in events:
-                self._move_back(lane)
+        for lane in events:
+            move_pointers(lane, self._memory.moves_back)
         anchors = control.anchors
         move_words(anchors, self._memory.moves_back)
         return Traced(
@@ -165,14 +164,6 @@ class CudaBackend:
             "spent": control.spent,
             "fault": control.fault,
         }
-
-    def _move_back(self, events: Events) -> None:
-        """The debugger shows the addresses that the program had."""
-        is_access = (events["kind"] >= FIRST_ACCESS) & (events["space"] != NAMED)
-        for field, chosen in (("address", is_access), ("bits", events["size"] == 8)):
-            words = events[field][chosen].view("<u8")
-            move_words(words, self._memory.moves_back)
-            events[field][chosen] = words.view(events.dtype[field])
 
     def _address(
         self, placed: Placed, anchors: NDArray[np.uint64], module: LoadedModule

@@ -29,6 +29,8 @@ def demangle(symbol: str) -> str:
     text = _signature(symbol)
     if text is None:
         return _leading_names(symbol)
+    if text.startswith("vtable for "):
+        return text
     name = _LAMBDA.sub(_lambda_name, _without_signatures(text))
     return re.sub(r"> (?=>)", ">", name)
 

@@ -147,6 +147,8 @@ class Catalog:
         else:
             name = signal.strsignal(event.signal)
             status, lines = -event.signal, [f"The program was ended by a signal: {name}."]
+        if recording is not None:
+            lines += recording.summary.problems
         if recording is not None and recording.summary.stopped:
             lines.append(f"Its later launches could not be debugged: {recording.summary.stopped}")
         if not count:

@@ -28,6 +28,7 @@ LONG = "_ZN3cub17CUB_300001_SM_9006reduceI" + "N1a5InnerE" * 200 + "EEvv"
         ("_ZN35_INTERNAL_b8c4880c_9_locals_cu_coef11make_float2Eff", "make_float2"),
         ("_ZN12_GLOBAL__N_16hiddenEi", "hidden"),
         ("__nv_static_33__dc14ceca_11_features_cu_0f476d1c_initial", "initial"),
+        ("_ZTV6Square", "vtable for Square"),
         (LONG, "cub::reduce<...>"),
         ("_Z", "_Z"),
         ("_Z99short", "_Z99short"),

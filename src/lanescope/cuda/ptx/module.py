@@ -22,7 +22,6 @@ _STORAGE = re.compile(
     rf"({IDENTIFIER})((?:\s*\[\d*\])*)",
     re.DOTALL,
 )
-_LOC = re.compile(r"^[ \t]*\.loc\s[^\n]*\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -106,15 +105,14 @@ class Module:
         }
 
     def render(self, prelude: str, bodies: dict[Function, str]) -> str:
-        """With no debug information, and without the kernels that have no new body."""
+        """With no debug information. What has no new body never runs, and may not even link."""
         targets = ", ".join(target for target in self.targets if target != "debug")
         pieces = [f".version {self.version}\n.target {targets}\n.address_size 64\n", prelude]
         for item in self.items:
             if isinstance(item, str):
                 pieces.append(item)
             elif item in bodies or not item.is_entry:
-                body = bodies.get(item) or _LOC.sub("", item.body_text)
-                pieces.append(f"{item.header}{{\n{body}\n}}")
+                pieces.append(f"{item.header}{{\n{bodies.get(item, 'trap;')}\n}}")
         return "".join(pieces) + "\n"
 
     def _add_declaration(self, text: str) -> None:

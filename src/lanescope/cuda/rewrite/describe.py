@@ -1,5 +1,6 @@
 """Turn the outlines of a kernel's functions into symbols, and note where each variable is kept."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -36,6 +37,8 @@ class Described:
     """The function itself, and those of its inlined calls that have a statement."""
     sites: dict[int, int] = field(default_factory=dict)
     """By position."""
+    call_sites: dict[int, int] = field(default_factory=dict)
+    """By inlined function: the site of its call, where that line has no instruction before it."""
     homes: dict[int, list[Home]] = field(default_factory=dict)
     """For the private variables that are not on the stack."""
     nests: dict[int, Nest] = field(default_factory=dict)
@@ -67,29 +70,44 @@ class Describer:
         self._blocks: dict[Nest, int] = {}
         self._chains: dict[tuple[int | None, int], int | None] = {}
         self._dropped: dict[Nest, list[tuple[Variable, range]]] = {}
-        seen: set[tuple[int, Location]] = set()
+        self._locations: defaultdict[int, list[Location]] = defaultdict(list)
+        """By function: those of its sites so far."""
         for at in outline.starts:
             nest, loc = outline.nests[at], outline.locs[at]
             assert nest is not None
-            function = self._function(nest.calls[-1])
+            for call in nest.calls:
+                if call.outer is not None and call not in described.functions:
+                    self._enter(call, call.outer)
             location = Location(info.files.get(loc.file, "?"), loc.line)
-            if self.symbols.functions[function].entry < 0:
-                entry = self._site(nest.calls[-1], self.symbols.functions[function].location, True)
-                self.symbols.functions[function].entry = entry
-            described.sites[at] = self._site(nest, location, (function, location) not in seen)
-            seen.add((function, location))
+            described.sites[at] = self._statement(nest, location)
         for nest, number in described.functions.items():
-            self._finish(nest, number, seen)
+            self._finish(nest, number)
         return described
 
-    def _finish(self, nest: Nest, number: int, seen: set[tuple[int, Location]]) -> None:
+    def _enter(self, call: Nest, caller: Nest) -> None:
+        location = Location(call.scope.call_file, call.scope.call_line)
+        earlier = self._locations[self._function(caller.calls[-1])]
+        is_unseen = location.line and earlier[-1:] != [location]
+        site = self._statement(caller, location) if is_unseen else None
+        function = self._function(call)
+        if site is not None:
+            self._described.call_sites[function] = site
+
+    def _statement(self, nest: Nest, location: Location) -> int:
+        number = self._function(nest.calls[-1])
+        function, earlier = self.symbols.functions[number], self._locations[number]
+        if function.entry < 0:
+            function.entry = self._site(nest.calls[-1], function.location, True)
+        site = self._site(nest, location, location not in earlier)
+        earlier.append(location)
+        return site
+
+    def _finish(self, nest: Nest, number: int) -> None:
         function = self.symbols.functions[number]
         if function.entry < 0:  # All its own code is an inlined call.
             function.entry = self._site(nest, function.location, True)
         start = function.location
-        lines = [
-            where.line for owner, where in seen if owner == number and where.file == start.file
-        ]
+        lines = [where.line for where in self._locations[number] if where.file == start.file]
         self.symbols.extents.append(Extent(function.name, start, max([start.line, *lines]), True))
 
     def _function(self, nest: Nest) -> int:

@@ -170,6 +170,8 @@ class FunctionWriter:
         for function in reversed(self._calls[kept:]):
             lines += [code.mark(Kind.LEAVE, function)] * self._plan.is_traced
         for function in calls[kept:]:
+            if (site := self._described.call_sites.get(function)) is not None:
+                lines += self._step(site)
             lines += [code.mark(Kind.ENTER, function)] * self._plan.is_traced
             lines += self._plan.hooks[self._symbols.functions[function].entry]
         return lines
@@ -185,8 +187,10 @@ class FunctionWriter:
         self._lines += self._move_to(self._described.calls_at(at))
         if at in sites:
             self._site = sites[at]
-            self._lines += self._plan.hooks[self._site]
-            self._lines += [code.mark(Kind.STEP, self._site)] * self._plan.is_traced
+            self._lines += self._step(self._site)
+
+    def _step(self, site: int) -> list[str]:
+        return self._plan.hooks[site] + [code.mark(Kind.STEP, site)] * self._plan.is_traced
 
     def _updates(self, at: int) -> list[str]:
         plan, lives, depot, lines = self._plan, self._subject.lives, self._subject.depot, []
