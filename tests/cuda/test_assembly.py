@@ -134,8 +134,10 @@ def test_every_line_with_a_call_has_a_site(case):
 
 def test_find_assembles(case, tmp_path):
     test = compile_condition(case.program.condition, case.scope)
-    entry = case.template.symbols.functions[case.template.symbols.kernel].entry
-    conditions = (Condition(case.site.id, 0, test), Condition(entry, 1))
+    symbols = case.template.symbols
+    anywhere = compile_condition("threadIdx.x == 1", case.scope)
+    entries = [Condition(function.entry, 1, anywhere) for function in symbols.functions[:40]]
+    conditions = (Condition(case.site.id, 0, test), Condition(case.site.id, 2), *entries)
     case.assemble(Find(conditions, (1, 0, 0), 16), Setup(BUDGET), tmp_path)
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from lanescope import Debugger, LanescopeError, Reason
+from lanescope import Debugger, Reason
 from tests.cuda.programs.building import ARCHITECTURE, Builds
 from tests.cuda.programs.catalog import FOLDER, marked_line
 from tests.cuda.programs.looking import printed
@@ -58,6 +58,7 @@ def test_replay_and_values(name, thread, values, record, run_lanescope):
 def test_a_long_loop_ends_with_its_budget(record, monkeypatch):
     monkeypatch.setenv("LANESCOPE_STEP_BUDGET", "500")
     with Debugger(record("loop")) as debugger:
+        debugger.add_breakpoint("long_loop", "threadIdx.x == 99")
         stop = debugger.run()
         assert (stop.reason, stop.work_item) == (Reason.END, (9, 0, 0)), stop
         assert 500 <= debugger.evaluate("turns").numpy() <= 501
@@ -66,6 +67,7 @@ def test_a_long_loop_ends_with_its_budget(record, monkeypatch):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_crash_stops_before_its_access(record):
     with Debugger(record("crash")) as debugger:
+        debugger.add_breakpoint("crash", "threadIdx.x == 99")
         stop = debugger.run()
         assert (stop.work_item, stop.location.line) == ((21, 0, 0), line("crash")), stop
         assert printed(debugger, "index") == str(2**36)
@@ -82,5 +84,5 @@ def test_the_missing_flag_is_named(flags, message, record, run_lanescope, tmp_pa
     subprocess.run(["nvcc", *flags, SOURCE, "-o", tmp_path / "hard"], check=True)
     capture = record("bare", tmp_path / "hard")
     assert "identical" in run_lanescope("replay", capture).stdout
-    with Debugger(capture) as debugger, pytest.raises(LanescopeError, match=message):
+    with Debugger(capture) as debugger, pytest.warns(RuntimeWarning, match=message):
         debugger.start()

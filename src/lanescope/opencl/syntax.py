@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from clang import cindex
@@ -148,15 +149,23 @@ class TreeBuilder:
                 for child in cursor.get_children()
                 if child.kind.is_expression() or child.kind.is_statement() or kind == "declaration"
             ]
-            # Clang puts a constant sampler's initialiser, from far above, in the place of its name.
-            starts = (child.start for child in node.children if child.end > node.start)
-            node.start = min([node.start, *starts])
+            if kind == "call":
+                self._restore_samplers(node)
+            node.start = min([node.start, *(child.start for child in node.children if child.end)])
             self._describe(node)
         if node.children:
             node.end = max(node.end, *(child.end for child in node.children))
         if is_expression and isinstance(node.type, Array):
             self._undo_decay(node)
         return node
+
+    def _restore_samplers(self, call: Node) -> None:
+        """For a constant sampler as an argument, Clang gives its initialiser from far above."""
+        for earlier, argument in pairwise(call.children):
+            if 0 < argument.end <= call.start:
+                name = next(t for t in tokens(self._text, earlier.end) if t.text not in "(),")
+                argument.kind, argument.children = "other", []
+                argument.start, argument.end = name.start, name.end
 
     def _describe(self, node: Node) -> None:
         text, children = self._text, node.children

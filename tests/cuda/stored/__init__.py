@@ -39,7 +39,8 @@ def serve_stored_results(monkeypatch: pytest.MonkeyPatch) -> None:
 class _Stored:
     def __init__(self, capture, index, gpu):
         launch = capture.launch(index)
-        self._layout = LaunchedKernel(capture, launch).layout(launch.device.name)
+        self._kernel = LaunchedKernel(capture, launch)
+        self._layout = self._kernel.layout(launch.device.name)
         self._folder = capture.path / "results"
         self._gpu = gpu
 
@@ -47,6 +48,7 @@ class _Stored:
         return self._layout
 
     def run(self, probe, setup):
+        self._kernel.template.fill(probe, setup)  # It may refuse.
         path = self._folder / f"{self._key(probe, setup)}.npz"
         kind, names = _ARRAYS[type(probe)]
         if os.environ.get(REFRESH) and not path.exists():

@@ -20,5 +20,6 @@ KERNEL {
     cell[2] = d;
     //? d - cell[2] => 0
     kept = _Generic(x++, int: 1, default: x--);
-    //? x => 1
+    cell[3] = x;
+    //? x - cell[3] => 0
 }

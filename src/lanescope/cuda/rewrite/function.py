@@ -173,7 +173,7 @@ class FunctionWriter:
             if (site := self._described.call_sites.get(function)) is not None:
                 lines += self._step(site)
             lines += [code.mark(Kind.ENTER, function)] * self._plan.is_traced
-            lines += self._plan.hooks[self._symbols.functions[function].entry]
+            lines += self._hooks(self._symbols.functions[function].entry)
         return lines
 
     def _move_to(self, calls: list[int]) -> list[str]:
@@ -183,14 +183,19 @@ class FunctionWriter:
     def _arrive(self, at: int) -> None:
         sites = self._described.sites
         if sites and at == self._outline.starts[0]:
-            self._lines += self._plan.hooks[self._symbols.functions[self._calls[0]].entry]
+            self._lines += self._hooks(self._symbols.functions[self._calls[0]].entry)
         self._lines += self._move_to(self._described.calls_at(at))
         if at in sites:
             self._site = sites[at]
             self._lines += self._step(self._site)
 
     def _step(self, site: int) -> list[str]:
-        return self._plan.hooks[site] + [code.mark(Kind.STEP, site)] * self._plan.is_traced
+        return self._hooks(site) + [code.mark(Kind.STEP, site)] * self._plan.is_traced
+
+    def _hooks(self, site: int) -> list[str]:
+        """In braces, which keep their labels apart: an inlined call may have several ways in."""
+        hooks = self._plan.hooks[site]
+        return ["{", *hooks, "}"] if hooks else []
 
     def _updates(self, at: int) -> list[str]:
         plan, lives, depot, lines = self._plan, self._subject.lives, self._subject.depot, []
