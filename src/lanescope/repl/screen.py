@@ -98,6 +98,7 @@ class _Progress:
 
     def __init__(self, console: Console, text: str) -> None:
         self.text = text
+        self._console = console
         self._began = time.monotonic()
         self._spinner = Spinner("dots")
         self._live = Live(
@@ -114,8 +115,9 @@ class _Progress:
 
     def _render(self) -> Spinner:
         seconds = time.monotonic() - self._began
-        words = f"{printable(self.text)} ({seconds:.0f} s; Ctrl-C cancels)"
-        self._spinner.update(text=Text(words, QUIET))
+        words, hint = Text(printable(self.text), QUIET), f" ({seconds:.0f} s; Ctrl-C cancels)"
+        words.truncate(max(self._console.width - len(hint) - 2, 1), overflow="ellipsis")
+        self._spinner.update(text=words.append(hint))
         return self._spinner
 
     def end(self) -> None:
