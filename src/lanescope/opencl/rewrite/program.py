@@ -19,7 +19,7 @@ from lanescope.opencl.rewrite.unevaluated import with_probed_callees
 from lanescope.opencl.syntax import Cursor
 from lanescope.opencl.tokens import apply_edits, header_start
 from lanescope.symbols.table import Extent, Symbols
-from lanescope.symbols.types import Opaque, Record, Space
+from lanescope.symbols.types import Record, Space
 from lanescope.symbols.variables import Variable
 
 # Showing a constant keeps it in the program, and 64 KiB is all that many devices have.
@@ -128,9 +128,6 @@ class _ProgramRewriter:
         else:
             edits = [declarators.add_parameters(text, cursor, STATE_PARAMETER, last=False)]
             edits.append(declarators.rename(text, cursor, called_name(function)))
-            if any(isinstance(parameter.type, Opaque) for parameter in function.parameters):
-                # NVIDIA tells samplers apart only in functions that are inlined early.
-                edits.append((start, start, " __attribute__((always_inline)) "))
             edits += declarators.plain_function_edits(text, start, header_end)
         if cursor.is_definition():
             is_target = function is self._target
