@@ -1,0 +1,154 @@
+"""The cyclic log's memory: a header, and slots that work-items fill with no lock.
+
+A writer takes the next ticket, and writes its record to slot `ticket % capacity`. The record's
+first word is a seal, a hash of its others, so one that is half-written or mixed with another fails
+it in whatever order its words arrived. docs/log-format.md has the layout.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAGIC = b"LSRING\r\n"
+VERSION = 1
+
+HEADER = np.dtype(
+    [
+        ("magic", "S8"),
+        ("version", "<u4"),
+        ("slot_words", "<u4"),
+        ("capacity", "<u8"),
+        ("keeps_first", "<u8"),
+        ("salt", "<u8"),  # Seeds each seal, so that records of an earlier use fail theirs.
+        ("written", "<u8"),  # The next ticket.
+        ("stop", "<u8"),  # The host asks the probes to leave their loops.
+        ("messages", "<u8"),  # The size of the table of formats that follows the slots, if any.
+    ]
+)
+
+SEAL, TICKET, HEAD, YZ, FIRST_ARGUMENT = range(5)
+"""A record's words. TICKET holds the ticket plus one, and YZ has y in its low half."""
+
+X_BITS, MESSAGE_BITS, COUNT_SHIFT = 40, 16, 56
+"""HEAD holds x, then the number of the message, and then how many words of arguments follow."""
+
+MOST_WORDS = 255
+MULTIPLIER = 0x9E3779B97F4A7C15
+
+_CHUNK = 1 << 14  # So many records stay in the processor's cache.
+
+Words = NDArray[np.uint64]
+
+
+def head(message: int, words: int) -> int:
+    """HEAD, without x."""
+    return message << X_BITS | words << COUNT_SHIFT
+
+
+def size_of(capacity: int, argument_words: int) -> int:
+    return HEADER.itemsize + 8 * capacity * (FIRST_ARGUMENT + argument_words)
+
+
+@dataclass(frozen=True)
+class Records:
+    """Whole records, one in each row."""
+
+    rows: Words
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def messages(self) -> Words:
+        return (self.rows[:, HEAD] >> np.uint64(X_BITS)) & np.uint64(2**MESSAGE_BITS - 1)
+
+    @property
+    def work_items(self) -> Words:
+        x, yz = self.rows[:, HEAD] & (1 << X_BITS) - 1, self.rows[:, YZ]
+        return np.stack([x, yz & 0xFFFF_FFFF, yz >> 32], axis=1)
+
+    @property
+    def arguments(self) -> Words:
+        return self.rows[:, FIRST_ARGUMENT:]
+
+    def by_work_item(self) -> "Records":
+        """With x counting fastest. Each one's records keep their order."""
+        return Records(self.rows[np.lexsort(self.work_items.T)])
+
+
+@dataclass(frozen=True)
+class Losses:
+    overwritten: int = 0
+    """In a ring that keeps its first records, those that found it full."""
+    torn: int = 0
+
+
+class Ring:
+    """A view of memory that a device may be writing."""
+
+    def __init__(self, memory: NDArray[np.uint8]) -> None:
+        self.header = memory[: HEADER.itemsize].view(HEADER)[0]
+        self.capacity, width = int(self.header["capacity"]), int(self.header["slot_words"])
+        slots = memory[HEADER.itemsize : size_of(self.capacity, width - FIRST_ARGUMENT)]
+        self._slots = slots.view("<u8").reshape(self.capacity, width)
+        self._taken: Words | None = None
+        """For each slot, the TICKET word of the last record that `news` gave."""
+        self._taken_count = 0
+
+    @staticmethod
+    def start(
+        memory: NDArray[np.uint8], capacity: int, argument_words: int, keeps_first: bool, salt: int
+    ) -> "Ring":
+        fields = (FIRST_ARGUMENT + argument_words, capacity, keeps_first, salt, 0, 0, 0)
+        memory[: HEADER.itemsize].view(HEADER)[0] = (MAGIC, VERSION, *fields)
+        return Ring(memory)
+
+    def news(self) -> Records:
+        """The whole records that no earlier call gave, oldest first."""
+        if self._taken is None:
+            self._taken = np.zeros(self.capacity, np.uint64)
+        places = np.flatnonzero(self._slots[:, TICKET] > self._taken)
+        rows = self._slots[places]
+        is_new = self._are_whole(rows) & (rows[:, TICKET] > self._taken[places])
+        rows = rows[is_new]
+        self._taken[places[is_new]] = rows[:, TICKET]
+        self._taken_count += len(rows)
+        return Records(rows[np.argsort(rows[:, TICKET])])
+
+    def finish(self, written: int | None = None) -> tuple[Records, Losses]:
+        """The records that `news` has not given, oldest first, once nothing writes any more.
+
+        Where a crash has lost the count, the newest whole record stands for it.
+        """
+        if written is None:
+            newest = self._slots[self._are_whole(self._slots), TICKET].max(initial=0)
+            written = max(int(newest), int(self.header["written"]))
+        count = min(written, self.capacity)
+        first = 0 if self.header["keeps_first"] else written - count
+        tickets = np.arange(first + 1, first + count + 1, dtype=np.uint64)
+        oldest = first % self.capacity
+        if self._taken is not None:
+            rest = self.news()
+            torn = int(np.count_nonzero(np.roll(self._taken[:count], -oldest) != tickets))
+            return rest, Losses(written - self._taken_count - torn, torn)
+        rows = np.roll(self._slots, -oldest, axis=0) if oldest else self._slots[:count]
+        is_kept = self._are_whole(rows) & (rows[:, TICKET] == tickets)
+        rows = rows if is_kept.all() else rows[is_kept]
+        return Records(rows), Losses(written - count, count - len(rows))
+
+    def _are_whole(self, rows: Words) -> NDArray[np.bool_]:
+        salt = int(self.header["salt"])
+        parts = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
+        verdicts = [(seals(part, salt) == part[:, SEAL]) & (part[:, TICKET] > 0) for part in parts]
+        return np.concatenate(verdicts) if verdicts else np.zeros(0, bool)
+
+
+def seals(rows: Words, salt: int) -> Words:
+    lengths = FIRST_ARGUMENT + (rows[:, HEAD] >> COUNT_SHIFT)
+    seal, shortest = np.full(len(rows), salt, np.uint64), int(lengths.min(initial=MOST_WORDS))
+    for word in range(TICKET, min(int(lengths.max(initial=0)), rows.shape[1])):
+        mixed = (seal ^ rows[:, word]) * np.uint64(MULTIPLIER)
+        mixed ^= mixed >> 32
+        seal = mixed if word < shortest else np.where(word < lengths, mixed, seal)
+    return seal
