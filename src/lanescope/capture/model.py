@@ -171,3 +171,5 @@ class Launch(Struct, frozen=True, kw_only=True):
     """CUDA: the blocks of a cluster, if the launch gave them."""
     stack_size: int = 0
     """CUDA: the limit on a thread's stack, which recursion needs. 0 if it is not known."""
+    architecture: int = 0
+    """CUDA: the device's, as 90 for sm_90. 0 if it is not known."""

@@ -103,12 +103,12 @@ class SourceMap:
         def relocate(match: re.Match[str]) -> str:
             if any(name.endswith(posixpath.basename(match["file"])) for name in known):
                 return match[0]
-            file, line = self._locate_number(int(match["line"]))
+            file, line = self.locate_number(int(match["line"]))
             return f"{posixpath.basename(file)}:{line}"
 
         return _LOG_POSITION.sub(relocate, log)
 
-    def _locate_number(self, number: int) -> tuple[str, int]:
+    def locate_number(self, number: int) -> tuple[str, int]:
         """Compilers count as `#line` tells them to, so a number may need counting back."""
         end = len(self.lines) + 1
         for directive in reversed(self.directives.values()):

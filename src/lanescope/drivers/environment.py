@@ -9,12 +9,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 import xxhash
 
 from lanescope.drivers import discovery
+from lanescope.drivers.cuda import cuda_driver
 
 NO_DEVICE = (
     "there is no OpenCL device: install your GPU's OpenCL driver, "
@@ -36,8 +38,19 @@ def worker_environment() -> dict[str, str]:
     # PyOpenCL's loader adds the embedded driver by itself.
     drivers = _distinct(found, without=[discovery.embedded_driver(), _EMBEDDED_STAND_IN])
     environment.pop("OCL_ICD_FILENAMES", None)
+    environment.pop("LANESCOPE_DUMP", None)  # lanescope's own builds are not the user's.
     environment["OCL_ICD_VENDORS"] = _vendors_folder(drivers)
-    return environment
+    return environment | own_compile_cache(environment)
+
+
+def own_compile_cache(environment: Mapping[str, str]) -> dict[str, str]:
+    """Keeps NVIDIA's driver out of the user's cache, from which our builds would evict theirs."""
+    if not (discovery.nvidia_driver(environment) or cuda_driver(environment)):
+        return {}
+    folder = platformdirs.user_cache_path("lanescope") / "nvidia"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return {"CUDA_CACHE_PATH": str(folder)}
 
 
 def program_environment(base: Mapping[str, str] | None = None) -> dict[str, str]:

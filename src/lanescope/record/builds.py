@@ -54,8 +54,7 @@ class Builds:
 
     def add_origin(self, report: messages.Origin, parts: list[bytearray]) -> int:
         if report.form == "source":
-            # Hosts often count a string's final zero in its length.
-            text = b"".join(part.partition(b"\0")[0] for part in parts)
+            text = joined_source(parts)
             origin = _Origin("source", self._texts.setdefault(text, text))
         else:
             origin = _Origin(
@@ -138,19 +137,30 @@ class Builds:
         )
 
     def candidates(self, link: Link, directory: Path, options: str = "") -> list[SourceFile]:
-        """The files that might hold the text that a process is building."""
-        words = [directory / word.rpartition("=")[2] for word in link.command_line()[1:]]
-        scripts = [directory / frame.file for frame in python_frames(link.stack()) if frame.file]
-        named = [path for path in (*words, *scripts) if os.path.isfile(path)]  # noqa: PTH113
-        executable = link.place("exe")
-        roots = [
-            *self.source_dirs,
-            directory,
-            *(_home(path) for path in named if not _is_standard_library(path)),
-            *([executable.parent] if executable else []),
-            *include_folders(options, directory),
-        ]
-        return self._search.candidates(named, roots)
+        return candidate_files(self._search, link, directory, options, self.source_dirs)
+
+
+def candidate_files(
+    search: FileSearch, link: Link, directory: Path, options: str, source_dirs: Sequence[Path] = ()
+) -> list[SourceFile]:
+    """The files that might hold the text that a process is building."""
+    words = [directory / word.rpartition("=")[2] for word in link.command_line()[1:]]
+    scripts = [directory / frame.file for frame in python_frames(link.stack()) if frame.file]
+    named = [path for path in (*words, *scripts) if os.path.isfile(path)]  # noqa: PTH113
+    executable = link.place("exe")
+    roots = [
+        *source_dirs,
+        directory,
+        *(_home(path) for path in named if not _is_standard_library(path)),
+        *([executable.parent] if executable else []),
+        *include_folders(options, directory),
+    ]
+    return search.candidates(named, roots)
+
+
+def joined_source(strings: Sequence[bytearray]) -> bytes:
+    # Hosts often count a string's final zero in its length.
+    return b"".join(string.partition(b"\0")[0] for string in strings)
 
 
 def _home(file: Path) -> Path:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from lanescope.capture.selection import Selection
 
 WATCH_BEFORE, WATCH_AFTER, WATCH_FAILURE = 1, 2, 4
+INSPECT_BUILDS, INSPECT_BINARIES, INSPECT_LINES = 1, 2, 4
 
 _GLOB_ROOM = 1024
 _NO_END = 2**64 - 1
@@ -21,6 +22,7 @@ class _Layout(ctypes.Structure):
         ("watch", ctypes.c_uint8 * 256),
         ("kernel_glob", ctypes.c_char * _GLOB_ROOM),
         ("cuda_watch", ctypes.c_uint8),
+        ("inspects", ctypes.c_uint8),
     )
 
 
@@ -51,6 +53,10 @@ class Control:
     def watch_cuda(self, flags: int) -> None:
         """The same for all CUDA calls at once."""
         self._page.cuda_watch = flags
+
+    def inspect(self, flags: int) -> None:
+        """Have the shims tell what each build made, and the shapes of launches, not their data."""
+        self._page.inspects = INSPECT_BUILDS | flags
 
     def select_nothing(self) -> None:
         self._page.end_launch = 0

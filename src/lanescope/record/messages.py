@@ -16,18 +16,55 @@ class Header(Struct):
     name: str
 
 
+class Device(Struct):
+    device: str
+
+
 class Build(Struct, tag="build"):
     """clBuildProgram or clCompileProgram is about to run."""
 
     origin: int
     headers: list[Header]
     options: str
+    devices: list[Device] = []
+    """Only where builds are inspected."""
 
 
 class Link(Struct, tag="link"):
     inputs: list[tuple[int, int]]
     """The origin and the build of each."""
     options: str
+    devices: list[Device] = []
+
+
+class KernelInfo(Struct):
+    """What clGetKernelWorkGroupInfo says."""
+
+    name: str
+    required_group: int = 0
+    largest_group: int | None = None
+    local_bytes: int | None = None
+    private_bytes: int | None = None
+
+
+class Built(Struct, tag="built"):
+    """An inspected build has ended. The parts are one device's log and, if asked for, binary."""
+
+    build: int
+    status: int
+    device: str
+    platform: str
+    driver_version: str
+    architecture: int | None = None
+    """90 for NVIDIA's sm_90."""
+    kernels: list[KernelInfo] = []
+    pocl_cache: str | None = None
+    cache_home: str | None = None
+    home: str | None = None
+
+
+class Ran(Struct, tag="ran"):
+    """An inspected launch has ended, or the shim has tired of waiting."""
 
 
 class BuildFailure(Struct, tag="build_failed"):
@@ -136,4 +173,16 @@ class Data(Struct, tag="bytes"):
     status: int | None = None
 
 
-Report = Origin | Build | Link | BuildFailure | Binaries | Proposal | Inputs | Outputs | Call
+Report = (
+    Origin
+    | Build
+    | Link
+    | Built
+    | BuildFailure
+    | Binaries
+    | Proposal
+    | Ran
+    | Inputs
+    | Outputs
+    | Call
+)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lanescope.drivers import program_environment
 from lanescope.drivers.cuda import cuda_driver, find_cupti
+from lanescope.drivers.environment import own_compile_cache
 from lanescope.errors import LanescopeError
 
 SHIM = Path(__file__).with_name("liblanescope_opencl.so")
@@ -30,11 +31,15 @@ _CACHES_ON = ("VIENNACL_CACHE_PATH", "CLFFT_CACHE_PATH", "GMX_OCL_GENCACHE")
 _RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK")
 
 
-def shim_environment(base: Mapping[str, str] | None, channel: str) -> dict[str, str]:
+def shim_environment(base: Mapping[str, str] | None, channel: str | None) -> dict[str, str]:
+    """With no channel, the shims look for `LANESCOPE_DUMP`."""
     for shim in (SHIM, CUDA_SHIM, NVRTC_SHIM):
         if not shim.exists():
             raise LanescopeError(f"{shim} is missing: install lanescope again, with a C compiler")
-    environment = program_environment(base) | _CACHES_OFF | {_CHANNEL: channel}
+    environment = program_environment(base) | _CACHES_OFF
+    environment |= own_compile_cache(environment)
+    if channel:
+        environment[_CHANNEL] = channel
     for name in _CACHES_ON:
         environment.pop(name, None)
     # The last layer is the one nearest the program. native/attach.c explains the second variable.
@@ -49,7 +54,8 @@ def shim_environment(base: Mapping[str, str] | None, channel: str) -> dict[str, 
 
 def _for_cuda(environment: Mapping[str, str]) -> dict[str, str]:
     def extended(name: str, word: str) -> dict[str, str]:
-        return {name: ":".join(filter(None, [environment.get(name), word]))}
+        others = [each for each in environment.get(name, "").split(":") if each not in ("", word)]
+        return {name: ":".join([*others, word])}
 
     added = _NVRTC_CACHES_OFF | extended("LD_PRELOAD", str(NVRTC_SHIM))
     if " " in str(NVRTC_SHIM):  # LD_PRELOAD would be split there.

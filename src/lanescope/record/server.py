@@ -13,8 +13,10 @@ from lanescope.record.link import Link, LinkLostError
 class Server:
     """The socket's name is abstract: it needs no disk, and a killed lanescope leaves nothing."""
 
-    def __init__(self, serve: Callable[[Link], None], fail: Callable[[str], None]) -> None:
-        self.name = f"lanescope-{secrets.token_hex(16)}"
+    def __init__(
+        self, serve: Callable[[Link], None], fail: Callable[[str], None], name: str | None = None
+    ) -> None:
+        self.name = name or f"lanescope-{secrets.token_hex(16)}"
         self._serve = serve
         self._fail = fail
         self._threads: dict[Link, threading.Thread] = {}
@@ -24,6 +26,10 @@ class Server:
         self._is_closing = False
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
+
+    @property
+    def link_count(self) -> int:
+        return len(self._threads)
 
     def close(self) -> None:
         """Processes that are still running go on unrecorded."""

@@ -81,17 +81,29 @@ def is_cubin(image: bytes) -> bool:
     return image.startswith(_ELF) and image[18:20] == _CUDA_MACHINE
 
 
+def cubin_in(image: bytes, architecture: int) -> bytes:
+    """The machine code that a device would run. Empty if its driver has to compile the PTX."""
+    if is_cubin(image):
+        return image
+    entries = next(_fatbins(image), [])
+    family = [each for each in entries if each.architecture // 10 == architecture // 10]
+    entry = _best(family, _CUBIN, architecture)
+    return entry.contents() if entry else b""
+
+
+def architectures_in(image: bytes) -> set[int]:
+    """Those for which a fatbin has code."""
+    return {entry.architecture for entry in next(_fatbins(image), [])}
+
+
 def variables_in_cubin(image: bytes, architecture: int) -> list[str]:
     """For an image that has no PTX to name them."""
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
     from elftools.elf.sections import SymbolTableSection
 
-    if not is_cubin(image):
-        entry = _best(next(_fatbins(image), []), _CUBIN, architecture)
-        image = entry.contents() if entry else b""
     try:
-        file = ELFFile(io.BytesIO(image))
+        file = ELFFile(io.BytesIO(cubin_in(image, architecture) or _any_cubin(image)))
         homes = {file.get_section_index(name) for name in _VARIABLE_SECTIONS}
         table = file.get_section_by_name(".symtab")
         if homes == {None} or not isinstance(table, SymbolTableSection):
@@ -100,6 +112,11 @@ def variables_in_cubin(image: bytes, architecture: int) -> list[str]:
         return [each.name for each in symbols if each["st_shndx"] in homes and each["st_size"]]
     except ELFError:
         return []
+
+
+def _any_cubin(image: bytes) -> bytes:
+    entries = next(_fatbins(image), [])
+    return next((entry.contents() for entry in entries if entry.kind == _CUBIN), b"")
 
 
 def _best(entries: list[_Entry], kind: int, architecture: int) -> _Entry | None:

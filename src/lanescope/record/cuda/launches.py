@@ -61,6 +61,7 @@ class PendingLaunch:
             cooperative=proposal.cooperative,
             cluster=proposal.cluster,
             stack_size=proposal.stack_size,
+            architecture=proposal.architecture,
         )
         self._has_ended = False
 

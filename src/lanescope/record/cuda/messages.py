@@ -33,6 +33,25 @@ class Hello(Struct, tag="cuda_hello"):
         return None if self.has_cupti else NO_CUPTI
 
 
+class Attributes(Struct, frozen=True):
+    """What cuFuncGetAttribute says, in OpenCL's words: CUDA's shared memory is local."""
+
+    registers: int
+    private_bytes: int
+    local_bytes: int
+    constant_bytes: int
+    largest_group: int
+    groups: int | None = None
+    """How many blocks of this launch a multiprocessor holds."""
+
+
+class Loading(Struct, tag="cuda_loading"):
+    """Where builds are inspected: the driver is about to compile the part, which is PTX."""
+
+    device: str
+    architecture: int
+
+
 class Proposal(Struct, tag="cuda_launch"):
     """A selected launch is about to be made. The parts are its arguments."""
 
@@ -54,6 +73,8 @@ class Proposal(Struct, tag="cuda_launch"):
     """The process's number for the code that holds the kernel. 0 if its loading was not seen."""
     sizes: list[int] = []
     """Of the kernel's parameters."""
+    usage: Attributes | None = None
+    """Only where builds are inspected."""
 
 
 class Launched(Struct, tag="cuda_launched"):
@@ -85,6 +106,14 @@ class Compilation(Struct, tag="nvrtc_compile"):
     option_count: int
 
 
+class Compiled(Struct, tag="nvrtc_compiled"):
+    """Where builds are inspected. The parts are the log and, on success, the PTX and the cubin."""
+
+    build: int
+    status: int
+    version: str
+
+
 class Allocation(NamedTuple):
     number: int
     """Counted from 1. 0 for a variable."""
@@ -103,4 +132,4 @@ class Outcome(Struct, tag="outcome"):
     size: int = 0
 
 
-Report = Hello | Proposal | Launched | Linking | Call | Compilation
+Report = Hello | Loading | Proposal | Launched | Linking | Call | Compilation | Compiled

@@ -65,11 +65,10 @@ static bool map_control(void)
     return page != MAP_FAILED;
 }
 
-static bool dial(void)
+static bool dial(const char *name)
 {
-    const char *name = getenv("LANESCOPE_CHANNEL");
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (!name || strlen(name) + 1 >= sizeof address.sun_path)
+    if (strlen(name) + 1 >= sizeof address.sun_path)
         return false;
     strcpy(address.sun_path + 1, name);
     socklen_t length = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
@@ -86,11 +85,31 @@ static bool dial(void)
            (peer.uid == geteuid() || peer.uid == 0) && map_control();
 }
 
+/* With no lanescope around it, a process gets a helper of its own, which its shims share. */
+static bool find_lanescope(void)
+{
+    const char *channel = getenv("LANESCOPE_CHANNEL"), *kinds = getenv("LANESCOPE_DUMP");
+    const char *command = secure_getenv("LANESCOPE_DUMP_HELPER");
+    if (channel)
+        return dial(channel);
+    if (!command || !kinds || !*kinds || !strcmp(kinds, "0"))
+        return false;
+    char name[80];
+    struct stat space = {0};
+    stat("/proc/self/ns/pid", &space);
+    snprintf(name, sizeof name, "lanescope-dump-%ju-%d", (uintmax_t)space.st_ino, getpid());
+    if (dial(name))
+        return true;
+    if (owns_line())
+        close(line);
+    return start_helper(command, name) && dial(name);
+}
+
 bool is_connected(void)
 {
     if (state == UNTRIED) {
         pthread_mutex_lock(&lock);
-        if (state == UNTRIED && dial())
+        if (state == UNTRIED && find_lanescope())
             state = CONNECTED;
         else if (state == UNTRIED)
             hang_up();

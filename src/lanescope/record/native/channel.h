@@ -11,6 +11,8 @@
 #include <stdio.h>
 
 enum { WATCH_BEFORE = 1, WATCH_AFTER = 2, WATCH_FAILURE = 4 };
+/* Under `dump` and `resources`, the shims tell what each build made, and nothing is recorded. */
+enum { INSPECT_BUILDS = 1, INSPECT_BINARIES = 2, INSPECT_LINES = 4 };
 
 /* Shared by lanescope and all the program's processes, so that a launch that is not selected
  * needs no message. record/control.py has the same layout. */
@@ -20,12 +22,17 @@ struct control {
     volatile uint8_t watch[256];
     char kernel_glob[1024];
     volatile uint8_t cuda_watch;
+    volatile uint8_t inspects;
 };
 
 /* Valid once is_connected() has been true. */
 extern struct control *control;
 
 bool is_connected(void);
+/* Start the process that writes dumps for `lanescope env`. It then listens under `name`. */
+bool start_helper(const char *command, const char *name);
+/* False for most words that it has been given before, and never for others. */
+bool is_new(const uint64_t *words, size_t count);
 
 struct part {
     const void *data;

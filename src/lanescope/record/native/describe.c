@@ -116,16 +116,22 @@ struct reach put_arguments(struct message *message, const struct api *api, cl_ke
         put_string(message, key, text);                                                            \
     } while (0)
 
-void put_device(struct message *message, const struct api *api, cl_command_queue queue)
+void put_identity(struct message *message, const struct api *api, cl_device_id device)
 {
-    cl_device_id device = NULL;
     cl_platform_id platform = NULL;
-    if (GET(api->clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device))
+    if (device)
         (void)GET(api->clGetDeviceInfo, device, CL_DEVICE_PLATFORM, platform);
     PUT_TEXT("device", api->clGetDeviceInfo, device, CL_DEVICE_NAME);
     PUT_TEXT("vendor", api->clGetDeviceInfo, device, CL_DEVICE_VENDOR);
     PUT_TEXT("driver_version", api->clGetDeviceInfo, device, CL_DRIVER_VERSION);
     PUT_TEXT("platform", api->clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+}
+
+void put_device(struct message *message, const struct api *api, cl_command_queue queue)
+{
+    cl_device_id device = NULL;
+    (void)GET(api->clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device);
+    put_identity(message, api, device);
 }
 
 void put_sizes(struct message *message, const char *key, const size_t *sizes, cl_uint count)

@@ -12,5 +12,6 @@ struct reach {
 /* Add a kernel's arguments and memory to a message. The caller frees `memories`. */
 struct reach put_arguments(struct message *message, const struct api *api, cl_kernel handle,
                            const struct kernel *kernel);
+void put_identity(struct message *message, const struct api *api, cl_device_id device);
 void put_device(struct message *message, const struct api *api, cl_command_queue queue);
 void put_sizes(struct message *message, const char *key, const size_t *sizes, cl_uint count);

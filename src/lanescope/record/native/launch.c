@@ -233,14 +233,9 @@ static cl_int run_recorded(struct launch *launch, const struct order *order, cl_
     return CL_SUCCESS;
 }
 
-/* The launch, if lanescope wants it. */
-static struct launch *propose(const struct order *order, uint64_t index,
-                              const struct kernel *kernel, const struct program *program)
+static bool is_wanted(const struct order *order, uint64_t index, const struct kernel *kernel,
+                      const struct program *program, struct reach *reach)
 {
-    struct launch *launch = calloc(1, sizeof *launch);
-    if (!launch)
-        return NULL;
-    *launch = (struct launch){.api = order->api, .index = index};
     struct message message;
     message_open(&message, "launch");
     put(&message,
@@ -251,12 +246,65 @@ static struct launch *propose(const struct order *order, uint64_t index,
     put_sizes(&message, "local_size", order->local, order->dimensions);
     put_sizes(&message, "global_offset", order->offset, order->dimensions);
     put_device(&message, order->api, order->queue);
-    launch->reach = put_arguments(&message, order->api, order->kernel, kernel);
-    if (exchange(&message) == 1)
+    *reach = put_arguments(&message, order->api, order->kernel, kernel);
+    return exchange(&message) == 1;
+}
+
+/* The launch, if lanescope wants it. */
+static struct launch *propose(const struct order *order, uint64_t index,
+                              const struct kernel *kernel, const struct program *program)
+{
+    struct launch *launch = calloc(1, sizeof *launch);
+    if (!launch)
+        return NULL;
+    *launch = (struct launch){.api = order->api, .index = index};
+    if (is_wanted(order, index, kernel, program, &launch->reach))
         return launch;
     free(launch->reach.memories);
     free(launch);
     return NULL;
+}
+
+static bool has_new_shape(const struct order *order, const struct kernel *kernel, int64_t build)
+{
+    enum { BUILD, QUEUE_HANDLE, NAME, LOCAL_BYTES, SIZES };
+    uint64_t words[SIZES + 9] = {(uint64_t)build, (uintptr_t)order->queue};
+    for (const char *letter = kernel->name; *letter; letter++)
+        words[NAME] = words[NAME] * 1099511628211u + (unsigned char)*letter;
+    for (cl_uint i = 0; i < kernel->argument_count; i++)
+        if (kernel->arguments[i].kind == NO_BYTES)
+            words[LOCAL_BYTES] += kernel->arguments[i].size;
+    for (cl_uint i = 0; i < order->dimensions; i++) {
+        words[SIZES + 3 * i] = order->global[i];
+        words[SIZES + 3 * i + 1] = order->local ? order->local[i] : 0;
+        words[SIZES + 3 * i + 2] = order->offset && order->offset[i];
+    }
+    return is_new(words, sizeof words / sizeof *words);
+}
+
+/* PoCL compiles again for each shape of launch, and lanescope may ask to hear when it has. */
+static cl_int run_inspected(const struct order *order, uint64_t index, const struct kernel *kernel,
+                            const struct program *program, cl_event *event)
+{
+    struct reach reach = {0};
+    bool is_awaited = has_new_shape(order, kernel, program->build) &&
+                      is_wanted(order, index, kernel, program, &reach);
+    free(reach.memories);
+    cl_event run;
+    cl_int status = enqueue(order, is_awaited ? &run : event);
+    if (!is_awaited || status != CL_SUCCESS)
+        return status;
+    order->api->clFlush(order->queue);
+    bool may_wait = !inside_callback && !population(USER_EVENT);
+    struct message message;
+    message_open(&message, "ran");
+    end_within(order->api, &run, 1, may_wait ? OUTPUT_PATIENCE_MS : 0);
+    exchange(&message);
+    if (event)
+        *event = run;
+    else
+        order->api->clReleaseEvent(run);
+    return CL_SUCCESS;
 }
 
 static bool is_well_formed(const struct order *order)
@@ -268,7 +316,7 @@ static bool is_well_formed(const struct order *order)
 static cl_int launch_kernel(const struct order *order, cl_event *event)
 {
     struct kernel kernel;
-    struct program program = {-1, -1, 0};
+    struct program program = UNSEEN_PROGRAM;
     lock_objects();
     struct object *found = is_well_formed(order) ? find_object(KERNEL, order->kernel) : NULL;
     if (found) {
@@ -286,6 +334,8 @@ static cl_int launch_kernel(const struct order *order, cl_event *event)
     uint64_t index = control->launch_count++;
     bool is_selected =
         kernel.is_selected && control->first_launch <= index && index < control->end_launch;
+    if (is_selected && control->inspects)
+        return run_inspected(order, index, &kernel, &program, event);
     struct launch *launch = is_selected ? propose(order, index, &kernel, &program) : NULL;
     return launch ? run_recorded(launch, order, event) : enqueue(order, event);
 }

@@ -59,7 +59,12 @@ struct program {
     /* lanescope's numbers for what it was made from and for its last build, or -1. */
     int64_t origin, build;
     uint64_t launch_count;
+    /* How much the shim added to the build's options, and whether ptxas's report is its doing. */
+    size_t added_length;
+    bool hides_report;
 };
+
+#define UNSEEN_PROGRAM ((struct program){.origin = -1, .build = -1})
 
 struct object {
     struct object *next;

@@ -1,11 +1,39 @@
 /* What lanescope may ask of any process that is waiting for it, whichever shim it holds. */
+#include <errno.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "channel.h"
 
 #define MAX_PEEK 4096
+#define REMEMBERED 4096
+
+bool start_helper(const char *command, const char *name)
+{
+    const char *words[] = {"sh", "-c", command, "sh", name, NULL};
+    int saved_errno = errno;
+    pid_t child;
+    bool has_started = !posix_spawn(&child, "/bin/sh", NULL, NULL, (char *const *)words, environ);
+    /* It leaves a child of its own listening, so the program never has to wait for one. */
+    if (has_started)
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    errno = saved_errno;
+    return has_started;
+}
+
+bool is_new(const uint64_t *words, size_t count)
+{
+    static _Atomic uint64_t seen[REMEMBERED];
+    uint64_t hash = 1;
+    for (size_t i = 0; i < count; i++) {
+        hash = (hash ^ words[i]) * 0x9E3779B97F4A7C15u;
+        hash ^= hash >> 29;
+    }
+    return atomic_exchange(&seen[hash % REMEMBERED], hash) != hash;
+}
 
 /* The address is the program's, and may be bad. A pipe then gives an error, and no signal. */
 static void peek(const char *address, size_t size)

@@ -6,20 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "channel.h"
-#include "objects.h"
-
-#define MAX_DEVICES 64
+#include "compiler.h"
 
 static struct program recall_program(cl_program handle)
 {
     struct object object;
-    return recall(PROGRAM, handle, &object) ? object.program : (struct program){-1, -1, 0};
+    return recall(PROGRAM, handle, &object) ? object.program : UNSEEN_PROGRAM;
 }
 
-static void remember_program(cl_program handle, int64_t origin, int64_t build)
+static void remember_program(cl_program handle, struct program program)
 {
-    remember(&(struct object){.kind = PROGRAM, .handle = handle, .program = {origin, build, 0}});
+    remember(&(struct object){.kind = PROGRAM, .handle = handle, .program = program});
 }
 
 static cl_program report_origin(cl_program program, const char *form, cl_uint count,
@@ -32,7 +29,7 @@ static cl_program report_origin(cl_program program, const char *form, cl_uint co
     put_string(&message, "form", form);
     for (cl_uint i = 0; i < count; i++)
         attach(&message, pieces[i], lengths && lengths[i] ? lengths[i] : strlen(pieces[i]));
-    remember_program(program, exchange(&message), -1);
+    remember_program(program, (struct program){.origin = exchange(&message), .build = -1});
     return program;
 }
 
@@ -57,7 +54,7 @@ cl_program on_clCreateProgramWithIL(const struct api *api, cl_context context, c
                                     size_t length, cl_int *error)
 {
     cl_program program = api->clCreateProgramWithIL(context, il, length, error);
-    return report_origin(program, "il", 0, NULL, NULL);
+    return report_origin(program, "il", control->inspects != 0, (const char *const *)&il, &length);
 }
 
 cl_program on_clCreateProgramWithBuiltInKernels(const struct api *api, cl_context context,
@@ -71,55 +68,110 @@ cl_program on_clCreateProgramWithBuiltInKernels(const struct api *api, cl_contex
 
 static void report_failure(const struct api *api, cl_program program, int64_t build, cl_int status)
 {
-    cl_device_id devices[MAX_DEVICES];
+    struct devices devices = devices_of(api, NULL, program, 0, NULL);
     char *logs[MAX_DEVICES] = {0};
-    size_t size = 0, length;
-    if (!program ||
-        api->clGetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof devices, devices, &size))
-        size = 0;
     struct message message;
     message_open(&message, "build_failed");
     put(&message, ",\"build\":%" PRId64 ",\"status\":%d", build, status);
-    for (size_t i = 0; i < size / sizeof *devices; i++)
-        if (!api->clGetProgramBuildInfo(program, devices[i], CL_PROGRAM_BUILD_LOG, 0, NULL,
-                                        &length) &&
-            (logs[i] = calloc(length + 1, 1)) &&
-            !api->clGetProgramBuildInfo(program, devices[i], CL_PROGRAM_BUILD_LOG, length, logs[i],
-                                        NULL))
+    for (size_t i = 0; i < devices.count; i++)
+        if ((logs[i] = build_text(api, program, devices.items[i], CL_PROGRAM_BUILD_LOG)))
             attach(&message, logs[i], strlen(logs[i]));
     exchange(&message);
-    for (size_t i = 0; i < MAX_DEVICES; i++)
+    for (size_t i = 0; i < devices.count; i++)
         free(logs[i]);
 }
 
-static int64_t report_build(cl_program program, const char *options, cl_uint header_count,
-                            const cl_program *headers, const char **names)
+/* One call of the compiler or the linker. */
+struct build {
+    const struct api *api;
+    struct devices devices;
+    struct program program;
+    /* What the driver is given. */
+    const char *options;
+    program_notify notify;
+    char *extended_options;
+};
+
+static struct build begin_build(struct message *message, const struct api *api,
+                                struct devices devices, int64_t origin, const char *options,
+                                program_notify notify, bool is_link)
 {
-    int64_t origin = recall_program(program).origin;
-    struct message message;
-    message_open(&message, "build");
-    put(&message, ",\"origin\":%" PRId64 ",\"headers\":[", origin);
-    for (cl_uint i = 0; headers && names && i < header_count; i++) {
-        put(&message, "%s{\"origin\":%" PRId64, i ? "," : "", recall_program(headers[i]).origin);
-        put_string(&message, "name", names[i] ? names[i] : "");
-        put(&message, "}");
-    }
-    put(&message, "]");
-    put_string(&message, "options", options ? options : "");
-    int64_t build = exchange(&message);
-    /* The program's callback may launch kernels before the build returns. */
-    remember_program(program, origin, build);
+    /* With a callback the driver may return early, and the dump would be missing. */
+    notify = control->inspects ? NULL : notify;
+    struct build build = {api, devices, {.origin = origin}, options, notify, NULL};
+    put_string(message, "options", options ?: "");
+    put_device_names(message, api, &devices);
+    build.program.build = exchange(message);
+    build.extended_options = extend_options(api, &devices, options, is_link, &build.program);
+    build.options = build.extended_options ?: options;
     return build;
 }
 
-/* A rebuild that is refused, as it is while kernels exist, leaves the old build in force. */
-static cl_int end_build(const struct api *api, cl_program program, int64_t build, cl_int status,
-                        struct program earlier)
+/* Whether the fault may lie in the shim's options, which are then taken back. */
+static bool should_retry(struct build *build, cl_int status, const char *options)
 {
-    if (status != CL_SUCCESS) {
-        remember(&(struct object){.kind = PROGRAM, .handle = program, .program = earlier});
-        report_failure(api, program, build, status);
+    if (build->options == options ||
+        (status != CL_INVALID_BUILD_OPTIONS && status != CL_INVALID_COMPILER_OPTIONS &&
+         status != CL_INVALID_LINKER_OPTIONS))
+        return false;
+    build->options = options;
+    build->program.added_length = build->program.hides_report = 0;
+    return true;
+}
+
+static void end_build(struct build *build, cl_program program, cl_int status, program_notify notify,
+                      void *data)
+{
+    free(build->extended_options);
+    if (control->inspects)
+        report_products(build->api, program, &build->devices, build->program.build, status);
+    else if (status != CL_SUCCESS)
+        report_failure(build->api, program, build->program.build, status);
+    if (notify && !build->notify && has_compiled(status))
+        notify(program, data);
+}
+
+struct headers {
+    cl_uint count;
+    const cl_program *programs;
+    const char **names;
+};
+
+/* With no `headers` this is clBuildProgram. */
+static cl_int compile(const struct api *api, cl_program program, cl_uint count,
+                      const cl_device_id *devices, const char *options,
+                      const struct headers *headers, program_notify notify, void *data)
+{
+    const struct program earlier = recall_program(program);
+    struct message message;
+    message_open(&message, "build");
+    put(&message, ",\"origin\":%" PRId64 ",\"headers\":[", earlier.origin);
+    for (cl_uint i = 0; headers && headers->programs && headers->names && i < headers->count; i++) {
+        put(&message, "%s{\"origin\":%" PRId64, i ? "," : "",
+            recall_program(headers->programs[i]).origin);
+        put_string(&message, "name", headers->names[i] ?: "");
+        put(&message, "}");
     }
+    put(&message, "]");
+    struct build build = begin_build(&message, api, devices_of(api, NULL, program, count, devices),
+                                     earlier.origin, options, notify, false);
+    cl_int status;
+    do {
+        /* The program's callback may launch kernels before the build returns. */
+        remember_program(program, build.program);
+        status = headers ? api->clCompileProgram(program, count, devices, build.options,
+                                                 headers->count, headers->programs, headers->names,
+                                                 build.notify, data)
+                         : api->clBuildProgram(program, count, devices, build.options, build.notify,
+                                               data);
+    } while (should_retry(&build, status, options));
+    /* A rebuild that is refused, as it is while kernels exist, leaves the old build in force. */
+    if (status != CL_SUCCESS) {
+        struct program kept = has_compiled(status) ? build.program : earlier;
+        kept.build = earlier.build;
+        remember_program(program, kept);
+    }
+    end_build(&build, program, status, notify, data);
     return status;
 }
 
@@ -127,10 +179,7 @@ cl_int on_clBuildProgram(const struct api *api, cl_program program, cl_uint coun
                          const cl_device_id *devices, const char *options, program_notify notify,
                          void *data)
 {
-    struct program earlier = recall_program(program);
-    int64_t build = report_build(program, options, 0, NULL, NULL);
-    cl_int status = api->clBuildProgram(program, count, devices, options, notify, data);
-    return end_build(api, program, build, status, earlier);
+    return compile(api, program, count, devices, options, NULL, notify, data);
 }
 
 cl_int on_clCompileProgram(const struct api *api, cl_program program, cl_uint count,
@@ -138,11 +187,8 @@ cl_int on_clCompileProgram(const struct api *api, cl_program program, cl_uint co
                            const cl_program *headers, const char **names, program_notify notify,
                            void *data)
 {
-    struct program earlier = recall_program(program);
-    int64_t build = report_build(program, options, header_count, headers, names);
-    cl_int status = api->clCompileProgram(program, count, devices, options, header_count, headers,
-                                          names, notify, data);
-    return end_build(api, program, build, status, earlier);
+    const struct headers given = {header_count, headers, names};
+    return compile(api, program, count, devices, options, &given, notify, data);
 }
 
 cl_program on_clLinkProgram(const struct api *api, cl_context context, cl_uint count,
@@ -158,14 +204,16 @@ cl_program on_clLinkProgram(const struct api *api, cl_context context, cl_uint c
         put(&message, "%s[%" PRId64 ",%" PRId64 "]", i ? "," : "", input.origin, input.build);
     }
     put(&message, "]");
-    put_string(&message, "options", options ? options : "");
-    int64_t build = exchange(&message);
-    cl_program program = api->clLinkProgram(context, count, devices, options, input_count, inputs,
-                                            notify, data, error);
+    struct build build = begin_build(&message, api, devices_of(api, context, NULL, count, devices),
+                                     -1, options, notify, true);
+    cl_program program;
+    do
+        program = api->clLinkProgram(context, count, devices, build.options, input_count, inputs,
+                                     build.notify, data, error);
+    while (!program && should_retry(&build, *error, options));
     if (program)
-        remember_program(program, -1, build);
-    if (*error != CL_SUCCESS)
-        report_failure(api, program, build, *error);
+        remember_program(program, build.program);
+    end_build(&build, program, *error, notify, data);
     return program;
 }
 

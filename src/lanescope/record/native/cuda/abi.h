@@ -19,6 +19,11 @@ enum {
     ABI_CU_LIMIT_STACK_SIZE = 0,
     ABI_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     ABI_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+    ABI_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
+    ABI_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
+    ABI_CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES = 2,
+    ABI_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
+    ABI_CU_FUNC_ATTRIBUTE_NUM_REGS = 4,
     ABI_CU_STREAM_CAPTURE_MODE_RELAXED = 2,
     ABI_CU_STREAM_NON_BLOCKING = 1,
     ABI_CUPTI_API_ENTER = 0,
@@ -164,6 +169,7 @@ struct completing { /* cuLinkComplete_params */
     F(cuEventDestroy_v2, handle)                                                                   \
     F(cuEventQuery, handle)                                                                        \
     F(cuEventRecord, handle, handle)                                                               \
+    F(cuFuncGetAttribute, int *, int, handle)                                                      \
     F(cuFuncGetModule, handle *, handle)                                                           \
     F(cuFuncGetName, const char **, handle)                                                        \
     F(cuFuncGetParamInfo, handle, size_t, size_t *, size_t *)                                      \
@@ -175,6 +181,7 @@ struct completing { /* cuLinkComplete_params */
     F(cuMemHostGetDevicePointer_v2, device_address *, void *, unsigned)                            \
     F(cuMemcpyAsync, device_address, device_address, size_t, handle)                               \
     F(cuModuleGetGlobal_v2, device_address *, size_t *, handle, const char *)                      \
+    F(cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, handle, int, size_t)                     \
     F(cuStreamCreate, handle *, unsigned)                                                          \
     F(cuStreamDestroy_v2, handle)                                                                  \
     F(cuStreamGetCtx, handle, handle *)                                                            \

@@ -22,6 +22,8 @@ struct derived {
     handle module, library;
 };
 
+_Atomic uint64_t image_count;
+
 LIST(struct image, images);
 LIST(struct derived, derived);
 
@@ -69,11 +71,24 @@ static void forget(handle owner)
 
 static void add(handle owner, const void *data, size_t copied_size, const void *const *inputs)
 {
-    static uint64_t count;
     forget(owner);
     if (data)
         LOCKED(images)
-            APPEND(images, owner, ++count, data, copied_size, inputs);
+            APPEND(images, owner, ++image_count, data, copied_size, inputs);
+}
+
+/* Loading PTX is a build. */
+void on_loading(const struct callback *call)
+{
+    const char *text = ((const struct loading *)call->functionParams)->image;
+    /* Each of the other forms starts with a magic number that is not text. */
+    if (!control->inspects || !text || !strchr("/. \t\r\n", text[0]))
+        return;
+    struct message message;
+    message_open(&message, "cuda_loading");
+    put_device(&message);
+    attach(&message, text, strlen(text));
+    exchange(&message);
 }
 
 void on_loaded(const struct callback *call)

@@ -18,7 +18,7 @@ static _Thread_local struct {
 /* Recorded launches take turns, so that none changes another's memory between its snapshots. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
-static void put_device(struct message *message)
+void put_device(struct message *message)
 {
     int device = 0, major = 0, minor = 0, version = 0;
     size_t stack_size = 0;
@@ -72,8 +72,28 @@ static void attach_arguments(struct message *message, handle function, void **ea
     put(message, "]");
 }
 
+static void put_usage(struct message *message, handle function, const struct configuration *shape)
+{
+    int registers, private, local, constant, largest, groups;
+    int threads = (int)(shape->blockDimX * shape->blockDimY * shape->blockDimZ);
+#define ASK(value, name) driver.cuFuncGetAttribute(&value, ABI_CU_FUNC_ATTRIBUTE_##name, function)
+    if (ASK(registers, NUM_REGS) || ASK(private, LOCAL_SIZE_BYTES) ||
+        ASK(local, SHARED_SIZE_BYTES) || ASK(constant, CONST_SIZE_BYTES) ||
+        ASK(largest, MAX_THREADS_PER_BLOCK))
+        return;
+    put(message,
+        ",\"usage\":{\"registers\":%d,\"private_bytes\":%d,\"local_bytes\":%d,"
+        "\"constant_bytes\":%d,\"largest_group\":%d",
+        registers, private, local, constant, largest);
+    if (!driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&groups, function, threads,
+                                                            shape->sharedMemBytes))
+        put(message, ",\"groups\":%d", groups);
+    put(message, "}");
+}
+
 /* The launch calls take a CUfunction or a CUkernel. */
-static void put_kernel(struct message *message, handle kernel, void **each, void **extra)
+static void put_kernel(struct message *message, handle kernel, const struct configuration *shape,
+                       void **each, void **extra)
 {
     handle function = kernel;
     const char *name = NULL;
@@ -86,7 +106,20 @@ static void put_kernel(struct message *message, handle kernel, void **each, void
     driver.cuFuncGetName(&name, function);
     put_string(message, "symbol", name);
     put(message, ",\"image\":%" PRIu64, image_number(current.library ?: current.module));
-    attach_arguments(message, function, each, extra);
+    if (control->inspects)
+        put_usage(message, function, shape);
+    else
+        attach_arguments(message, function, each, extra);
+}
+
+static bool has_new_shape(handle context, handle kernel, const struct configuration *shape)
+{
+    /* A handle may be used again for a kernel of a later image. */
+    const uint64_t words[] = {
+        image_count, (uintptr_t)context, (uintptr_t)kernel, shape->sharedMemBytes,
+        shape->blockDimX * shape->blockDimY * shape->blockDimZ,
+    };
+    return is_new(words, sizeof words / sizeof *words);
 }
 
 static void propose(const struct callback *call, const struct configuration *shape, handle kernel,
@@ -97,12 +130,14 @@ static void propose(const struct callback *call, const struct configuration *sha
     if (!stream)
         stream = strstr(call->functionName, "_ptsz") ? ABI_CU_STREAM_PER_THREAD : ABI_CU_STREAM_LEGACY;
     /* In a capture the call only adds a node to a graph. */
-    if (!driver.cuStreamIsCapturing(stream, &is_captured) && is_captured)
+    if (!driver.cuStreamIsCapturing(stream, &is_captured) && is_captured && !control->inspects)
         return;
-    uint64_t index = control->launch_count++;
+    uint64_t index = is_captured ? control->launch_count : control->launch_count++;
     if (index < control->first_launch || index >= control->end_launch)
         return;
-    if (driver.cuStreamGetCtx(stream, &context))
+    if (control->inspects && !has_new_shape(call->context, kernel, shape))
+        return;
+    if (is_captured || driver.cuStreamGetCtx(stream, &context))
         context = call->context;
     pthread_mutex_lock(&turn);
     current = (typeof(current)){true, false, index, stream, context, NULL, NULL};
@@ -114,7 +149,7 @@ static void propose(const struct callback *call, const struct configuration *sha
     put_device(&message);
     put_shape(&message, shape);
     if (kernel)
-        put_kernel(&message, kernel, each, extra);
+        put_kernel(&message, kernel, shape, each, extra);
     current.is_recorded = exchange(&message) == 1;
     end_own_calls(context, mode);
     if (!current.is_recorded) {

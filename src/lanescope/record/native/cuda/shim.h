@@ -26,8 +26,10 @@ void list_allocations(void);
 void read_range(device_address address, size_t size);
 
 /* images.c */
-hook on_loaded, on_file_loaded, on_unload, on_module_derived, on_function_derived, on_link_input,
-    on_linked;
+hook on_loading, on_loaded, on_file_loaded, on_unload, on_module_derived, on_function_derived,
+    on_link_input, on_linked;
+/* How many images have been loaded so far. */
+extern _Atomic uint64_t image_count;
 /* `owner` is a module or a library. Returns 0 if its loading was not seen. */
 uint64_t image_number(handle owner);
 handle library_of(handle module);
@@ -40,5 +42,6 @@ int await_stream(handle stream, int64_t milliseconds);
 void await_all_streams(handle context, int64_t milliseconds);
 
 /* launch.c */
+void put_device(struct message *message);
 hook on_launch, on_cooperative_launch, on_extended_launch, on_graph_launch, on_old_launch,
     on_launched;

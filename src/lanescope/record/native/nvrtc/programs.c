@@ -1,5 +1,7 @@
 /* Compile a twin of each program, with the text and options that lanescope gives, and answer the
- * host's questions from the twin. If no twin compiles, the program is compiled as it was. */
+ * host's questions from the twin. If no twin compiles, the program is compiled as it was.
+ * Under `dump` and `resources` there is no twin. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "../cuda/list.h"
@@ -112,6 +114,43 @@ int nvrtcDestroyProgram(void **handle)
     return CALL(nvrtcDestroyProgram, handle);
 }
 
+#define ATTACH_PRODUCT(message, name, twin)                                                        \
+    ({                                                                                             \
+        size_t size = 0;                                                                           \
+        char *data = CALL(name##Size, twin, &size, NULL) || !size ? NULL : malloc(size);           \
+        attach(message, data, data && !CALL(name, twin, data, NULL) ? size : 0);                   \
+        data;                                                                                      \
+    })
+
+static int compile_inspected(void *handle, int count, const char *const *options, int64_t build)
+{
+    const char *extended[count + 1];
+    bool adds_lines = control->inspects & INSPECT_LINES;
+    for (int i = 0; i < count; i++) {
+        extended[i] = options[i];
+        /* NVRTC refuses an option that is given twice. */
+        adds_lines &= options[i] && !strstr(options[i], "lineinfo") &&
+                      !strstr(options[i], "line-info") && strcmp(options[i], "-G");
+    }
+    extended[count] = "-lineinfo";
+    int status = CALL(nvrtcCompileProgram, handle, count + adds_lines, extended);
+    int (*version)(int *, int *) = real_function("nvrtcVersion"), major = 0, minor = 0;
+    if (version)
+        version(&major, &minor);
+    struct message message;
+    message_open(&message, "nvrtc_compiled");
+    put(&message, ",\"build\":%" PRId64 ",\"status\":%d,\"version\":\"%d.%d\"", build, status,
+        major, minor);
+    char *log = ATTACH_PRODUCT(&message, nvrtcGetProgramLog, handle);
+    char *ptx = status ? NULL : ATTACH_PRODUCT(&message, nvrtcGetPTX, handle);
+    char *cubin = status ? NULL : ATTACH_PRODUCT(&message, nvrtcGetCUBIN, handle);
+    exchange(&message);
+    free(cubin);
+    free(ptx);
+    free(log);
+    return status;
+}
+
 int nvrtcCompileProgram(void *handle, int count, const char *const *options)
 {
     struct program *program = compiling = find(handle, false);
@@ -124,7 +163,10 @@ int nvrtcCompileProgram(void *handle, int count, const char *const *options)
             attach(&message, options[i], options[i] ? strlen(options[i]) : 0);
         for (size_t i = 0; i < program->files.count; i++)
             attach(&message, program->files.items[i], strlen(program->files.items[i]));
-        if (exchange(&message) == 1 && program->twin)
+        int64_t answer = exchange(&message);
+        if (control->inspects)
+            return compile_inspected(handle, count, options, answer);
+        if (answer == 1 && program->twin)
             return 0;
         drop_twin(program);
     }
@@ -147,14 +189,6 @@ static int compile_twin(struct program *program, const struct texts *given, size
         status = CALL(nvrtcAddNameExpression, program->twin, program->expressions.items[i]);
     return status ?: CALL(nvrtcCompileProgram, program->twin, (int)option_count, options);
 }
-
-#define ATTACH_PRODUCT(message, name, twin)                                                        \
-    ({                                                                                             \
-        size_t size = 0;                                                                           \
-        char *data = CALL(name##Size, twin, &size, NULL) || !size ? NULL : malloc(size);           \
-        attach(message, data, data && !CALL(name, twin, data, NULL) ? size : 0);                   \
-        data;                                                                                      \
-    })
 
 /* The request is followed by the options and then the files, each with a zero at its end. */
 void serve_device(const struct request *request)
