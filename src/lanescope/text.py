@@ -1,6 +1,9 @@
 """Small helpers for text that users read."""
 
+import os
+import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 
 
@@ -10,6 +13,13 @@ def printable(text: str) -> str:
         letter if letter.isprintable() or letter in "\n\t" else ascii(letter)[1:-1]
         for letter in text
     )
+
+
+def tell(*lines: str) -> None:
+    """On stderr. That it is closed, or on a full disk, must not change a program's exit status."""
+    text = "".join(f"lanescope: {printable(line)}\n" for line in lines)
+    with suppress(OSError):
+        os.write(2, text.encode(sys.getfilesystemencoding(), "backslashreplace"))
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

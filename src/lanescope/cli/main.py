@@ -20,7 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         words.insert(1, "--")
     # argparse would read the program's own options, so they are split off first.
     split = words.index("--") if "--" in words else len(words)
-    arguments = _parser(chosen=words[0] if words else None).parse_args(words[:split])
+    own = _with_options_joined(words[:split])
+    arguments = _parser(chosen=words[0] if words else None).parse_args(own)
     arguments.program = words[split + 1 :]
     try:
         status: int = arguments.run(arguments)
@@ -34,6 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status
+
+
+def _with_options_joined(words: list[str]) -> list[str]:
+    """The value of `--options` starts with a dash, so argparse would take it for an option."""
+    rest = iter(words)
+    return [f"{word}={next(rest, '')}" if word == "--options" else word for word in rest]
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+from lanescope.builds.tools import ALL_TOOLS, LIBCLC_PURPOSE, find_libclc, libclc_advice
 from lanescope.capture.sizes import format_size
 from lanescope.drivers import NO_DEVICE, embedded_driver, find_library, program_environment
 from lanescope.drivers.cuda import NO_CUPTI, NO_DRIVER, NO_EXTRA, cuda_driver, find_cupti, has_extra
@@ -37,6 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         sections["recording"] = list(_recording())
     sections["cuda"] = list(_cuda())
     sections["tools"] = list(_tools())
+    sections["compilers"] = list(_compilers())
     for title, findings in sections.items():
         print("CUDA" if title == "cuda" else title.capitalize())
         for finding in findings:
@@ -125,6 +127,19 @@ def _tools() -> Iterator[Finding]:
         yield _tool("ld", "links kernels for the embedded CPU device", "binutils", is_needed=True)
     yield _tool("gdb", "shows the host's variables, for `host`", "gdb", is_needed=False)
     yield _tool("addr2line", "names the frames of the host's stack", "binutils", is_needed=False)
+
+
+def _compilers() -> Iterator[Finding]:
+    """Only notes, since each serves `dump` and `resources` for some devices."""
+    for tool in ALL_TOOLS:
+        if programs := tool.programs():
+            yield Finding("ok", tool.name, f"{tool.purpose} ({programs[0]})")
+        else:
+            yield Finding("note", tool.name, f"{tool.purpose}; {tool.advice}")
+    if folder := find_libclc():
+        yield Finding("ok", "libclc", f"{LIBCLC_PURPOSE} ({folder})")
+    else:
+        yield Finding("note", "libclc", f"{LIBCLC_PURPOSE}; {libclc_advice()}")
 
 
 def _tool(name: str, purpose: str, package: str, is_needed: bool) -> Finding:

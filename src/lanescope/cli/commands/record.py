@@ -2,17 +2,15 @@
 
 import argparse
 import os
-import signal
-import sys
-from contextlib import suppress
 from pathlib import Path
 
 from lanescope.capture import layout
 from lanescope.capture.sizes import format_size, parse_size
+from lanescope.cli.program import leave_interrupts_to_program
 from lanescope.cli.selection import add_selection_options, selection_from
 from lanescope.record import DEFAULT_BUDGET, Summary, record
 from lanescope.record.process import mpi_rank
-from lanescope.text import printable
+from lanescope.text import tell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,16 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
         lines = summary.lines(str(folder))
         if arguments.calls and summary.used_api:
             lines.append(f"the calls are logged in {folder / layout.CALL_LOG}")
-        # The exit status is the program's, even if stderr is closed or on the full disk.
-        with suppress(OSError):
-            text = "".join(f"lanescope: {printable(line)}\n" for line in lines)
-            os.write(2, text.encode(sys.getfilesystemencoding(), "backslashreplace"))
+        tell(*lines)
 
-    # The terminal sends these to the program too, which decides what they mean. A handler, unlike
-    # SIG_IGN, is not inherited.
-    for number in (signal.SIGINT, signal.SIGQUIT):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: None)
+    leave_interrupts_to_program()
     return record(
         arguments.program,
         arguments.output,

@@ -44,9 +44,9 @@ class Programs:
 
     def note_linking(self, link: Link, report: messages.Linking, data: bytes) -> None:
         if report.is_result:
-            self._made_from[_key(data)] = self._linking.pop((link, report.state), [])
+            self._made_from[image_key(data)] = self._linking.pop((link, report.state), [])
         else:
-            inputs = self._made_from.get(_key(data), [data])
+            inputs = self._made_from.get(image_key(data), [data])
             self._linking.setdefault((link, report.state), []).extend(inputs)
 
     def name_for_text(self) -> str:
@@ -54,15 +54,15 @@ class Programs:
         return f"nvrtc-{next(self._compilations)}.cu"
 
     def note_compiled(self, compiled: Compiled) -> None:
-        self._given[_key(compiled.ptx)] = compiled.files
+        self._given[image_key(compiled.ptx)] = compiled.files
         if compiled.cubin:
-            self._made_from[_key(compiled.cubin)] = [compiled.ptx]
+            self._made_from[image_key(compiled.cubin)] = [compiled.ptx]
 
     def of(self, link: Link, launch: messages.Proposal) -> Loaded:
         number = (link, launch.image, launch.architecture)
         if number not in self._by_number:
             image, *inputs = requests.image(link, launch.image) or [b""]
-            content = (_key(image), launch.architecture)
+            content = (image_key(image), launch.architecture)
             if content not in self._by_content:
                 directory = link.place("cwd") or Path.cwd()
                 self._by_content[content] = self._add(image, inputs, launch.architecture, directory)
@@ -71,7 +71,7 @@ class Programs:
 
     def _add(self, image: bytes, inputs: list[bytes], architecture: int, directory: Path) -> Loaded:
         writer, index = self._builds.writer, len(self._builds.programs)
-        inputs = inputs or self._made_from.get(_key(image)) or [image]
+        inputs = inputs or self._made_from.get(image_key(image)) or [image]
         try:
             if not image:
                 raise UnsupportedError(_UNSEEN)
@@ -96,7 +96,7 @@ class Programs:
         return Loaded(index, code, variables)
 
     def _unit(self, ptx: bytes, index: int, directory: Path) -> Unit:
-        writer, given = self._builds.writer, self._given.get(_key(ptx), {})
+        writer, given = self._builds.writer, self._given.get(image_key(ptx), {})
         paths = [absolute(directory / name) for name in images.source_names(ptx)]
         found = {path: given.get(path) or self._read(Path(path)) for path in paths}
         return Unit(
@@ -114,6 +114,6 @@ class Programs:
         return next((data for each in (path, *moved) if (data := read_source(each))), None)
 
 
-def _key(image: bytes) -> str:
+def image_key(image: bytes) -> str:
     """Hosts differ on whether a final zero belongs to an image."""
     return blob_id(image.rstrip(b"\0"))

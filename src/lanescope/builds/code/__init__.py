@@ -1,0 +1,1 @@
+"""Compiled code in each vendor's format, and the tools that read it."""

@@ -1,0 +1,167 @@
+"""AMD's code objects, and Clang's assembly for them (LLVM's "User Guide for AMDGPU Backend")."""
+
+import io
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import msgspec
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import NoteSection
+
+from lanescope.builds.code.base import Code, Usage, bitcode_files
+from lanescope.builds.code.listing import Entry, Instruction, Listing, with_callees
+from lanescope.builds.code.objdump import functions_in
+from lanescope.builds.occupancy import amd_processor
+from lanescope.builds.tools import LLVM_OBJDUMP, ToolError
+
+_MACHINE = (224).to_bytes(2, "little")
+_METADATA_NOTE = "32"
+_REGISTER_BYTES = 4
+# OpenCL kernels are compiled for groups of up to this, unless they require a size.
+_USUAL_LARGEST_GROUP = 256
+_SPILLED_SGPRS, _SPILLED_VGPRS = "4", "8"
+
+_KERNEL = re.compile(r"\.amdgpu_hsa_kernel (\S+)\n.*?; Kernel info:\n((?:;[^\n]*\n)+)", re.S)
+_CONFIGURATION = re.compile(r"\.long\s+(\d+)\s+\.long\s+(\d+)")
+_FILE = re.compile(r'\s*\.file\s+(\d+)\s+"(.*?)"(?:\s+"(.*?)")?.*')
+_CALLED = re.compile(r"([\w.$]+)@(?:gotpc)?rel32@lo")
+
+
+def is_code_object(binary: bytes) -> bool:
+    return binary.startswith(b"\x7fELF") and binary[18:20] == _MACHINE
+
+
+class CodeObject(Code):
+    extension = "co"
+
+    def __init__(self, binary: bytes, usages: Mapping[str, Usage], origin: str) -> None:
+        self._metadata: dict[str, Any] = {}
+        self._bitcode = b""
+        try:
+            self._read(ELFFile(io.BytesIO(binary)))
+        except (ELFError, msgspec.DecodeError):
+            self._metadata = {}
+        kernels = self._metadata.get("amdhsa.kernels", [])
+        super().__init__(binary, {**usages, **{k[".name"]: _usage(k, origin) for k in kernels}})
+        target = re.search(r"gfx\w+", self._metadata.get("amdhsa.target", ""))
+        self.processor = amd_processor(target[0]) if target else None
+        self._listed: dict[bool, tuple[str, dict[str, list[Entry]]]] = {}
+
+    def _read(self, file: ELFFile) -> None:
+        for section in file.iter_sections():
+            if section.name in (".llvmbc", ".llvmir"):
+                self._bitcode = section.data()
+            for note in section.iter_notes() if isinstance(section, NoteSection) else ():
+                if note["n_name"] == "AMDGPU" and str(note["n_type"]) == _METADATA_NOTE:
+                    self._metadata = msgspec.msgpack.decode(note["n_descdata"], type=dict)
+
+    def intermediate(self, symbol: str | None) -> Iterator[tuple[str, bytes]]:
+        if self._bitcode:
+            yield from bitcode_files(self._bitcode)
+
+    def listing(self, symbol: str, *, lines: bool = False) -> Listing:
+        if lines not in self._listed:
+            output = LLVM_OBJDUMP.read(self._binary, "-d", *["-l"] * lines)
+            self._listed[lines] = output.maker, functions_in(output.text)
+        maker, functions = self._listed[lines]
+        if symbol not in functions:
+            raise ToolError(f"llvm-objdump finds no {symbol} in the driver's code object")
+        # Calls go through registers, so any function that is no kernel may be a callee.
+        names = [symbol, *(name for name in functions if name not in self._usages)]
+        entries = [entry for name in names for entry in functions[name]]
+        return Listing(f"{maker}, from the driver's code object", entries)
+
+
+def _usage(kernel: Mapping[str, Any], origin: str) -> Usage:
+    spills = kernel.get(".vgpr_spill_count")
+    return Usage(
+        origin=origin,
+        registers=kernel.get(".vgpr_count"),
+        scalar_registers=kernel.get(".sgpr_count"),
+        spill_bytes=None if spills is None else spills * _REGISTER_BYTES,
+        scalar_spills=kernel.get(".sgpr_spill_count"),
+        private_bytes=kernel.get(".private_segment_fixed_size"),
+        local_bytes=kernel.get(".group_segment_fixed_size"),
+        largest_group=kernel.get(".max_flat_workgroup_size"),
+        required_group=prod(kernel.get(".reqd_workgroup_size", [0])) or None,
+    )
+
+
+class Assembly(Code):
+    """Clang's text for the target amdgcn-mesa-mesa3d. LLVM cannot disassemble the oldest GPUs."""
+
+    def __init__(self, text: str, target: str, origin: str, required: Mapping[str, int]) -> None:
+        self._text, self._origin = text, origin
+        self.processor = amd_processor(target)
+        self._constant_bytes = sum(
+            int(size)
+            for part in re.split(r"\n\s*\.(?=section|text\b|data\b|bss\b)", text)
+            if re.match(r"section\s+\.rodata", part)
+            for size in re.findall(r"\.size\s+\S+, (\d+)\n", part + "\n")
+        )
+        usages = {}
+        for part in re.split(r"\.section\s+\.AMDGPU\.config", text):
+            if kernel := _KERNEL.search(part):
+                settings = dict(_CONFIGURATION.findall(part, 0, kernel.start()))
+                figures = dict(re.findall(r"; (\w+): (\d+)", kernel[2]))
+                usages[kernel[1]] = self._usage(figures | settings, required.get(kernel[1]))
+        super().__init__(b"", usages)
+
+    def _usage(self, figures: Mapping[str, str], required: int | None) -> Usage:
+        def figure(name: str, unit: int = 1) -> int | None:
+            return int(figures[name]) * unit if figures.get(name) else None
+
+        return Usage(
+            origin=self._origin,
+            estimate=True,
+            registers=figure("TotalNumVgprs") or figure("NumVgprs"),
+            scalar_registers=figure("TotalNumSgprs") or figure("NumSgprs"),
+            spill_bytes=figure(_SPILLED_VGPRS, _REGISTER_BYTES),
+            scalar_spills=figure(_SPILLED_SGPRS),
+            private_bytes=figure("ScratchSize"),
+            local_bytes=figure("LDSByteSize"),
+            constant_bytes=self._constant_bytes,
+            largest_group=required or _USUAL_LARGEST_GROUP,
+            required_group=required,
+        )
+
+    def usage(self, symbol: str) -> Usage:
+        usage = super().usage(symbol)
+        called = {
+            name
+            for instruction in self.listing(symbol).instructions
+            for name in _CALLED.findall(instruction.text)
+        }
+        # For a function that it cannot see, LLVM assumes a large stack and every register.
+        if absent := sorted(name for name in called if f"\n{name}:" not in self._text):
+            why = f"it uses {', '.join(absent)}, which neither the source nor libclc defines"
+            return replace(Usage.lacking(self._origin, why), estimate=True)
+        return usage
+
+    def listing(self, symbol: str, *, lines: bool = False) -> Listing:
+        return Listing(self._origin, with_callees(self._functions, symbol))
+
+    @cached_property
+    def _functions(self) -> dict[str, list[Entry]]:
+        functions: dict[str, list[Entry]] = {}
+        entries: list[Entry] = []
+        files: dict[str, str] = {}
+        place = None
+        for line in self._text.splitlines():
+            words = line.partition(";")[0].split()
+            if named := _FILE.fullmatch(line):
+                files[named[1]] = posixpath.join(named[2], named[3]) if named[3] else named[2]
+            elif words[:1] == [".loc"]:
+                place = (files.get(words[1], ""), int(words[2])) if int(words[2]) else None
+            elif typed := re.fullmatch(r"\s*\.type\s+(\S+),@function", line):
+                entries = functions[typed[1]] = [typed[1]]
+                place = None
+            elif re.match(r"\t[a-z]", line):
+                entries.append(Instruction(None, " ".join(words), place=place))
+        return functions

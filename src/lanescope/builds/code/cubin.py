@@ -1,0 +1,120 @@
+"""What a cubin says of its kernels.
+
+NVIDIA does not document the `.nv.info` sections. The tests hold what is read here against
+`cuobjdump -res-usage` and ptxas's own report.
+"""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from math import prod
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from lanescope.builds.code.base import Usage
+from lanescope.builds.tools import ToolError
+
+_RECORD = struct.Struct("<BBH")
+_SIZED = 4
+_MAX_THREADS, _REQUIRED_THREADS, _STACK, _REGISTERS = 0x05, 0x10, 0x12, 0x2F
+_FRAME, _TOOLKIT, _BARRIERS, _ANNOTATIONS = 0x11, 0x37, 0x4C, 0x55
+_UNBOUNDED = 0xFFFFFFFF
+_IS_ENTRY = 0x10
+_SYMBOL = struct.Struct("<IBBHQQ")
+_RESERVED_SHARED = 1024
+_FIRST_TO_MARK_SPILLS = 129, 75
+"""The toolkit and the architecture from which every spill is known to be marked."""
+
+
+class Cubin:
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        try:
+            file = ELFFile(io.BytesIO(data))
+            self._sections = {section.name: section for section in file.iter_sections()}
+        except ELFError as error:
+            raise ToolError(f"the cubin is damaged ({error})") from None
+        table = self._sections.get(".symtab")
+        if not isinstance(table, SymbolTableSection):
+            raise ToolError("the cubin has no symbols")
+        # pyelftools drops the bit of st_other that marks a kernel.
+        symbols = list(_SYMBOL.iter_unpack(table.data()))
+        self.indices = {
+            table.stringtable.get_string(name): index
+            for index, (name, _, other, section, _, _) in enumerate(symbols)
+            if other & _IS_ENTRY and section
+        }
+        flags = file["e_flags"]
+        self.architecture: int = (
+            flags >> 8 if file["e_ident"]["EI_ABIVERSION"] >= 8 else flags
+        ) & 0xFF
+        self._common = {
+            (kind, words[0]): words[1] for kind, words in self._records(".nv.info") if words[1:]
+        }
+
+    @property
+    def maker(self) -> str:
+        note = self._sections.get(".note.nv.tkinfo")
+        found = re.search(rb", V([\d.]+)", note.data()) if note else None
+        return f"CUDA {found[1].decode()}'s cubin" if found else "the cubin"
+
+    @property
+    def is_for_debugging(self) -> bool:
+        return ".nv_debug_info_reg_sass" in self._sections
+
+    def usage(self, symbol: str) -> Usage:
+        """All but the spills. `largest_group` is the kernel's own bound, if it has one."""
+        index, own = self.indices[symbol], self._own(symbol)
+        stack = self._common.get((_STACK, index), self._common.get((_FRAME, index)))
+        shared = self._size(f".nv.shared.{symbol}")
+        # From sm_90 on, the section starts with what the system keeps for each block.
+        if (
+            shared
+            and self.architecture >= 90
+            and any("shared.reserved" in n for n in self._sections)
+        ):
+            shared -= _RESERVED_SHARED
+        flags = self._sections[f".text.{symbol}"]["sh_flags"]
+        required = prod(own.get(_REQUIRED_THREADS, [0])) or None
+        return Usage(
+            origin=self.maker,
+            registers=self._common.get((_REGISTERS, index)),
+            private_bytes=None if stack == _UNBOUNDED else stack,
+            local_bytes=shared,
+            constant_bytes=self._size(".nv.constant3"),
+            largest_group=required or prod(own.get(_MAX_THREADS, [0])) or None,
+            required_group=required,
+            barriers=own.get(_BARRIERS, [flags >> 20 & 0x1F])[0],
+            reasons={"private_bytes": "recursion or an indirect call leaves the stack unbounded"},
+        )
+
+    def marks_spills(self, symbol: str) -> bool | None:
+        """Whether some of its instructions are marked as spills. None if none could be."""
+        own = self._own(symbol)
+        toolkit, architecture = _FIRST_TO_MARK_SPILLS
+        if _ANNOTATIONS in own:
+            return True
+        is_recent = own.get(_TOOLKIT, [0])[0] >= toolkit and self.architecture >= architecture
+        return False if is_recent else None
+
+    def _own(self, symbol: str) -> dict[int, list[int]]:
+        return dict(self._records(f".nv.info.{symbol}"))
+
+    def _size(self, section: str) -> int:
+        return int(self._sections[section]["sh_size"]) if section in self._sections else 0
+
+    def _records(self, section: str) -> Iterator[tuple[int, list[int]]]:
+        data = self._sections[section].data() if section in self._sections else b""
+        position = 0
+        while position + _RECORD.size <= len(data):
+            form, kind, value = _RECORD.unpack_from(data, position)
+            position += _RECORD.size
+            if form == _SIZED:
+                count = min(value, len(data) - position) // 4
+                yield kind, list(struct.unpack_from(f"<{count}I", data, position))
+                position += value
+            else:
+                yield kind, [value]

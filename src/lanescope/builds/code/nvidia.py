@@ -1,0 +1,218 @@
+"""NVIDIA's code for one architecture: PTX, a cubin, or both.
+
+Figures come from the best witness at hand: the report of the compiler that made the code, or else
+its cubin, or else ptxas, run here on the PTX. The ISA comes from the cubin, or else from ptxas.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from lanescope.builds.code import ptx, sass
+from lanescope.builds.code.base import Code, Usage
+from lanescope.builds.code.cubin import Cubin
+from lanescope.builds.code.listing import Entry, Listing, with_callees
+from lanescope.builds.occupancy import largest_nvidia_group, nvidia_processor
+from lanescope.builds.tools import ToolError
+from lanescope.record.cuda import images
+from lanescope.record.cuda.messages import Attributes
+
+MOST_KERNELS = 64
+"""An image with more is a library's, of which a program uses little."""
+
+_DEBUG_BUILD = "built with -G, so an optimised build's figures will differ"
+
+
+class NvidiaCode(Code):
+    extension = "cubin"
+
+    def __init__(
+        self,
+        target: str,
+        texts: Sequence[bytes] = (),
+        cubin: bytes = b"",
+        *,
+        reported: Mapping[str, Usage] | None = None,
+        required: Mapping[str, int] | None = None,
+        assembler_options: Sequence[str] = (),
+        front_end: str | None = None,
+    ) -> None:
+        """`target` is like `sm_90`. `front_end` made the PTX, if NVIDIA's compiler did not."""
+        super().__init__(cubin, reported or {})
+        self.target, self.texts = target, texts
+        self.processor = nvidia_processor(int(re.sub(r"\D", "", target) or 0))
+        self._image = cubin or next(iter(texts), b""), texts
+        self._required = required or {}
+        self._options, self._front_end = assembler_options, front_end
+        self._homes = {symbol: text for text in texts for symbol in ptx.kernels_in(text)}
+        self._assembled: dict[bytes, tuple[Cubin, ptx.Assembled] | ToolError] = {}
+        self._listed: dict[tuple[Cubin, tuple[str, ...]], tuple[str, dict[str, list[Entry]]]] = {}
+        self._with_live: set[tuple[Cubin, tuple[str, ...]]] = set()
+
+    @classmethod
+    def of_image(cls, image: bytes, inputs: Sequence[bytes], target: str) -> "NvidiaCode":
+        """What a device would run of a fatbin, a cubin or PTX that was linked from `inputs`."""
+        architecture = int(re.sub(r"\D", "", target))
+        texts = [text for each in inputs or [image] for text in images.ptx_in(each, architecture)]
+        cubin = images.cubin_in(image, architecture)
+        if cubin and not architecture // 10 * 10 <= Cubin(cubin).architecture <= architecture:
+            cubin = b""
+        code = cls(target, texts, cubin)
+        code._image = image, inputs
+        return code
+
+    def for_target(self, target: str) -> "NvidiaCode":
+        return self.of_image(*self._image, target)
+
+    @property
+    def symbols(self) -> list[str]:
+        return list(self._given.indices if self._given else self._homes or self._usages)
+
+    @property
+    def has_cubin(self) -> bool:
+        return bool(self._binary)
+
+    def intermediate(self, symbol: str | None) -> Iterator[tuple[str, bytes]]:
+        if symbol in self._homes:
+            yield "ptx", ptx.only_kernel(self._homes[symbol], symbol)
+        elif symbol is None and self.texts:
+            yield "ptx", b"\n".join(self.texts)
+        elif symbol is not None:
+            raise ToolError("there is no PTX for this kernel: nvcc keeps it with -arch=sm_XX")
+
+    def binary(self, symbol: str | None) -> bytes:
+        try:
+            return self._cubin(symbol).data if symbol else self._binary
+        except ToolError:
+            return b""
+
+    def listing(self, symbol: str, *, lines: bool = False) -> Listing:
+        cubin = self._cubin(symbol)
+        is_large = len(cubin.indices) > MOST_KERNELS
+        key = cubin, ("-fun", str(cubin.indices[symbol])) if is_large else ()
+        if key not in self._listed:
+            self._listed[key] = sass.disassemble(cubin.data, key[1])
+        maker, functions = self._listed[key]
+        if lines and key not in self._with_live:
+            sass.add_live_registers(functions, cubin.data, key[1])
+            self._with_live.add(key)
+        if symbol not in functions:
+            raise ToolError(f"nvdisasm finds no {symbol} in the cubin")
+        return Listing(f"{maker}, {self._history(symbol)}", with_callees(functions, symbol))
+
+    def usage(self, symbol: str) -> Usage:
+        try:
+            usage = self._witnessed(symbol)
+        except ToolError as error:
+            return Usage.lacking("ptxas", str(error))
+        text, required = self._homes.get(symbol, b""), self._required.get(symbol)
+        bounds = [usage.largest_group, required, ptx.group_bound(text, symbol)]
+        bounds.append(usage.registers and largest_nvidia_group(usage.registers))
+        is_debug = self._given.is_for_debugging if self._given else b".debug_info" in text
+        if usage.constant_bytes is None and text:
+            usage = replace(usage, constant_bytes=ptx.constant_bytes(text))
+        if self._front_end:
+            usage = replace(usage, origin=f"{self._front_end}, {usage.origin}", estimate=True)
+        return replace(
+            usage,
+            largest_group=min(filter(None, bounds), default=None),
+            required_group=required or usage.required_group,
+            notes=(_DEBUG_BUILD,) * is_debug,
+        )
+
+    def measured_usage(self, symbol: str, measured: Attributes, origin: str) -> Usage:
+        """The driver's figures, which lack the spills. Ours hold only if the rest agrees."""
+        ours = self.usage(symbol)
+        agrees = (ours.registers, ours.private_bytes) == (
+            measured.registers,
+            measured.private_bytes,
+        )
+        if not agrees and not self._given:
+            why = "the driver does not give it, and its compiler made other code than ptxas does"
+            ours = Usage(
+                origin=origin,
+                spill_bytes=None if measured.private_bytes else 0,
+                notes=ours.notes,
+                reasons={"spill_bytes": why if ours.registers else ours.unknown["registers"]},
+            )
+        return replace(
+            ours,
+            origin=origin,
+            registers=measured.registers,
+            private_bytes=measured.private_bytes,
+            local_bytes=measured.local_bytes,
+            constant_bytes=measured.constant_bytes,
+            largest_group=measured.largest_group,
+        )
+
+    @cached_property
+    def _given(self) -> Cubin | None:
+        return Cubin(self._binary) if self._binary else None
+
+    def _cubin(self, symbol: str) -> Cubin:
+        cubin = self._given or self._assemble(symbol)[0]
+        if symbol not in cubin.indices:
+            raise ToolError(f"the cubin has no kernel {symbol}")
+        return cubin
+
+    def _assemble(self, symbol: str) -> tuple[Cubin, ptx.Assembled]:
+        if (text := self._homes.get(symbol)) is None:
+            raise ToolError(f"the kernel has neither machine code nor PTX for {self.target}")
+        if text not in self._assembled:
+            # PTX for sm_90a assembles for nothing else.
+            own = f"sm_{ptx.target_of(text)}"
+            try:
+                made = ptx.assemble(
+                    text, own if own[:-1] == self.target else self.target, self._options
+                )
+                self._assembled[text] = Cubin(made.cubin), made
+            except ToolError as error:
+                self._assembled[text] = error
+        if isinstance(result := self._assembled[text], ToolError):
+            raise result
+        return result
+
+    def _history(self, symbol: str) -> str:
+        if self._given:
+            return f"from {self._given.maker} for sm_{self._given.architecture}"
+        cubin, made = self._assemble(symbol)
+        history = f"from the PTX as {made.maker} assembles it for {self.target}"
+        ours, theirs = cubin.usage(symbol).registers, self._usages.get(symbol)
+        if theirs and theirs.registers != ours:
+            history += f", with {ours} registers where the driver's own code has {theirs.registers}"
+        return history
+
+    def _witnessed(self, symbol: str) -> Usage:
+        if symbol in self._usages and not self._given:
+            return self._usages[symbol]
+        cubin = self._cubin(symbol)
+        usage, report = cubin.usage(symbol), self._usages.get(symbol)
+        if not self._given:
+            made = self._assemble(symbol)[1]
+            report = ptx.read_report(made.log, made.maker).get(symbol)
+        if report is None:
+            return self._with_marked_spills(symbol, usage, cubin.marks_spills(symbol))
+        return replace(
+            usage,
+            origin=report.origin,
+            spill_bytes=report.spill_bytes,
+            spill_load_bytes=report.spill_load_bytes,
+            # Under -G functions are compiled apart, and the report does not say who calls them.
+            callee_spill_bytes=None if cubin.is_for_debugging else report.callee_spill_bytes,
+        )
+
+    def _with_marked_spills(self, symbol: str, usage: Usage, is_marked: bool | None) -> Usage:
+        why = "this cubin does not say how much of the stack is for spills; try the .cu file"
+        if is_marked:
+            try:
+                stores, loads, callees = sass.spills(self.listing(symbol).entries)
+            except ToolError as error:
+                why = str(error)
+            else:
+                return replace(
+                    usage, spill_bytes=stores, spill_load_bytes=loads, callee_spill_bytes=callees
+                )
+        elif is_marked is False or usage.private_bytes == 0:
+            return replace(usage, spill_bytes=0, spill_load_bytes=0)
+        return replace(usage, reasons={**usage.reasons, "spill_bytes": why})

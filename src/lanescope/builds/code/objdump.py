@@ -1,0 +1,31 @@
+"""Read the output of binutils' objdump, and of LLVM's for AMD's GPUs."""
+
+import re
+
+from lanescope.builds.code.listing import Entry, Instruction
+
+_FUNCTION = re.compile(r"[0-9a-f]+ <(.+)>:")
+_PLACE = re.compile(r"(?:; )?(\S.*):(\d+)(?: \(discriminator \d+\))?")
+_GNU = re.compile(r" *(?P<address>[0-9a-f]+):\t(?P<encoding>[0-9a-f ]+?) *\t(?P<text>.*)")
+_AMD = re.compile(
+    r"\t(?P<text>.*?) *// (?P<address>[0-9A-F]+): (?P<encoding>[0-9A-F ]+?)(?: <.*>)? *"
+)
+_TARGET_ADDRESS = re.compile(r"\b[0-9a-f]+ (?=<)")
+
+
+def functions_in(text: str) -> dict[str, list[Entry]]:
+    """Addresses count from each function's start, as branch targets do."""
+    functions: dict[str, list[Entry]] = {}
+    entries: list[Entry] = []
+    start, place = 0, None
+    for line in text.splitlines():
+        if heading := _FUNCTION.fullmatch(line):
+            entries = functions[heading[1]] = [heading[1]]
+            start, place = int(line.partition(" ")[0], 16), None
+        elif found := _GNU.fullmatch(line) or _AMD.fullmatch(line):
+            words = " ".join(_TARGET_ADDRESS.sub("", found["text"]).split())
+            address = int(found["address"], 16) - start
+            entries.append(Instruction(address, words, found["encoding"], place))
+        elif found := _PLACE.fullmatch(line):
+            place = (found[1], int(found[2])) if int(found[2]) else None
+    return functions

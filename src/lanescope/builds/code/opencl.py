@@ -1,0 +1,49 @@
+"""Tell the format of an OpenCL driver's binary."""
+
+from lanescope.builds.code import amd, pocl, ptx
+from lanescope.builds.code.base import Code, Usage
+from lanescope.builds.code.nvidia import NvidiaCode
+from lanescope.record.messages import Built, KernelInfo
+
+_NO_REGISTERS = "a CPU gives a work-item no registers of its own"
+_POCL_REASONS = {
+    "registers": _NO_REGISTERS,
+    "spill_bytes": _NO_REGISTERS,
+    "private_bytes": "PoCL gives the same figure for every kernel",
+}
+
+
+def driver_name(report: Built) -> str:
+    return f"{report.platform.strip()} driver {report.driver_version.strip()}"
+
+
+def code_of(report: Built, log: str, binary: bytes, options: str) -> Code:
+    origin = driver_name(report)
+    if report.architecture is not None:
+        text = binary.partition(b"\0")[0]
+        if ptx.target_of(text):
+            return NvidiaCode(
+                f"sm_{report.architecture}",
+                [text],
+                reported=ptx.read_report(log, origin),
+                required={k.name: k.required_group for k in report.kernels if k.required_group},
+                assembler_options=ptx.assembler_options(options),
+            )
+    is_pocl = report.platform.startswith("Portable")
+    usages = {kernel.name: _usage(kernel, origin, is_pocl) for kernel in report.kernels}
+    if binary.startswith(pocl.MAGIC):
+        return pocl.PoclCode(binary, usages)
+    if amd.is_code_object(binary):
+        return amd.CodeObject(binary, usages, origin)
+    return Code(binary, usages)
+
+
+def _usage(kernel: KernelInfo, origin: str, is_pocl: bool) -> Usage:
+    return Usage(
+        origin=origin,
+        private_bytes=None if is_pocl else kernel.private_bytes,
+        local_bytes=kernel.local_bytes,
+        largest_group=kernel.required_group or kernel.largest_group,
+        required_group=kernel.required_group or None,
+        reasons=_POCL_REASONS if is_pocl else {},
+    )

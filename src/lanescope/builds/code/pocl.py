@@ -1,0 +1,78 @@
+"""PoCL's binaries, as its lib/CL/pocl_binary.c writes them: an archive of its cache's files.
+
+They hold the program's bitcode and, for each kernel, a shared object for any group size. Each
+shape of launch gets another, which is only in the cache.
+"""
+
+import re
+import struct
+from collections.abc import Iterator, Mapping
+
+from lanescope.builds.code.base import Code, Usage, bitcode_files
+from lanescope.builds.code.listing import Listing, with_callees
+from lanescope.builds.code.objdump import functions_in
+from lanescope.builds.tools import OBJDUMP, ToolError
+
+MAGIC = b"poclbin\0"
+GENERIC = "0-0-0"
+
+_HASH = re.compile(rb"[\w/]+")
+_HASH_OFFSET = 32
+# The records between the files differ from release to release, and the files' form does not.
+_FILE = re.compile(rb"([\x01-\xff][\0\x01]\0\0)(/program\.bc|/[^/\0]+/[\w-]+/[^/\0]+?\.so)", re.S)
+_LENGTH = struct.Struct("<I")
+
+
+class SharedObject(Code):
+    """One kernel, as a function that runs a whole work-group."""
+
+    extension = "so"
+
+    def __init__(self, binary: bytes, variant: str) -> None:
+        super().__init__(binary, {})
+        self._variant = variant
+
+    def listing(self, symbol: str, *, lines: bool = False) -> Listing:
+        output = OBJDUMP.read(self._binary, "-d", "-w", *["-l"] * lines)
+        functions = functions_in(output.text)
+        entry = f"_pocl_kernel_{symbol}_workgroup"
+        chosen = [each for entries in functions.values() for each in entries]
+        what = "any group size" if self._variant == GENERIC else f"launches of {self._variant}"
+        return Listing(
+            f"{output.maker}, from PoCL's code for {what}",
+            with_callees(functions, entry) if entry in functions else chosen,
+        )
+
+
+class PoclCode(Code):
+    extension = "so"
+
+    def __init__(self, binary: bytes, usages: Mapping[str, Usage]) -> None:
+        super().__init__(binary, usages)
+        self._files = dict(_files_in(binary))
+        found = _HASH.match(binary, _HASH_OFFSET)
+        self.cache_name = found[0].decode() if found else None
+        """The program's folder in PoCL's cache."""
+
+    def intermediate(self, symbol: str | None) -> Iterator[tuple[str, bytes]]:
+        if "/program.bc" in self._files:
+            yield from bitcode_files(self._files["/program.bc"])
+
+    def listing(self, symbol: str, *, lines: bool = False) -> Listing:
+        if not (binary := self.binary(symbol)):
+            raise ToolError("PoCL's binary has no machine code for this device, so there is no ISA")
+        return SharedObject(binary, GENERIC).listing(symbol, lines=lines)
+
+    def binary(self, symbol: str | None) -> bytes:
+        return self._files.get(f"/{symbol}/{GENERIC}/{symbol}.so", b"")
+
+
+def _files_in(binary: bytes) -> Iterator[tuple[str, bytes]]:
+    """A file is its name and its contents, each after its length."""
+    position = 0
+    while found := _FILE.search(binary, position, len(binary) - _LENGTH.size):
+        position = found.start() + 1
+        if _LENGTH.unpack(found[1])[0] == len(found[2]):
+            start = found.end() + _LENGTH.size
+            position = start + _LENGTH.unpack_from(binary, found.end())[0]
+            yield found[2].decode(errors="replace"), binary[start:position]

@@ -1,0 +1,71 @@
+"""Disassemble a cubin with nvdisasm."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lanescope.builds.code.listing import Entry, Instruction
+from lanescope.builds.tools import NVDISASM
+
+_SECTION = re.compile(r"\s*\.section\s+\.text\.([^,]+),.*")
+_LABEL = re.compile(r"((?!\.text\.)[\w$.]+):.*")
+_PLACE = re.compile(r'\s*//## File "(.*?)", line (\d+).*')
+_INSTRUCTION = re.compile(r"\s*/\*([0-9a-f]{4,})\*/\s+(.*?)\s*(?:/\* (0x\w+) \*/|// \| *(\d*).*)?")
+_SECOND_WORD = re.compile(r"\s*/\* (0x\w+) \*/")
+_SPILL = re.compile(r"(?:@\S+ )?(STL|LDL)(\S*) .*SpillRefill")
+_BITS = re.compile(r"\.[US]?(8|16|64|128)\b")
+
+
+def disassemble(cubin: bytes, choice: Sequence[str]) -> tuple[str, dict[str, list[Entry]]]:
+    """nvdisasm's name, and the functions that have sections of their own."""
+    output = NVDISASM.read(cubin, "-c", "-g", "-hex", *choice)
+    return output.maker, _functions(output.text)
+
+
+def add_live_registers(
+    functions: dict[str, list[Entry]], cubin: bytes, choice: Sequence[str]
+) -> None:
+    """nvdisasm gives either these or the lines."""
+    counted = _functions(NVDISASM.read(cubin, "-c", "-lrm", "count", *choice).text)
+    for name, entries in functions.items():
+        live = {each.address: each.live for each in _instructions(counted.get(name, []))}
+        for instruction in _instructions(entries):
+            instruction.live = live.get(instruction.address)
+
+
+def spills(entries: Sequence[Entry]) -> tuple[int, int, int]:
+    """The bytes that a kernel's marked instructions store and load, and that its callees' store."""
+    totals = {"STL": [0, 0], "LDL": [0, 0]}
+    is_callee = False
+    for entry in entries[1:]:
+        if isinstance(entry, str):
+            is_callee |= not entry.startswith(".")
+        elif spill := _SPILL.match(entry.text):
+            bits = _BITS.search(spill[2])
+            totals[spill[1]][is_callee] += int(bits[1]) // 8 if bits else 4
+    return totals["STL"][0], totals["LDL"][0], totals["STL"][1]
+
+
+def _instructions(entries: Sequence[Entry]) -> Iterator[Instruction]:
+    return (entry for entry in entries if isinstance(entry, Instruction))
+
+
+def _functions(text: str) -> dict[str, list[Entry]]:
+    functions: dict[str, list[Entry]] = {}
+    entries: list[Entry] = []
+    place = None
+    for line in text.splitlines():
+        if found := _INSTRUCTION.fullmatch(line):
+            words = " ".join(found[2].split())
+            live = int(found[4]) if found[4] else None
+            entries.append(Instruction(int(found[1], 16), words, found[3] or "", place, live))
+        elif found := _SECOND_WORD.fullmatch(line):
+            if entries and isinstance(entries[-1], Instruction):
+                entries[-1].encoding += f" {found[1]}"
+        elif found := _PLACE.fullmatch(line):
+            place = (found[1], int(found[2])) if int(found[2]) else None
+        elif found := _SECTION.fullmatch(line):
+            entries = functions[found[1]] = []
+            place = None
+        elif found := _LABEL.fullmatch(line):
+            entries.append(found[1])
+    return functions

@@ -1,0 +1,1 @@
+"""Write each build's source, IR, ISA and log, and compare two sets of them."""

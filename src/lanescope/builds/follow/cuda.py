@@ -1,0 +1,153 @@
+"""Turn the reports of the CUDA and NVRTC shims into builds, outcomes and launches.
+
+NVRTC's compilations and the driver's of PTX are builds when they happen. Code that nvcc made
+becomes one at its first launch, since a framework loads gigabytes that it never runs.
+"""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from math import prod
+from pathlib import Path
+
+from lanescope.builds.code import ptx
+from lanescope.builds.code.cubin import Cubin
+from lanescope.builds.code.nvidia import MOST_KERNELS, NvidiaCode
+from lanescope.builds.follow.sources import SourceFinder
+from lanescope.builds.model import BUILT, Build, Observer, Outcome, Shape, Source
+from lanescope.drivers.cuda import NO_EXTRA, has_extra
+from lanescope.errors import UnsupportedError
+from lanescope.record.cuda import images, messages, nvrtc, requests
+from lanescope.record.cuda.programs import image_key
+from lanescope.record.includes import read_source
+from lanescope.record.link import Link
+
+_ARCHITECTURE_OPTIONS = ("-arch", "--gpu-architecture")
+_NVRTC_ERRORS = {5: "NVRTC_ERROR_INVALID_OPTION", 6: "NVRTC_ERROR_COMPILATION"}
+_NO_SOURCE = "there is no source: with -lineinfo, nvcc would name its file in the PTX"
+_FROM_DISK = "the source is {} as it is now; nvcc compiled it earlier"
+
+
+@dataclass
+class CudaBuilds:
+    observer: Observer
+    finder: SourceFinder
+    _compiling: list[Build] = field(default_factory=list)
+    _makers: dict[str, Outcome] = field(default_factory=dict)
+    """By image, the outcome of the NVRTC compilation that gave it."""
+    _by_content: dict[tuple[str, str], Outcome] = field(default_factory=dict)
+    _by_number: dict[tuple[Link, int, str], Outcome] = field(default_factory=dict)
+    _linking: dict[tuple[Link, int], list[bytes]] = field(default_factory=dict)
+    _linked_from: dict[str, list[bytes]] = field(default_factory=dict)
+    _told: set[tuple[Outcome, str]] = field(default_factory=set)
+
+    def answer(self, link: Link, report: messages.Report, parts: list[bytearray]) -> int:
+        match report:
+            case messages.Hello() if report.problem:
+                self.observer.problem(report.problem)
+            case messages.Compilation():
+                return self._begin_compiling(link, nvrtc.Source(report, parts))
+            case messages.Compiled() if report.build >= 0:
+                self._end_compiling(report, *map(bytes, parts))
+            case messages.Loading() if report.architecture and ptx.target_of(bytes(parts[0])):
+                self._load(link, bytes(parts[0]), [], report.device, report.architecture)
+            case messages.Linking(state, False):
+                self._linking.setdefault((link, state), []).append(bytes(parts[0]))
+            case messages.Linking(state, True):
+                self._linked_from[image_key(bytes(parts[0]))] = self._linking.pop((link, state), [])
+            case messages.Proposal() if report.symbol:
+                self._launch(link, report, report.symbol)
+        return -1
+
+    def _begin_compiling(self, link: Link, given: nvrtc.Source) -> int:
+        words = [os.fsdecode(option) for option in given.options]
+        options, name = shlex.join(words), os.fsdecode(given.name)
+        source = self.finder.source(link, given.text, options, given.headers, "nvrtc-{}.cu", name)
+        build = Build("cu", [source], options, [_architecture_in(words) or "nvrtc"])
+        self._compiling.append(build)
+        self.observer.begin(build)
+        return len(self._compiling) - 1
+
+    def _end_compiling(
+        self, report: messages.Compiled, log: bytes, text: bytes = b"", cubin: bytes = b""
+    ) -> None:
+        build, text = self._compiling[report.build], text.partition(b"\0")[0]
+        error = _NVRTC_ERRORS.get(report.status, f"NVRTC error {report.status}")
+        outcome = Outcome(
+            build,
+            build.devices[0],
+            f"NVRTC {report.version}",
+            error if report.status else BUILT,
+            log.partition(b"\0")[0].decode(errors="replace"),
+        )
+        target = ptx.target_of(text) or (Cubin(cubin).architecture if cubin else None)
+        if target:
+            outcome.code = NvidiaCode(f"sm_{target}", [text] if text else [], cubin)
+            self._makers |= {image_key(image): outcome for image in (text, cubin) if image}
+        self._end(outcome, outcome.code.symbols if outcome.code else [])
+
+    def _launch(self, link: Link, report: messages.Proposal, symbol: str) -> None:
+        number = link, report.image, report.device
+        if number not in self._by_number:
+            if not has_extra():
+                raise UnsupportedError(NO_EXTRA)
+            image, *inputs = requests.image(link, report.image) or [b""]
+            self._by_number[number] = self._load(
+                link, image, inputs, report.device, report.architecture
+            )
+        outcome = self._by_number[number]
+        if (outcome, symbol) not in self._told:
+            self._end(outcome, [symbol])
+        size = prod(report.block) or None
+        shape = Shape(report.index, report.device, size, report.dynamic_shared, report.usage)
+        self.observer.launch(outcome, symbol, shape)
+
+    def _load(
+        self, link: Link, image: bytes, inputs: list[bytes], device: str, architecture: int
+    ) -> Outcome:
+        key, target = image_key(image), f"sm_{architecture}"
+        maker = self._makers.get(key)
+        if maker and images.is_cubin(image):
+            return maker
+        known = self._by_content.get((key, device))
+        if known and (maker is None or known.build is maker.build):
+            return known
+        inputs = inputs or self._linked_from.get(key, [])
+        code = NvidiaCode.of_image(image, inputs, target)
+        if maker:
+            build = maker.build
+        else:
+            build = _precompiled(code, device, link.place("cwd") or Path.cwd())
+            self.observer.begin(build)
+        compiler = "ahead of time" if code.has_cubin else "the CUDA driver, from PTX"
+        outcome = self._by_content[key, device] = Outcome(build, device, compiler, code=code)
+        if 0 < len(code.symbols) <= MOST_KERNELS:
+            self._end(outcome, code.symbols)
+        return outcome
+
+    def _end(self, outcome: Outcome, symbols: list[str]) -> None:
+        self._told |= {(outcome, symbol) for symbol in symbols}
+        self.observer.end(outcome, symbols)
+
+
+def _precompiled(code: NvidiaCode, device: str, directory: Path) -> Build:
+    build = Build("cu", [], None, [device])
+    for text in code.texts:
+        names = images.source_names(text)
+        name = next((name for name in names if name.endswith(".cu")), None)
+        if name and (data := read_source(directory / name)) is not None:
+            build.sources.append(Source(data, "", directory, name=name))
+            build.notes.append(_FROM_DISK.format(name))
+        elif name:
+            build.notes.append(f"there is no source: {name} is not on this machine")
+    build.notes = build.notes or [_NO_SOURCE]
+    return build
+
+
+def _architecture_in(words: list[str]) -> str | None:
+    """NVRTC knows no device, so `sm90` stands for one."""
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        name, _, value = word.replace(" ", "=").partition("=")
+        if name in _ARCHITECTURE_OPTIONS:
+            return (value or following).replace("_", "")
+    return None

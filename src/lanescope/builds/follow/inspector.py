@@ -1,0 +1,69 @@
+"""Answer the shims of each process, and tell an observer of its builds and launches."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from lanescope.builds.follow.cuda import CudaBuilds
+from lanescope.builds.follow.opencl import OpenCLBuilds
+from lanescope.builds.follow.sources import SourceFinder
+from lanescope.builds.follow.variants import Variants
+from lanescope.builds.model import Observer
+from lanescope.capture import Selection
+from lanescope.errors import LanescopeError
+from lanescope.record.control import INSPECT_BINARIES, INSPECT_LINES, Control
+from lanescope.record.cuda import messages as cuda
+from lanescope.record.link import Link, Report
+
+
+class Inspector:
+    """binaries: the drivers are asked for their code, which makes some compile more.
+    lines: builds get line tables, and their text is traced to the user's files.
+    variants: the code that PoCL compiles for each launch is looked for.
+    """
+
+    def __init__(
+        self,
+        observer: Observer,
+        selection: Selection = Selection(),  # noqa: B008
+        *,
+        binaries: bool = True,
+        lines: bool = False,
+        variants: bool = False,
+        source_dirs: Sequence[Path] = (),
+    ) -> None:
+        self.process_count = 0
+        self._observer = observer
+        # The kernel's glob is left to the observer, which knows CUDA's names.
+        self._control = Control(Selection(launches=selection.launches))
+        self._control.inspect(INSPECT_BINARIES * binaries | INSPECT_LINES * lines)
+        self._lock = threading.RLock()
+        finder = SourceFinder(source_dirs, is_searching=lines)
+        self._variants = Variants(observer, self._lock)
+        self._opencl = OpenCLBuilds(observer, finder, self._variants if variants else None)
+        self._cuda = CudaBuilds(observer, finder)
+
+    def serve(self, link: Link) -> None:
+        link.greet(self._control.descriptor)
+        self.process_count += 1
+        while True:
+            report, parts = link.next_report()
+            with self._lock:
+                answer = self._answer(link, report, parts)
+            link.go_on(answer)
+
+    def fail(self, why: str) -> None:
+        self._observer.problem(f"{why}, so later builds are left out")
+
+    def close(self) -> None:
+        self._variants.close()
+        self._control.close()
+
+    def _answer(self, link: Link, report: Report, parts: list[bytearray]) -> int:
+        try:
+            if isinstance(report, cuda.Report):
+                return self._cuda.answer(link, report, parts)
+            return self._opencl.answer(link, report, parts)
+        except LanescopeError as error:
+            self._observer.problem(str(error))
+            return -1

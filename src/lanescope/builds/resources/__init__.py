@@ -1,0 +1,1 @@
+"""Registers, spills, memory and occupancy, of a file, a capture or a running program."""

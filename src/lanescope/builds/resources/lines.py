@@ -1,0 +1,89 @@
+"""A kernel's instructions, sorted under the source lines that they came from."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lanescope.builds.code.listing import Instruction
+from lanescope.builds.model import Build, Source
+from lanescope.builds.resources.collector import Kernel
+from lanescope.builds.resources.offline import SOURCE_NAME
+from lanescope.capture.sourcemap import display_lines
+from lanescope.record.includes import absolute, read_source
+
+# What PoCL, NVIDIA's OpenCL, AMD's and NVRTC call text that came with no name.
+_NAMELESS = re.compile(r"tempfile[_-].*|<kernel>|<stdin>|CompileSource|default_program")
+_NUMBERED = re.compile(SOURCE_NAME.format(r"(\d+)"))
+
+
+@dataclass
+class SourceLine:
+    file: str | None
+    """None for the instructions that belong to no line."""
+    line: int | None
+    text: str | None
+    instructions: list[Instruction] = field(default_factory=list)
+
+    @property
+    def live(self) -> int | None:
+        """The most registers that are live at any of its instructions."""
+        return max((each.live for each in self.instructions if each.live is not None), default=None)
+
+
+def source_lines(kernel: Kernel) -> tuple[str, list[SourceLine]]:
+    """The tool that made the ISA, and the lines in their files' order."""
+    listing = kernel.code.listing(kernel.symbol, lines=True)
+    files = _Files(kernel.outcome.build)
+    lines: dict[tuple[str, int] | None, SourceLine] = {}
+    for instruction in listing.instructions:
+        place = instruction.place and files.locate(*instruction.place)
+        if place not in lines:
+            text = files.texts[place[0]].get(place[1]) if place else None
+            lines[place] = SourceLine(*place, text) if place else SourceLine(None, None, None)
+        lines[place].instructions.append(instruction)
+    order = list(dict.fromkeys(line.file for line in lines.values() if line.file))
+    placed = sorted(
+        (line for line in lines.values() if line.file),
+        key=lambda line: (order.index(line.file or ""), line.line),
+    )
+    return listing.maker, [*placed, *([lines[None]] if None in lines else [])]
+
+
+class _Files:
+    def __init__(self, build: Build) -> None:
+        self._build = build
+        self.texts: dict[str, dict[int, str]] = {}
+
+    def locate(self, name: str, number: int) -> tuple[str, int]:
+        """The user's file and line for those of a line table."""
+        source = self._source_called(Path(name).name)
+        if source and source.places:
+            name, number = source.places.locate_number(number)
+            if name not in self.texts:
+                self.texts[name] = source.places.listing(name)
+            return name, number
+        for link, original in self._build.moved.items():
+            if name.startswith(link + "/"):
+                name = os.path.normpath(Path(original, name.removeprefix(link + "/")))
+        if name not in self.texts:
+            self.texts[name] = dict(enumerate(display_lines(self._read(name)), 1))
+        return name, number
+
+    def _source_called(self, name: str) -> Source | None:
+        sources = self._build.sources
+        if numbered := _NUMBERED.fullmatch(name):
+            return next(iter(sources[int(numbered[1]) :]), None)
+        # The units of a link all have such names, which do not tell them apart.
+        if _NAMELESS.fullmatch(name) and len(sources) == 1:
+            return sources[0]
+        return next((each for each in sources if each.name and Path(each.name).name == name), None)
+
+    def _read(self, name: str) -> bytes:
+        for source in self._build.sources:
+            for header, text in source.headers.items():
+                if name == header or name.endswith(f"/{header}"):
+                    return text
+        directory = next((source.directory for source in self._build.sources), Path.cwd())
+        path = absolute(directory / name)
+        return self._build.files.get(path) or read_source(Path(path)) or b""

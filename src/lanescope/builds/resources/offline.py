@@ -1,0 +1,179 @@
+"""Compile for an architecture that this machine need not have."""
+
+import codecs
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+from lanescope.builds.code import amd, ptx
+from lanescope.builds.code.base import Code
+from lanescope.builds.code.cubin import Cubin
+from lanescope.builds.code.nvidia import NvidiaCode
+from lanescope.builds.model import Source
+from lanescope.builds.tools import (
+    CLANG,
+    LIBCLC_PURPOSE,
+    NVCC,
+    Output,
+    ToolError,
+    find_libclc,
+    libclc_advice,
+    scratch,
+)
+from lanescope.capture.options import parse_options
+from lanescope.errors import BuildError, LanescopeError
+
+SOURCE_NAME = "lanescope-source-{}.cl"
+
+_NVIDIA = re.compile(r"sm_\d{2,3}[af]?")
+_AMD = re.compile(r"gfx[0-9a-f]{3,4}|[a-z]{4,9}(1[01])?")
+_FOR_DRIVERS_ONLY = re.compile(r"-cl-(nv|intel)-.*|-nv-.*|-f(no-)?bin-.*|-save-temps.*|\d+")
+_KERNEL = re.compile(r"^define .*?@([\w.$]+)\(.*!reqd_work_group_size (!\d+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A file as Clang is to see it."""
+
+    path: Path
+    options: Sequence[str]
+    directory: Path
+
+
+def split_options(options: str) -> list[str]:
+    parsed = parse_options(options)
+    return [*parsed.macros, *(f"-I{name}" for name in parsed.include_folders), *parsed.others]
+
+
+def is_nvidia(target: str) -> bool:
+    return bool(_NVIDIA.fullmatch(target))
+
+
+def checked_target(target: str) -> str:
+    name = re.sub(r"^sm_?", "sm_", target.strip().lower())
+    if not is_nvidia(name) and not _AMD.fullmatch(name):
+        raise _unknown_target(target)
+    return name
+
+
+def check_runs_cuda(target: str) -> None:
+    if not is_nvidia(target):
+        raise LanescopeError(f"CUDA needs one of NVIDIA's targets, such as sm_90, and not {target}")
+
+
+def _unknown_target(target: str) -> LanescopeError:
+    return LanescopeError(
+        f"there is no target {target!r}: name one of NVIDIA's, such as sm_90, "
+        "or one of AMD's that Clang knows, such as tahiti or gfx906"
+    )
+
+
+def compile_cuda(path: Path, target: str | None, options: Sequence[str], lines: bool) -> NvidiaCode:
+    """With no target, for the one in `options`, or else for this machine's GPU."""
+    if target:
+        check_runs_cuda(target)
+    words = [f"-arch={target}"] if target else []
+    words += ["-lineinfo"] * (lines and "-G" not in options)
+    with scratch() as folder:
+        cubin = folder / "code.cubin"
+        # nvcc hands its file names to a shell, so this one gets a plain name.
+        name = str(path.absolute()).replace("\\", "\\\\").replace('"', '\\"')
+        text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        (folder / "source.cu").write_bytes(os.fsencode(f'#line 1 "{name}"\n') + text)
+        (folder / "beside").symlink_to(path.absolute().parent)
+        words += ["-Xptxas", "-v", f"-I{folder / 'beside'}", *options]
+        try:
+            output = NVCC.run(["-cubin", *words, "-o", cubin, folder / "source.cu"])
+        except ToolError as error:
+            raise BuildError(str(error).replace(str(folder / "source.cu"), str(path))) from None
+        if not cubin.exists():
+            raise BuildError(f"with these options nvcc makes no machine code of {path}")
+        data = cubin.read_bytes()
+    reported = ptx.read_report(output.log, f"ptxas of {output.maker}")
+    return NvidiaCode(target or f"sm_{Cubin(data).architecture}", cubin=data, reported=reported)
+
+
+def compile_sources(sources: Sequence[Source], target: str, lines: bool) -> Code:
+    with scratch() as folder:
+        units = []
+        for number, source in enumerate(sources):
+            path, headers = folder / SOURCE_NAME.format(number), folder / f"headers-{number}"
+            path.write_bytes(source.text)
+            for name, text in source.headers.items():
+                header = headers / os.path.normpath(f"/{name}").lstrip("/")
+                header.parent.mkdir(parents=True, exist_ok=True)
+                header.write_bytes(text)
+            words = [f"-I{headers}", *split_options(source.options), "-I."]
+            units.append(Unit(path, words, source.directory))
+        return compile_opencl(units, target, lines)
+
+
+def compile_opencl(units: Sequence[Unit], target: str, lines: bool) -> Code:
+    """Through Clang and libclc, which are not what any vendor's driver uses."""
+    machine = ["-target", "nvptx64--nvidiacl"]
+    if not is_nvidia(target):
+        machine = ["-target", "amdgcn-mesa-mesa3d", f"-mcpu={target}", "-nogpulib"]
+    machine += ["-gline-tables-only", "-gdwarf-4"] * lines
+    required: dict[str, int] = {}
+    with scratch() as folder:
+        linked: list[str] = []
+        for number, unit in enumerate(units):
+            plain = _clang(unit, target, [*machine, "-S", "-emit-llvm", "-o", "-"], ["-O0"])
+            required |= _required_groups(plain.text)
+            if number:
+                bitcode = str(folder / f"{number}.bc")
+                _clang(unit, target, [*machine, "-c", "-emit-llvm", "-o", bitcode])
+                linked += ["-Xclang", "-mlink-bitcode-file", "-Xclang", bitcode]
+        linked += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(_library(target))]
+        output = _clang(units[0], target, [*machine, *linked, "-S", "-fverbose-asm", "-o", "-"])
+    origin = f"{output.maker} with libclc"
+    if not is_nvidia(target):
+        return amd.Assembly(output.text, target, origin, required)
+    return NvidiaCode(
+        target,
+        [_for_optimising(output.data)],
+        required=required,
+        assembler_options=ptx.assembler_options(
+            " ".join(w for unit in units for w in unit.options)
+        ),
+        front_end=origin,
+    )
+
+
+def _clang(unit: Unit, target: str, words: list[str], last: Sequence[str] = ()) -> Output:
+    own = [word for word in unit.options if not _FOR_DRIVERS_ONLY.fullmatch(word)]
+    # Drivers take OpenCL C 1.2 unless told otherwise.
+    usual = ["-x", "cl", "-cl-std=CL1.2", "-Xclang", "-finclude-default-header"]
+    try:
+        return CLANG.run([*usual, *words, *own, *last, unit.path], unit.directory)
+    except ToolError as error:
+        if re.search(r"unknown target CPU|invalid target ID", str(error)):
+            raise _unknown_target(target) from None
+        raise BuildError(str(error)) from None
+
+
+def _library(target: str) -> Path:
+    folder = find_libclc()
+    # Every GCN library is the same, so a GPU that libclc does not list can use another's.
+    names = [f"{each}-amdgcn-mesa-mesa3d.bc" for each in (target, "tahiti")]
+    for name in ["nvptx64--nvidiacl.bc"] if is_nvidia(target) else names:
+        if folder and (folder / name).exists():
+            return folder / name
+    raise ToolError(f"libclc, which {LIBCLC_PURPOSE}, is missing: {libclc_advice()}")
+
+
+def _required_groups(ir: str) -> dict[str, int]:
+    nodes = dict(re.findall(r"^(!\d+) = !\{(i32 .*)\}", ir, re.MULTILINE))
+    return {
+        name: prod(map(int, re.findall(r"i32 (\d+)", nodes[node])))
+        for name, node in _KERNEL.findall(ir)
+    }
+
+
+def _for_optimising(text: bytes) -> bytes:
+    """Clang marks PTX that has lines as a debug build, which ptxas would not optimise."""
+    text = re.sub(rb"(\.target [^\n]*), debug", rb"\1", text)
+    return re.sub(rb"\.section\s+\.debug_\w+\s*\{[^}]*\}", b"", text)

@@ -1,0 +1,116 @@
+"""The text that `resources` prints."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from lanescope.builds.resources.lines import SourceLine
+from lanescope.builds.resources.rows import Row
+
+_HEADINGS = ("kernel", "registers", "spills", "private", "local", "constant", "largest", "group")
+_CUDA_WORDS = {"private": "stack", "local": "shared", "group": "block"}
+_LONGEST_NAME = 60
+_UNKNOWN = "-"
+
+
+def tables(rows: Sequence[Row]) -> Iterator[str]:
+    """One for each device and compiler."""
+    groups: dict[tuple[str, str, bool], list[Row]] = {}
+    for row in rows:
+        is_cuda = row.kernel.outcome.build.language == "cu"
+        groups.setdefault((row.device, row.usage.origin, is_cuda), []).append(row)
+    for number, ((device, origin, is_cuda), group) in enumerate(groups.items()):
+        if number:
+            yield ""
+        estimate = " (estimates: this is not the vendor's compiler)" * group[0].usage.estimate
+        yield f"{device}, by {origin}{estimate}"
+        yield from _table(group, _CUDA_WORDS if is_cuda else {})
+        yield from _notes(group)
+
+
+def _table(rows: Sequence[Row], words: dict[str, str]) -> Iterator[str]:
+    headings = [words.get(each, each) for each in (*_HEADINGS, "occupancy", "limited by")]
+    cells = [headings, *([_label(row, rows), *_cells(row, words)] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for name, *figures, limit in cells:
+        middle = map(str.rjust, figures, widths[1:])
+        yield "  ".join([name.ljust(widths[0]), *middle, limit]).rstrip()
+
+
+def _label(row: Row, rows: Sequence[Row]) -> str:
+    name = row.name if len(row.name) <= _LONGEST_NAME else f"{row.name[: _LONGEST_NAME - 3]}..."
+    builds = {other.kernel.build for other in rows if other.name == row.name}
+    return f"{name} (build {row.kernel.build})" if len(builds) > 1 else name
+
+
+def _cells(row: Row, words: dict[str, str]) -> list[str]:
+    usage, held = row.usage, row.occupancy
+    scalars = "" if usage.scalar_registers is None else f" + {usage.scalar_registers}s"
+    dynamic = f" + {row.dynamic_local:,}" if row.dynamic_local else ""
+    cells = [
+        _figure(usage.registers) + scalars,
+        _figure(usage.spill_bytes),
+        _figure(usage.private_bytes),
+        _figure(usage.local_bytes) + dynamic,
+        _figure(usage.constant_bytes),
+        _figure(usage.largest_group),
+        _figure(row.group_size) + "?"
+        if row.group_size_from == "assumed"
+        else _figure(row.group_size),
+    ]
+    if held is None:
+        return [*cells[:-1], _UNKNOWN if "?" in cells[-1] else cells[-1], _UNKNOWN, ""]
+    causes = ", ".join(" ".join(words.get(w, w) for w in c.split()) for c in held.limited_by)
+    if held.registers_to_shed and held.next_warps:
+        causes += f": {held.registers_to_shed} fewer for {held.next_warps / held.most_warps:.0%}"
+    return [*cells, f"{held.warps / held.most_warps:.0%}", causes]
+
+
+def _figure(value: int | None) -> str:
+    return _UNKNOWN if value is None else f"{value:,}"
+
+
+def _notes(rows: Sequence[Row]) -> Iterator[str]:
+    subjects: dict[str, dict[str, None]] = {}
+    for row in rows:
+        for note in _notes_on(row, rows):
+            subjects.setdefault(note, {})[_label(row, rows)] = None
+    everyone = {_label(row, rows) for row in rows}
+    for note, names in subjects.items():
+        yield f"  {note}" if names.keys() == everyone else f"  {', '.join(names)}: {note}"
+    if any(row.group_size_from == "assumed" and row.occupancy for row in rows):
+        yield "  ?: no launch gives the size, so this one is assumed; --group-size sets another"
+
+
+def _notes_on(row: Row, rows: Sequence[Row]) -> Iterator[str]:
+    usage = row.usage
+    if _label(row, rows).endswith(f"(build {row.kernel.build})"):
+        yield f"options {row.kernel.outcome.build.options or '(none)'}"
+    yield from usage.notes
+    if usage.callee_spill_bytes:
+        yield f"the functions that it calls spill {usage.callee_spill_bytes:,} bytes"
+    if usage.scalar_spills:
+        yield f"{usage.scalar_spills:,} scalar registers are spilled to vector ones"
+    figures: dict[str, list[str]] = {}
+    for name, why in row.unknown.items():
+        figures.setdefault(why, []).append(name.removesuffix("_bytes").replace("_", " "))
+    for why, names in figures.items():
+        yield f"no figure for {', '.join(names)}: {why}"
+
+
+def listing(title: str, maker: str, lines: Sequence[SourceLine]) -> Iterator[str]:
+    has_live = any(line.live is not None for line in lines)
+
+    def live(count: int | None) -> str:
+        return f"{'' if count is None else count:>5} " if has_live else ""
+
+    yield f"{title} ({maker})"
+    if not any(line.file for line in lines):
+        yield "  the code has no line table; for CUDA, build with -lineinfo"
+    for file, group in groupby(lines, lambda line: line.file):
+        yield f" line{' live' * has_live}  {file or 'of no line'}"
+        for line in group:
+            if line.line:
+                yield f"{line.line:>5}{live(line.live) or ' '}| {(line.text or '').expandtabs(4)}"
+            for each in line.instructions:
+                address = "" if each.address is None else f"{each.address:04x}  "
+                yield f"     {live(each.live) or ' '}|         {address}{each.text}"
