@@ -3,7 +3,7 @@
 import ctypes
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import repeat
 
@@ -45,12 +45,16 @@ class Conversion:
 
     def misfit(self, slot: Slot) -> str | None:
         """What it wants instead, if it cannot show such an argument."""
+        if self.letter in "csp" and self.lanes > 1:
+            return "a letter for numbers"
         if self.letter in "sp":
             wanted = "string" if self.letter == "s" else "pointer"
             return None if slot.kind == wanted else f"a {wanted}"
         noun = "floating-point number" if self.is_float else "integer"
         fits = slot.kind in (("float",) if self.is_float else ("signed", "unsigned"))
         if self.lanes == 1:
+            if fits and not self.is_float and slot.size == 8 and (self.size or 8) < 8:
+                return "an integer of at most 4 bytes"
             return None if fits and slot.lanes == 1 else f"one {noun}"
         size = f" of {counted(self.size, 'byte')}" if self.size else ""
         fits &= slot.lanes == self.lanes and self.size in (None, slot.size)
@@ -88,21 +92,49 @@ def _conversion(match: re.Match[bytes]) -> Conversion:
 def render(message: Message, arguments: Words) -> list[str]:
     """The text of each record of one message, without its last newline."""
     columns: list[Sequence[str]] = []
-    waiting = list(_slots(message, arguments))[::-1]
+    waiting = list(_slots(message, arguments))
+    trusted = _trusted_conversions(message)
     for piece in parse_format(message.format):
         if isinstance(piece, bytes):
             columns.append([piece.decode(errors="backslashreplace")] * len(arguments))
-        elif len(waiting) <= piece.stars:
-            columns.append([f"<{piece.text} has no argument>"] * len(arguments))
-        else:
-            stars = [waiting.pop()[2][:, 0].astype("<i4").tolist() for _ in range(piece.stars)]
-            number, slot, words = waiting.pop()
-            columns.append(texts := _column(piece, slot, words, stars))
-            if message.has_gaps:
-                gaps = arguments[:, 0] >> 2 * number & 3
-                for row in np.flatnonzero(gaps).tolist():
-                    texts[row] = str(_GAPS[gaps[row]])
+            continue
+        taken, waiting = waiting[: piece.stars + 1], waiting[piece.stars + 1 :]
+        trusted -= 1
+        if trouble := "follows an unknown conversion" if trusted < 0 else _trouble(piece, taken):
+            columns.append([f"<{piece.text} {trouble}>"] * len(arguments))
+            continue
+        stars = [_star(slot, words) for _, slot, words in taken[:-1]]
+        columns.append(texts := _column(piece, *taken[-1][1:], stars))
+        for number, _, _ in taken if message.has_gaps else ():
+            gaps = arguments[:, 0] >> 2 * number & 3
+            for row in np.flatnonzero(gaps).tolist():
+                texts[row] = str(_GAPS[gaps[row]])
     return ["".join(parts).removesuffix("\n") for parts in zip(*columns, strict=True)]
+
+
+def _trusted_conversions(message: Message) -> int:
+    """A stray `%` may have been meant to take an argument, which would shift all later ones."""
+    text, conversions = message.format, conversions_in(message.format)
+    stray = _CONVERSION.sub(lambda match: b" " * len(match[0]), text).find(b"%")
+    if stray < 0 or sum(each.stars + 1 for each in conversions) >= len(message.slots):
+        return len(conversions)
+    return len(conversions_in(text[:stray]))
+
+
+def _trouble(conversion: Conversion, taken: list[tuple[int, Slot, Words]]) -> str | None:
+    if len(taken) <= conversion.stars:
+        return "has no argument"
+    if any(slot.kind not in ("signed", "unsigned") or slot.lanes > 1 for _, slot, _ in taken[:-1]):
+        return "wants an integer for its *"
+    _, slot, words = taken[-1]
+    # The start of a string is worth showing.
+    if words.shape[1] < (min(slot.words, 1) if slot.kind == "string" else slot.words):
+        return "did not fit in the record"
+    return "did not fit in the record" if any(not w.shape[1] for *_, w in taken[:-1]) else None
+
+
+def _star(slot: Slot, words: Words) -> list[int]:
+    return [max(-_WIDEST, min(each, _WIDEST)) for each in values_of(slot, words)[:, 0].tolist()]
 
 
 def values_of(slot: Slot, words: Words) -> np.ndarray:
@@ -126,15 +158,18 @@ def _column(conversion: Conversion, slot: Slot, words: Words, stars: list[list[i
         return [f"<{conversion.text} wants {wanted}, not {each}>" for each in given]
     if slot.kind == "string":
         return _through_libc(conversion, "s", _strings(slot, words), stars)
-    if conversion.letter == "c":  # snprintf would stop at a zero.
-        letters = (bytes([byte]) for byte in words[:, 0].astype(np.uint8).tolist())
-        padding = f"%{conversion.flags}{conversion.width.strip('*')}s"
-        return [padding % letter.decode(errors="backslashreplace") for letter in letters]
+    if conversion.letter == "c":
+        return _through_libc(conversion, "c", words[:, 0].astype(np.uint8).tolist(), stars)
+    if conversion.letter == "p":  # C leaves its form open, and glibc writes `(nil)`.
+        addresses = [b"0x%x" % address for address in words[:, 0].tolist()]
+        plain = replace(conversion, precision=None)
+        return _through_libc(plain, "s", addresses, stars[: plain.stars])
     numbers = values_of(slot, words)
     if not conversion.is_float:
-        size = conversion.size or max(slot.size, 4)  # A long under `%d` keeps all its digits.
+        # A long under `%d` keeps all its digits, and C promotes no vector's lanes.
+        size = conversion.size or max(slot.size, 4 if slot.lanes == 1 else 1)
         numbers = numbers.astype(f"{'i' if conversion.letter in 'di' else 'u'}{size}")
-    lanes = [_numbers(conversion, lane.tolist(), stars) for lane in numbers.T]
+    lanes = [_numbers(conversion, lane, stars) for lane in numbers.T]
     return lanes[0] if len(lanes) == 1 else list(map(",".join, zip(*lanes, strict=True)))
 
 
@@ -145,12 +180,11 @@ def _strings(slot: Slot, words: Words) -> list[bytes]:
     return [text if end else text + "…".encode() for text, end, _ in parts]
 
 
-def _numbers(conversion: Conversion, numbers: list[float], stars: list[list[int]]) -> list[str]:
-    letter, precision = conversion.letter, conversion.precision
-    if letter == "p":
-        return [f"{number:#x}" for number in numbers]
+def _numbers(conversion: Conversion, lane: np.ndarray, stars: list[list[int]]) -> list[str]:
+    letter, precision, numbers = conversion.letter, conversion.precision, lane.tolist()
     is_plain = letter in "feg" or (letter in "diuxX" and precision is None)
-    if is_plain and not conversion.flags and not stars:  # Python agrees here, and is faster.
+    # Python is faster, and agrees here; but it drops the sign of a NaN.
+    if is_plain and not conversion.flags and not stars and not np.isnan(lane).any():
         pattern = f"%{conversion.width}{'' if precision is None else '.' + precision}{letter}"
         return [pattern % number for number in numbers]
     if conversion.is_float:
@@ -166,10 +200,10 @@ def _through_libc(
     pattern = f"%{conversion.flags}{conversion.width}{precision}{ending}".encode()
     longest = max((len(each) for each in values if isinstance(each, bytes)), default=0)
     room, texts = ctypes.create_string_buffer(2 * _WIDEST + longest), []
-    given = zip(*np.clip(stars, -_WIDEST, _WIDEST).tolist(), strict=True) if stars else repeat(())
+    given = zip(*stars, strict=True) if stars else repeat(())
     for value, sizes in zip(values, given, strict=False):
-        _libc().snprintf(room, ctypes.c_size_t(len(room)), pattern, *sizes, value)
-        texts.append(room.value.decode(errors="backslashreplace"))
+        length = _libc().snprintf(room, ctypes.c_size_t(len(room)), pattern, *sizes, value)
+        texts.append(ctypes.string_at(room, max(length, 0)).decode(errors="backslashreplace"))
     return texts
 
 

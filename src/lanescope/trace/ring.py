@@ -5,7 +5,12 @@ first word is a seal, a hash of its others, so one that is half-written or mixed
 it in whatever order its words arrived. docs/log-format.md has the layout.
 """
 
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +41,9 @@ X_BITS, MESSAGE_BITS, COUNT_SHIFT = 40, 16, 56
 MOST_WORDS = 255
 MULTIPLIER = 0x9E3779B97F4A7C15
 
-_CHUNK = 1 << 14  # So many records stay in the processor's cache.
+_CHUNK = 1 << 15  # So many records stay in the processor's cache.
+_MOST_THREADS = 4  # More of them only queue for Python's lock.
+_T = TypeVar("_T")
 
 Words = NDArray[np.uint64]
 
@@ -48,6 +55,16 @@ def head(message: int, words: int) -> int:
 
 def size_of(capacity: int, argument_words: int) -> int:
     return HEADER.itemsize + 8 * capacity * (FIRST_ARGUMENT + argument_words)
+
+
+def in_chunks(count: int, work: Callable[[slice], _T]) -> list[_T]:
+    """Work through so many rows, with threads if there are many."""
+    parts = [slice(start, min(start + _CHUNK, count)) for start in range(0, count, _CHUNK)]
+    threads = min(len(parts) // 4, len(os.sched_getaffinity(0)), _MOST_THREADS)
+    if threads < 2:
+        return list(map(work, parts))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, parts))
 
 
 @dataclass(frozen=True)
@@ -71,6 +88,17 @@ class Records:
     @property
     def arguments(self) -> Words:
         return self.rows[:, FIRST_ARGUMENT:]
+
+    @cached_property
+    def shapes(self) -> set[tuple[int, int]]:
+        """Each pair of a message's number and a count of words that some record has."""
+
+        def distinct(part: slice) -> list[int]:
+            heads = self.rows[part, HEAD] >> np.uint64(X_BITS)
+            return [int(heads[0])] if heads.min() == heads.max() else np.unique(heads).tolist()
+
+        found = set().union(*in_chunks(len(self), distinct))
+        return {(each % 2**MESSAGE_BITS, each >> MESSAGE_BITS) for each in found}
 
     def by_work_item(self) -> "Records":
         """With x counting fastest. Each one's records keep their order."""
@@ -110,7 +138,7 @@ class Ring:
             self._taken = np.zeros(self.capacity, np.uint64)
         places = np.flatnonzero(self._slots[:, TICKET] > self._taken)
         rows = self._slots[places]
-        is_new = self._are_whole(rows) & (rows[:, TICKET] > self._taken[places])
+        is_new = self._whole_tickets(rows) > self._taken[places]
         rows = rows[is_new]
         self._taken[places[is_new]] = rows[:, TICKET]
         self._taken_count += len(rows)
@@ -121,34 +149,62 @@ class Ring:
 
         Where a crash has lost the count, the newest whole record stands for it.
         """
+        if written is None or self._taken is None:
+            found = self._whole_tickets(self._slots[:written])
         if written is None:
-            newest = self._slots[self._are_whole(self._slots), TICKET].max(initial=0)
-            written = max(int(newest), int(self.header["written"]))
+            written = max(int(found.max()), int(self.header["written"]))
         count = min(written, self.capacity)
         first = 0 if self.header["keeps_first"] else written - count
-        tickets = np.arange(first + 1, first + count + 1, dtype=np.uint64)
-        oldest = first % self.capacity
         if self._taken is not None:
             rest = self.news()
-            torn = int(np.count_nonzero(np.roll(self._taken[:count], -oldest) != tickets))
+            torn = count - int(np.count_nonzero(self._are_due(self._taken[:count], first)))
             return rest, Losses(written - self._taken_count - torn, torn)
-        rows = np.roll(self._slots, -oldest, axis=0) if oldest else self._slots[:count]
-        is_kept = self._are_whole(rows) & (rows[:, TICKET] == tickets)
-        rows = rows if is_kept.all() else rows[is_kept]
+        is_kept, oldest = self._are_due(found[:count], first), first % self.capacity
+        rows = self._slots[:count]
+        if oldest or not is_kept.all():
+            places = np.flatnonzero(is_kept)
+            rows = rows.take(np.roll(places, -np.count_nonzero(is_kept[:oldest])), axis=0)
         return Records(rows), Losses(written - count, count - len(rows))
 
-    def _are_whole(self, rows: Words) -> NDArray[np.bool_]:
-        salt = int(self.header["salt"])
-        parts = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
-        verdicts = [(seals(part, salt) == part[:, SEAL]) & (part[:, TICKET] > 0) for part in parts]
-        return np.concatenate(verdicts) if verdicts else np.zeros(0, bool)
+    def _are_due(self, found: Words, first: int) -> NDArray[np.bool_]:
+        """Which slots hold the one ticket, of those from `first` on, that belongs in them."""
+        verdicts = np.empty(len(found), bool)
+        oldest = first % self.capacity
+
+        def check(part: slice) -> None:
+            due = np.arange(part.start, part.stop, dtype=np.uint64)
+            due[: max(oldest - part.start, 0)] += np.uint64(self.capacity)
+            due += np.uint64(first - oldest + 1)
+            verdicts[part] = found[part] == due
+
+        in_chunks(len(found), check)
+        return verdicts
+
+    def _whole_tickets(self, rows: Words) -> Words:
+        """Each row's TICKET word, or 0 where its seal fails."""
+        salt, found = int(self.header["salt"]), np.zeros(len(rows), np.uint64)
+
+        def check(part: slice) -> None:
+            chunk = rows[part]
+            if chunk[0, TICKET] or chunk[:, TICKET].any():
+                np.multiply(chunk[:, TICKET], seals(chunk, salt) == chunk[:, SEAL], out=found[part])
+
+        in_chunks(len(rows), check)
+        return found
 
 
 def seals(rows: Words, salt: int) -> Words:
-    lengths = FIRST_ARGUMENT + (rows[:, HEAD] >> COUNT_SHIFT)
-    seal, shortest = np.full(len(rows), salt, np.uint64), int(lengths.min(initial=MOST_WORDS))
-    for word in range(TICKET, min(int(lengths.max(initial=0)), rows.shape[1])):
-        mixed = (seal ^ rows[:, word]) * np.uint64(MULTIPLIER)
-        mixed ^= mixed >> 32
-        seal = mixed if word < shortest else np.where(word < lengths, mixed, seal)
+    """Of a record that is longer than its slot, the words in the slot count."""
+    counts = rows[:, HEAD] >> np.uint64(COUNT_SHIFT)
+    shortest = FIRST_ARGUMENT + int(counts.min(initial=MOST_WORDS))
+    longest = FIRST_ARGUMENT + int(counts.max(initial=0))
+    seal = np.full(len(rows), salt, np.uint64)
+    spare = np.empty_like(seal)
+    for word in range(TICKET, min(longest, rows.shape[1])):
+        mixed = seal if word < shortest else seal.copy()
+        mixed ^= rows[:, word]
+        mixed *= np.uint64(MULTIPLIER)
+        mixed ^= np.right_shift(mixed, np.uint64(32), out=spare)
+        if word >= shortest:
+            np.copyto(seal, mixed, where=counts > word - FIRST_ARGUMENT)
     return seal
