@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     )
     from lanescope.errors import LanescopeError
     from lanescope.expressions import Value
+    from lanescope.log.library import LogRing
     from lanescope.record.simple import record_launches
     from lanescope.replay import ReplayReport, replay_launches
     from lanescope.symbols.variables import Location, Variable
@@ -35,6 +36,7 @@ __all__ = [
     "LaunchInfo",
     "Listener",
     "Location",
+    "LogRing",
     "Reason",
     "ReplayReport",
     "Stop",
@@ -48,6 +50,7 @@ _HOMES = {
     "Capture": "capture",
     "LanescopeError": "errors",
     "Location": "symbols.variables",
+    "LogRing": "log.library",
     "ReplayReport": "replay",
     "Value": "expressions",
     "Variable": "symbols.variables",

@@ -58,7 +58,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, summary in SUMMARIES.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:
-            module = import_module(f"lanescope.cli.commands.{name}")
+            module = import_module(f"lanescope.cli.commands.{name.replace('-', '_')}")
             module.configure(command)
             command.set_defaults(run=module.run)
     return parser

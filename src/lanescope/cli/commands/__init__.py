@@ -13,5 +13,6 @@ SUMMARIES = {
     "dump": "save the source, IR and ISA of every build",
     "env": "print the variables that make any program dump its builds",
     "resources": "show each kernel's registers, spills, memory and occupancy",
+    "include-dir": "print where the log library's headers are",
     "nvcc": "nvcc, with every variable kept",
 }
