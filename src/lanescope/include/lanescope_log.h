@@ -56,8 +56,8 @@ typedef LANESCOPE_GLOBAL_ lanescope_word_ *lanescope_ring;
 #define LANESCOPE_NAME_(a) , (void)(a)
 #define LANESCOPE_LOG(ring, all...) (0 ? ((void)(ring)LANESCOPE_EACH_(LANESCOPE_NAME_, all)) : (void)0)
 #else
-template <class... A> __host__ __device__ int lanescope_name_(const A &...);
-#define LANESCOPE_LOG(ring, ...) ((void)sizeof(lanescope_name_(ring, __VA_ARGS__)))
+template <class... A> __host__ __device__ __forceinline__ void lanescope_name_(A...) {}
+#define LANESCOPE_LOG(ring, ...) (false ? lanescope_name_(ring, __VA_ARGS__) : (void)0)
 #endif
 
 #else

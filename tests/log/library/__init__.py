@@ -1,0 +1,1 @@
+"""Kernels, hosts and runners for the tests of the log library."""
