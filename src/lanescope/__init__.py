@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lanescope.record.simple import record_launches
     from lanescope.replay import ReplayReport, replay_launches
     from lanescope.symbols.variables import Location, Variable
+    from lanescope.trace.entries import LogRecord
 
 __all__ = [
     "Across",
@@ -36,6 +37,7 @@ __all__ = [
     "LaunchInfo",
     "Listener",
     "Location",
+    "LogRecord",
     "LogRing",
     "Reason",
     "ReplayReport",
@@ -51,6 +53,7 @@ _HOMES = {
     "LanescopeError": "errors",
     "Location": "symbols.variables",
     "LogRing": "log.library",
+    "LogRecord": "trace.entries",
     "ReplayReport": "replay",
     "Value": "expressions",
     "Variable": "symbols.variables",

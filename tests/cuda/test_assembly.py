@@ -12,13 +12,14 @@ from lanescope.cuda.dwarf import Scope, read_debug_info
 from lanescope.cuda.names import demangle
 from lanescope.cuda.ptx import Module
 from lanescope.cuda.rewrite import Template
+from lanescope.debugger.dprintf import Dprintf
 from lanescope.debugger.scope import SiteScope
 from lanescope.expressions import compile_assignment, compile_condition, compile_expression
 from lanescope.symbols.table import Site
 from lanescope.symbols.types import Scalar, Space
 from lanescope.symbols.variables import Location, Variable
 from lanescope.trace.events import WINDOW
-from lanescope.trace.probes import Condition, Find, Patch, Sample, Setup, Trace
+from lanescope.trace.probes import Condition, Find, Log, Patch, Sample, Setup, Trace
 from tests.cuda.programs.building import ARCHITECTURE, Builds
 from tests.cuda.programs.catalog import PROGRAMS, Program
 from tests.cuda.programs.cuda12 import PACKAGES, find_cuda12
@@ -161,6 +162,15 @@ def test_a_guarded_and_patched_trace_assembles(case, tmp_path):
         for name in settable[:1]
     )
     case.assemble(TRACE, Setup(BUDGET, patches, guarded=True), tmp_path)
+
+
+def test_the_log_assembles(case, tmp_path):
+    name = case.program.condition.split()[0]
+    text = f'{case.site.location} "%.0f %s", 1.0 * {name}, (char *)0 if {case.program.condition}'
+    dprintf = Dprintf.parse(text)
+    points = dprintf.points(case.template.symbols, dprintf.condition, [])
+    boxes = ((range(3, 9), range(1), range(1)),)
+    case.assemble(Log(tuple(points), True, boxes), Setup(BUDGET), tmp_path)
 
 
 def test_a_trace_assembles(case, tmp_path):

@@ -15,14 +15,20 @@ from lanescope.cuda.pointers import move_pointers
 from lanescope.cuda.regions import Placed
 from lanescope.cuda.rewrite.template import counters_of
 from lanescope.cuda.runtime import Device, LaunchMemory, LoadedModule, Runner
+from lanescope.cuda.runtime.host_memory import on_device
 from lanescope.symbols.types import Space
+from lanescope.trace import shared_ring
+from lanescope.trace.events import Events, Kind
 from lanescope.trace.lanes import LaneTable
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
     Find,
     Found,
+    Log,
+    Logged,
     Plain,
     Probe,
+    Probed,
     R,
     Result,
     Sample,
@@ -32,6 +38,7 @@ from lanescope.trace.probes import (
     Traced,
 )
 from lanescope.trace.relocation import move_words
+from lanescope.trace.tally import Tally
 
 _WITNESS_ROW = 16
 _VISIT_COUNTER = 4
@@ -62,6 +69,8 @@ class CudaBackend:
                 result = self._sample(probe, setup)
             case Trace():
                 result = self._trace(probe, setup)
+            case Log():
+                result = self._log(probe, setup)
         return cast(R, result)
 
     @cached_property
@@ -125,6 +134,7 @@ class CudaBackend:
             )
         for lane in events:
             move_pointers(lane, self._memory.moves_back)
+            _place_fault(lane)
         anchors = control.anchors
         move_words(anchors, self._memory.moves_back)
         return Traced(
@@ -135,7 +145,19 @@ class CudaBackend:
             initial=self._constants(module),
         )
 
-    def _prepare(self, probe: Find | Sample | Trace, setup: Setup) -> tuple[LoadedModule, Control]:
+    def _log(self, probe: Log, setup: Setup) -> Logged:
+        module, control = self._prepare(probe, setup)
+        shared = shared_ring.attach(probe.ring)
+        tally = Tally(self._kernel.geometry, len(self._kernel.template.symbols.sites), shared)
+        with self._device.buffer(tally.size) as counts, on_device(shared, probe.live) as ring:
+            self._device.clear(counts, tally.size)
+            control["results"], control["tally"], control["ring_shape"] = ring, counts, tally.shape
+            shared[shared_ring.STARTED] = 1
+            common = self._execute(module, control)
+            written, crowds, cut_short = tally.results(self._device.read(counts, tally.size))
+        return Logged(**common, written=written, crowds=crowds, cut_short=cut_short)
+
+    def _prepare(self, probe: Probed, setup: Setup) -> tuple[LoadedModule, Control]:
         kernel = self._kernel
         module = loading.probed(self._device, kernel, probe, setup, self._runner.register_limit)
         self._memory.restore(module)
@@ -184,3 +206,10 @@ class CudaBackend:
             if each.region.space == Space.CONSTANT and each.region.memory is None and each.symbol
             if (variable := module.variable(each.symbol))
         }
+
+
+def _place_fault(lane: Events) -> None:
+    """One in a function with no source, such as an atomic's, belongs to the calling statement."""
+    if len(lane) and lane["kind"][-1] == Kind.FAULTED:
+        steps = lane["subject"][lane["kind"] == Kind.STEP]
+        lane["subject"][-1] = steps[-1] if len(steps) else lane["subject"][-1]

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.symbols.messages import STRING_WORDS
 from lanescope.symbols.types import Space
+from lanescope.trace import tally
 from lanescope.trace.events import SPACE_CODES, Flag, Kind, head
 from lanescope.trace.geometry import Geometry, Triple
 from lanescope.trace.lanes import LANE
@@ -32,7 +34,9 @@ CONTROL = np.dtype(
         ("witness_capacity", "<u8"),
         ("group_shift", "<u8", 3),  # These two let a block run alone.
         ("group_count", "<u8", 3),
+        ("ring_shape", "<u8", 3),
         # The rest are addresses.
+        ("tally", "<u8"),
         ("results", "<u8"),
         ("visits", "<u8"),
         ("reaches", "<u8"),
@@ -89,11 +93,13 @@ def offsets(type_: np.dtype[np.void]) -> dict[str, int]:
 
 
 @cache
-def device_code(stack: int) -> str:
+def device_code(name: str, stack: int, sites: int) -> str:
     """`stack` is the storage that stands for a thread's local memory."""
     constants = {
-        **{f"CONTROL_{name.upper()}": offset for name, offset in offsets(CONTROL).items()},
-        **{f"LANE_{name.upper()}": offset for name, offset in offsets(LANE).items()},
+        **tally.constants(sites),
+        "STRING_WORDS": STRING_WORDS,
+        **{f"CONTROL_{field.upper()}": offset for field, offset in offsets(CONTROL).items()},
+        **{f"LANE_{field.upper()}": offset for field, offset in offsets(LANE).items()},
         **{str(flag.name): flag.value for flag in Flag},
         **{f"{kind.name}_HEAD": head(kind, flags=Flag.SHARED) for kind in Kind},
         "LANE_SIZE": LANE.itemsize,
@@ -102,5 +108,5 @@ def device_code(stack: int) -> str:
         "GLOBAL": SPACE_CODES[Space.GLOBAL],
         "STACK": stack,
     }
-    text = re.sub(r"//.*", "", (files(__package__) / "device" / "probes.ptx").read_text("utf-8"))
-    return re.sub(r"__LS_(\w+)", lambda match: str(constants[match[1]]), text)
+    text = re.sub(r"//.*", "", (files(__package__) / "device" / f"{name}.ptx").read_text("utf-8"))
+    return re.sub(r"__LS_(\w+)", lambda match: hex(constants[match[1]]), text)

@@ -2,6 +2,7 @@
 
 import pickle
 from collections import deque
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from lanescope.cuda.kernel import LaunchedKernel
 from lanescope.cuda.ptx import Module
 from lanescope.cuda.runtime import Device, LoadedModule, Variables
 from lanescope.errors import BuildError, UnsupportedError
-from lanescope.trace.probes import Find, Sample, Setup, Trace
+from lanescope.trace.probes import Find, Log, Probed, Setup, Trace
 
 _KEPT = 16
 
@@ -47,13 +48,11 @@ def original(
 def probed(
     device: Device,
     kernel: LaunchedKernel,
-    probe: Find | Sample | Trace,
+    probe: Probed,
     setup: Setup,
     registers: int | None,
 ) -> LoadedModule:
-    # A trace's block and windows are not in its code, nor is a witness.
-    code = probe.conditions if isinstance(probe, Find) else probe
-    wishes = pickle.dumps((None if isinstance(code, Trace) else code, setup.patches))
+    wishes = pickle.dumps((_in_the_code(probe), setup.patches))
     numbering = kernel.geometry if setup.patches else None
     key = (device, kernel.template, registers, wishes, setup.guarded, numbering)
     for other, module in _probed:
@@ -66,6 +65,18 @@ def probed(
         raise UnsupportedError(f"the kernel does not compile with probes in it; {error}") from None
     _probed.appendleft((key, module))
     return module
+
+
+def _in_the_code(probe: Probed) -> object:
+    """The rest is given to each run."""
+    match probe:
+        case Trace():
+            return None
+        case Find():
+            return probe.conditions
+        case Log():
+            return replace(probe, ring="", live=False)
+    return probe
 
 
 def _texts(folder: Path, ptx: tuple[BlobId, ...]) -> list[str]:

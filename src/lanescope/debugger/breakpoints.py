@@ -46,6 +46,10 @@ class BreakpointTable:
     def enabled(self, kind: str) -> list[Breakpoint]:
         return [each for each in self.all.values() if each.enabled and each.kind == kind]
 
+    def placed(self) -> list[Breakpoint]:
+        """The enabled ones that stand at a place in the source."""
+        return self.enabled("breakpoint") + self.enabled("dprintf")
+
     def placements(self, symbols: Symbols) -> list[Placement]:
         placements = []
         for breakpoint in self.enabled("breakpoint"):
@@ -73,8 +77,8 @@ class BreakpointTable:
                 breakpoint.locations += (location,)
                 if line not in (None, location.line):
                     self.listener.notice(
-                        f"no statement starts on line {line}, so breakpoint {breakpoint.number} "
-                        f"moved to {location}"
+                        f"no statement starts on line {line}, so {breakpoint.kind} "
+                        f"{breakpoint.number} moved to {location}"
                     )
 
     def _with_condition(self, site: Site, text: str, symbols: Symbols) -> tuple[Site, Expression]:

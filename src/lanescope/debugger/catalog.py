@@ -156,7 +156,7 @@ class Catalog:
         elif not self._kernels:
             lines.append(f"{self._none_selected()}.")
         else:
-            missed = [each for each in table.enabled("breakpoint") if not each.hits]
+            missed = [each for each in table.placed() if not each.hits]
             lines += [self._never_hit(each, table.specs[each.number]) for each in missed]
         return Stop(reason=Reason.EXIT, exit_status=status, message="\n".join(lines))
 
@@ -168,7 +168,10 @@ class Catalog:
         if not breakpoint.locations:
             why = self.why_nowhere(spec)
         else:
-            why = f"no work-item came to {breakpoint.locations[0]}"
+            why = f"no {'chosen ' * (breakpoint.kind == 'dprintf')}work-item came to "
+            why += str(breakpoint.locations[0])
             why += f" while {breakpoint.condition}" if breakpoint.condition else ""
             why += ", in the launches that could be replayed" * self.has_gaps
-        return f"Breakpoint {breakpoint.number} was never hit: {why}" + "." * (why[-1] != "?")
+        lead = f"Breakpoint {breakpoint.number} was never hit"
+        lead = f"Nothing was logged at {breakpoint.what}" if breakpoint.kind == "dprintf" else lead
+        return f"{lead}: {why}" + "." * (why[-1] != "?")

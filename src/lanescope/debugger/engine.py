@@ -11,6 +11,7 @@ from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.catalog import Catalog
 from lanescope.debugger.frames import Frame, compile_in
 from lanescope.debugger.locations import Spec
+from lanescope.debugger.logs import Logs
 from lanescope.debugger.navigator import Navigator
 from lanescope.debugger.patching import apply_patches, patch_at
 from lanescope.debugger.paused import NO_FOCUS, HostView
@@ -44,6 +45,7 @@ from lanescope.expressions import (
 )
 from lanescope.replay import Worker
 from lanescope.symbols.variables import Location
+from lanescope.trace.entries import LogRecord
 from lanescope.trace.geometry import triple
 
 
@@ -100,7 +102,8 @@ class Debugger:
         self._values: list[Value] = []
         self._table = BreakpointTable(listener, self._values)
         self._catalog = Catalog(target, self._worker, listener)
-        self._navigator = Navigator(self._catalog, self._table)
+        self._logs = Logs(self._catalog, self._table)
+        self._navigator = Navigator(self._catalog, self._table, self._logs)
         self._worker.warm_up()
 
     def __enter__(self) -> Self:
@@ -138,9 +141,18 @@ class Debugger:
             self._table.note_sites(breakpoint, [site for site, _ in placed], symbols)
         return breakpoint
 
+    def add_dprintf(self, text: str) -> Breakpoint:
+        """As in `blur.cl:14 "x=%d", x if y == 3`: every work-item that comes there logs it."""
+        return self._logs.add(text)
+
+    def take_log(self) -> list[LogRecord]:
+        """The records of the launches that were entered since the last call."""
+        records, self._logs.kept[:] = list(self._logs.kept), []
+        return records
+
     def set_condition(self, number: int, condition: str | None) -> None:
         breakpoint = self._table.get(number)
-        if breakpoint.kind != "breakpoint":
+        if breakpoint.kind not in ("breakpoint", "dprintf"):
             raise DebuggerError(f"a {breakpoint.kind} takes no condition")
         if condition is not None:
             check_syntax(condition)
@@ -368,3 +380,8 @@ class Debugger:
         if spec.file is None and spec.line is not None and self._navigator.moment is not None:
             return replace(spec, file=self.frames()[0].location.file)
         return spec
+
+
+def logs_of(debugger: Debugger) -> Logs:
+    """For lanescope's own front ends, which choose how much is logged and where it goes."""
+    return debugger._logs

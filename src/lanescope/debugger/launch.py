@@ -12,7 +12,18 @@ from lanescope.trace.geometry import Triple
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Layout, Region
 from lanescope.trace.memory import GroupMemory, LaneMemory
-from lanescope.trace.probes import Backend, Find, Output, Patch, Probe, R, Sample, Setup
+from lanescope.trace.probes import (
+    Backend,
+    Find,
+    Log,
+    Logged,
+    Output,
+    Patch,
+    Probe,
+    R,
+    Sample,
+    Setup,
+)
 from lanescope.trace.timeline import Timeline
 
 
@@ -35,6 +46,7 @@ class DebuggedLaunch:
         self.capture = capture
         self.recorded = capture.launch(index)
         self._listener = listener
+        self._worker = worker
         self._backend: Backend = worker.open(capture, index)
         self.runs = Budgeted(self, self.recorded.finished)
         self.assignments: list[str] = []
@@ -71,6 +83,30 @@ class DebuggedLaunch:
             self._compare()
         return result
 
+    def log(self, probe: Log) -> Logged:
+        """A crash is not tried again, since the ring has what led up to it."""
+        try:
+            self._listener.progress(f"logging {self} on {self.layout.device}")
+            result = self._backend.run(probe, Setup(self.runs.budget, self.runs.patches))
+        finally:
+            self._listener.progress(None)
+        if not (self.runs.patches or result.crowds or result.cut_short):
+            self._unchecked = result.outputs
+            self._compare()
+        return result
+
+    def abort(self) -> None:
+        """From another thread: end the run, as if it had crashed."""
+        self._worker.abort()
+
+    def guard(self) -> None:
+        """For a launch that is known to crash."""
+        self._is_guarded = True
+
+    def fix_budget(self, budget: int) -> None:
+        self.runs.fix(budget)
+        self._groups, self._items = {}, {}
+
     def _survive(self, probe: Probe[R], setup: Setup) -> R:
         if not self._is_guarded:
             try:
@@ -80,9 +116,10 @@ class DebuggedLaunch:
             result = self._backend.run(probe, replace(setup, guarded=True))
             if result.fault is not None:
                 self._is_guarded = True
+                deed = "goes outside its buffers" + ", or traps" * bool(self.layout.symbols.traps)
                 self._listener.notice(
                     f"{crash}. Work-item {self.layout.geometry.show(result.fault)} is the first "
-                    "that goes outside its buffers. Each trace now ends before such an access."
+                    f"that {deed}. Each trace now ends just before that."
                 )
             return result
         return self._backend.run(probe, replace(setup, guarded=True))

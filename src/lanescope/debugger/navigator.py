@@ -1,12 +1,15 @@
 """Move the focus: within a work-item, on to the next that hits, and on to the next launch."""
 
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.catalog import Catalog
+from lanescope.debugger.hangs import Trouble
 from lanescope.debugger.hits import Hit, HitSearch
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
+from lanescope.debugger.logs import Logs
 from lanescope.debugger.paused import NO_FOCUS
 from lanescope.debugger.results import Breakpoint, Reason, Stop
 from lanescope.debugger.state import Moment
@@ -21,13 +24,15 @@ from lanescope.errors import (
 )
 from lanescope.expressions import Expression
 from lanescope.record import BuildFailed, CallCaught, Exited, LaunchHeld
+from lanescope.replay.simulation import SimulationCapture
 from lanescope.trace.geometry import Triple
 
 
 class Navigator:
-    def __init__(self, catalog: Catalog, table: BreakpointTable) -> None:
+    def __init__(self, catalog: Catalog, table: BreakpointTable, logs: Logs) -> None:
         self._catalog = catalog
         self._table = table
+        self._logs = logs
         self.launch: DebuggedLaunch | None = None
         self.moment: Moment | None = None
         self.stop: Stop | None = None
@@ -65,6 +70,8 @@ class Navigator:
             stop = None if self._is_searched or self.launch is None else self._enter_launch()
             return stop or self.next_launch()
         item, start = self.focused.item, self.focused.position
+        if not reverse:
+            self._logs.log(item.launch)
         edge = item.timeline.start if reverse else item.timeline.end
         if stop := self._interruption(item, start, edge):
             return stop
@@ -114,8 +121,17 @@ class Navigator:
         return self.stop
 
     def _is_wanted(self, index: int, kernel: str, program: int) -> bool:
-        specs = [self._table.specs[each.number] for each in self._table.enabled("breakpoint")]
-        return self._catalog.may_stop(program, kernel, None if self._is_starting else specs)
+        specs = [self._table.specs[each.number] for each in self._table.placed()]
+        is_sure = self._is_starting or self._logs.is_wanted(program, kernel) or self._failed(index)
+        return self._catalog.may_stop(program, kernel, None if is_sure else specs)
+
+    def _failed(self, index: int) -> bool:
+        """Whether a capture has this launch's crash, or was cut off in it."""
+        target = self._catalog.target
+        if target.recording is not None or isinstance(target.capture, SimulationCapture):
+            return False
+        launch = target.capture.launch(index)
+        return not launch.finished and launch.unsupported is None
 
     def _open(self, index: int) -> Stop | None:
         try:
@@ -131,6 +147,7 @@ class Navigator:
         launch, self._is_searched = self.launch, False
         assert launch is not None
         try:
+            self._logs.log(launch)
             if self._is_starting:
                 item = launch.work_item(launch.layout.geometry.offset)
                 self._is_starting = False
@@ -142,14 +159,28 @@ class Navigator:
             self._catalog.has_gaps = True
             raise
         search = self._hits(launch)
-        if stop is not None or not search.placements:
+        if trouble := self._logs.trouble:
+            if stop is None:
+                return self._in_trouble(launch, trouble)
+            launch.notice_once("trouble", trouble.message)
+        is_suspect = self._failed(launch.recorded.index) and not self._logs.settings.every_launch
+        if stop is not None or not (search.placements or is_suspect):
             return stop
         spent = search.found.spent
         if culprit := search.found.fault or (spent.work_item if spent else None):
             item = launch.work_item(culprit)
-            message = f"No breakpoint was hit before {launch} was cut short."
+            message = f"{launch} was cut short."
+            message = f"No breakpoint was hit before {message}" if search.placements else message
             return self.arrive(item, item.timeline.end, Reason.END, message=message)
         return None
+
+    def _in_trouble(self, launch: DebuggedLaunch, trouble: Trouble) -> Stop:
+        index, kernel, item = launch.recorded.index, launch.recorded.kernel, trouble.item
+        stop = Stop(reason=Reason.END, launch=index, kernel=kernel, message=trouble.message)
+        if item is not None:
+            stop = self.arrive(item, item.timeline.end, Reason.END)
+        self.stop = replace(stop, message=trouble.message)
+        return self.stop
 
     def _next_item(self, after: Triple | None, reverse: bool) -> Stop | None:
         assert self.launch is not None

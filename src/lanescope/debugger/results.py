@@ -31,7 +31,7 @@ class Breakpoint:
 
     number: int
     kind: str
-    """`breakpoint`, `watchpoint` or `catchpoint`."""
+    """`breakpoint`, `dprintf`, `watchpoint` or `catchpoint`."""
     what: str
     """The place, the watched expression or the calls, as the user gave it."""
     condition: str | None = None
@@ -40,7 +40,7 @@ class Breakpoint:
     locations: tuple[Location, ...] = ()
     """Where it stands in the kernels seen so far. Empty while it is pending."""
     hits: int = 0
-    """How often the debugger stopped for it."""
+    """How often the debugger stopped for it; for a dprintf, how many records it gave."""
 
 
 class Reason(StrEnum):

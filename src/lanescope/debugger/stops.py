@@ -53,20 +53,23 @@ def endless_loop(launch: DebuggedLaunch, site: int) -> str:
     )
 
 
+def fault_at(launch: DebuggedLaunch, site: int, who: str) -> str:
+    symbols, deed = launch.layout.symbols, "read or write global memory outside its buffers"
+    deed = "fail an assertion, or trap" if site in symbols.traps else deed
+    return f"at {symbols.sites[site].location}, work-item {who} is about to {deed}"
+
+
 def _why_it_ends(item: WorkItem) -> str | None:
-    broken, layout = item.timeline.broken, item.launch.layout
+    broken, launch, layout = item.timeline.broken, item.launch, item.launch.layout
     if broken is None:
         return None
     who = str(item)
     if broken.lane >= 0:
         who = layout.geometry.show(layout.geometry.item_in(item.trace.group, broken.lane))
     if broken.kind == Kind.SPENT:
-        return f"The trace ends here: in work-item {who}, {endless_loop(item.launch, broken.site)}."
+        return f"The trace ends here: in work-item {who}, {endless_loop(launch, broken.site)}."
     if broken.kind == Kind.FAULTED:
-        return (
-            f"The trace ends here: at {layout.symbols.sites[broken.site].location}, work-item "
-            f"{who} is about to read or write global memory outside its buffers."
-        )
+        return f"The trace ends here: {fault_at(launch, broken.site, who)}."
     return (
         f"The trace ends here: at {layout.symbols.sites[broken.site].location}, work-item {who} "
         "parts from its group on the way to a barrier, and what follows is undefined."

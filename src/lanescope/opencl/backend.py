@@ -21,14 +21,19 @@ from lanescope.opencl.probing import probed_texts
 from lanescope.opencl.regions import describe_opaque_arguments, regions_of
 from lanescope.opencl.rewrite import Template, rewrite
 from lanescope.opencl.runtime import Compiler, Runner, choose_device
+from lanescope.opencl.runtime.host_memory import host_buffer
+from lanescope.trace import shared_ring
 from lanescope.trace.geometry import Geometry, triple
 from lanescope.trace.lanes import LaneTable
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
     Find,
     Found,
+    Log,
+    Logged,
     Plain,
     Probe,
+    Probed,
     R,
     Result,
     Sample,
@@ -37,6 +42,8 @@ from lanescope.trace.probes import (
     Trace,
     Traced,
 )
+from lanescope.trace.ring import Ring
+from lanescope.trace.tally import Tally
 
 T = TypeVar("T")
 
@@ -84,6 +91,8 @@ class OpenCLBackend:
                 result = self._sample(probe, setup)
             case Trace():
                 result = self._trace(probe, setup)
+            case Log():
+                result = self._log(probe, setup)
         return cast(R, result)
 
     @cached_property
@@ -182,8 +191,22 @@ class OpenCLBackend:
             initial=control.constants(),
         )
 
+    def _log(self, probe: Log, setup: Setup) -> Logged:
+        shared = shared_ring.attach(probe.ring)
+        tally = Tally(self._geometry, len(self._template.symbols.sites), shared)
+        control = self._control(self._geometry, setup.step_budget)
+        control.add_tally(tally)
+        self._build(probe, setup)
+        with host_buffer(self._device, shared, probe.live) as ring:
+            if not self._device.is_cpu:
+                shared[shared_ring.STARTED] = 1
+            common = self._execute(probe, setup, control, ring)
+        written, crowds, cut_short = tally.results(control.tally)
+        written = max(written, int(Ring(shared).header["written"]))
+        return Logged(**common, written=written, crowds=crowds, cut_short=cut_short)
+
     def _execute(
-        self, probe: Find | Sample | Trace, setup: Setup, control: Control, results: cl.Buffer
+        self, probe: Probed, setup: Setup, control: Control, results: cl.Buffer
     ) -> dict[str, Any]:
         """Run the probe, update `control`, and give the fields that all results have."""
         geometry = self._geometry
@@ -208,7 +231,7 @@ class OpenCLBackend:
         control.bytes = self._device.read(on_device)
         return {**vars(execution), "spent": control.spent, "fault": control.fault}
 
-    def _build(self, probe: Find | Sample | Trace, setup: Setup) -> cl.Program:
+    def _build(self, probe: Probed, setup: Setup) -> cl.Program:
         texts = probed_texts(
             self._template,
             probe,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from lanescope.opencl.rewrite import Template
 from lanescope.trace.geometry import Geometry, Triple, triple
 from lanescope.trace.probes import Spent
+from lanescope.trace.tally import Tally
 
 WORD = 8
 _WIDEST_ALIGNMENT = 128
@@ -35,6 +36,8 @@ _CONTROL = np.dtype(
         ("spare", "<u8"),
         ("fault", "<u8"),
         ("is_idle", "<u8"),
+        ("tally", "<u8"),
+        ("ring_shape", "<u8", 3),
     ]
 )
 
@@ -64,6 +67,15 @@ class Control:
 
     def __setitem__(self, name: str, value: Any) -> None:
         self.bytes[: _CONTROL.itemsize].view(_CONTROL)[name] = value
+
+    def add_tally(self, tally: Tally) -> None:
+        words = -(-self.bytes.size // WORD)
+        self.bytes = np.pad(self.bytes, (0, words * WORD + tally.size - self.bytes.size))
+        self["tally"], self["ring_shape"] = words, tally.shape
+
+    @property
+    def tally(self) -> NDArray[np.uint8]:
+        return self.bytes[int(self["tally"]) * WORD :]
 
     @property
     def spent(self) -> Spent | None:

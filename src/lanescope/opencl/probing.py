@@ -12,12 +12,13 @@ from lanescope.opencl.expression_source import (
     has_value_source,
     spell,
 )
+from lanescope.opencl.log_hooks import add_log
 from lanescope.opencl.rewrite import Hook, Template
 from lanescope.opencl.rewrite.records import Target
 from lanescope.opencl.tokens import with_universal_names
 from lanescope.symbols.types import BOOL, UCHAR, ULONG, Array, Opaque, Pointer, Space, Type, Vector
 from lanescope.trace.events import NAMED, SPACE_CODES, Flag, Kind
-from lanescope.trace.probes import Find, Patch, Reach, Sample, Setup, Trace
+from lanescope.trace.probes import Find, Log, Patch, Probed, Reach, Sample, Setup, Trace
 
 _CONSTANTS = {
     **{kind.name: kind.value for kind in Kind},
@@ -29,7 +30,7 @@ _CONSTANTS = {
 
 def probed_texts(
     template: Template,
-    probe: Find | Sample | Trace,
+    probe: Probed,
     setup: Setup,
     *,
     has_svm: bool,
@@ -44,6 +45,7 @@ def probed_texts(
         "CPU": int(is_cpu),
         "STATIC": "static" * has_static,
         "NO_COPIES": "__attribute__((noduplicate))" * is_cpu,
+        "WORDS": 1,
         "GUARDED": int(setup.guarded),
         "BUFFERS": len(template.buffers),
         "HAS_OTHER_MEMORY": int(has_other_memory),
@@ -56,21 +58,25 @@ def probed_texts(
     counters += len(patches)
     match probe:
         case Trace():
-            parts = ["trace"]
+            parts = ["budget", "trace"]
         case Find():
-            parts = ["untraced", "find"]
+            parts = ["budget", "untraced", "find"]
             macros["HIT_SET"] = "uchar" if probe.hit_set_type.itemsize == 1 else "ulong"
             _add_conditions(hooks, probe)
         case Sample():
-            parts = ["untraced", "sample"]
-            macros["FIRST_TRACKED"] = counters
-            macros["TRACKED(head, address)"] = "".join(
-                f"__ls_track(__ls, head, address, {variable}, "
-                f"{variables[variable].type.size}, {number}), "
-                for number, variable in enumerate(probe.tracked)
-            )
-            counters += len(probe.tracked)
+            parts = ["budget", "untraced", "tracking"]
             _add_sample(hooks[probe.site], probe)
+        case Log():
+            parts = ["untraced", "tracking", "log"]
+            macros |= add_log(hooks, probe, template.symbols)
+    if isinstance(probe, Sample | Log):
+        macros["FIRST_TRACKED"] = counters
+        macros["TRACKED(head, address)"] = "".join(
+            f"__ls_track(__ls, head, address, {variable}, "
+            f"{variables[variable].type.size}, {number}), "
+            for number, variable in enumerate(probe.tracked)
+        )
+        counters += len(probe.tracked)
     macros["COUNTERS"] = max(counters, 1)
     texts = template.fill(hooks)
     prelude = "".join(f"#define __LS_{name} {value}\n" for name, value in macros.items())
@@ -98,6 +104,7 @@ def _add_conditions(hooks: defaultdict[int, Hook], probe: Find) -> None:
 
 
 def _add_sample(hook: Hook, probe: Sample) -> None:
+    """The results are a value for each work-item, and then a byte for each."""
     type_, value = probe.expression.type, expression_source(probe.expression)
     if isinstance(type_, Array | Opaque):
         raise ExpressionError(f"{type_.name} cannot be sampled; name a number, vector or struct")

@@ -8,8 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from lanescope.debugger import Debugger
+from lanescope.debugger.engine import logs_of
+from lanescope.debugger.logger import LogSettings
 from lanescope.errors import LanescopeError
 from lanescope.expressions import Value
+from lanescope.repl.records import RECORDS, RecordPrinter
 from lanescope.repl.screen import Screen
 from lanescope.repl.table import CommandError, Table, UsageError
 from lanescope.symbols.variables import Location
@@ -49,6 +52,8 @@ class Session:
         """Whether the mark `(as compiled)` has been explained."""
         self.failures: list[Exception] = []
         self._open_scripts: list[Path] = []
+        logs = logs_of(debugger)
+        logs.settings, logs.sink = LogSettings(records=RECORDS), RecordPrinter(screen)
 
     def execute(self, line: str) -> None:
         """Run one command, and raise its error."""

@@ -55,11 +55,14 @@ class WorkerProcess:
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
-    def kill(self) -> None:
-        """End it, with any compiler that it started, and remove its folder."""
+    def abort(self) -> None:
         if self._process.returncode is None:
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGKILL)
+
+    def kill(self) -> None:
+        """End it, with any compiler that it started, and remove its folder."""
+        self.abort()
         self._channel.close()
         os.close(self._lifeline)
         self._process.wait()

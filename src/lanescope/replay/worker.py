@@ -45,6 +45,11 @@ class Worker:
         if process is not None:
             process.kill()
 
+    def abort(self) -> None:
+        """From another thread: make the present request fail."""
+        if process := self._process:
+            process.abort()
+
     def subject(self, capture: Capture, index: int) -> Subject:
         launch = capture.launch(index)
         if launch.unsupported is not None:

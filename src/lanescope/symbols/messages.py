@@ -9,6 +9,8 @@ from lanescope.symbols.variables import Location
 STRING_WORDS = 8
 """A string that is known only as the kernel runs is cut to this many words of 8 bytes."""
 
+UNKNOWN_FORMAT = b"<a printf whose format is no literal, so its arguments are not shown> %s"
+
 
 @dataclass(frozen=True)
 class Slot:

@@ -6,6 +6,7 @@ Things refer to each other by their index in these lists, and so do the events o
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from lanescope.symbols.messages import Message
 from lanescope.symbols.types import Type
 from lanescope.symbols.variables import Language, Location, Variable
 
@@ -86,6 +87,10 @@ class Symbols:
     blocks: list[Block] = field(default_factory=list)
     extents: list[Extent] = field(default_factory=list)
     macros: list[MacroChange] = field(default_factory=list)
+    prints: list[Message] = field(default_factory=list)
+    """The kernel's own printf calls."""
+    traps: set[int] = field(default_factory=set)
+    """The sites at which a failed assertion or a trap ends the launch."""
     kernel: int = 0
     addressed: set[int] = field(default_factory=set)
     """Private variables that pointers may point to."""

@@ -30,6 +30,10 @@ class Budgeted:
         self._finished = finished
         self._seems_endless = "LANESCOPE_STEP_BUDGET" in os.environ
 
+    def fix(self, budget: int) -> None:
+        """For a launch that is known not to end."""
+        self.budget, self._seems_endless = budget, True
+
     def run(self, probe: Probe[R]) -> R:
         first = result = self._backend.run(probe, Setup(self.budget, self.patches))
         is_known_to_end = self._finished and not self.patches

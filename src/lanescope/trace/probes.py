@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from lanescope.capture.model import BlobId
 from lanescope.expressions import Assignment, Expression
+from lanescope.symbols.messages import Message
+from lanescope.symbols.table import Symbols
 from lanescope.trace.events import Events
 from lanescope.trace.geometry import Triple
 from lanescope.trace.layout import Layout
@@ -92,6 +94,24 @@ class Traced(Result):
     """The contents of constant and program-scope variables at the start, by storage."""
 
 
+@dataclass(frozen=True)
+class Crowd:
+    """The work-items that were in one loop, or at one barrier, when the host stopped them."""
+
+    site: int
+    at_barrier: bool
+    count: int
+    first: Triple
+
+
+@dataclass(kw_only=True)
+class Logged(Result):
+    written: int
+    crowds: list[Crowd]
+    cut_short: int
+    """How many more were stopped before it was clear that they would not end."""
+
+
 R = TypeVar("R", bound=Result, covariant=True)
 
 
@@ -148,6 +168,53 @@ class Trace(Probe[Traced]):
     """Count and keep only the events flagged as shared."""
     alone: bool = False
     """Run no other group."""
+
+
+@dataclass(frozen=True)
+class LogArgument:
+    lanes: tuple[Expression, ...]
+    """Numbers or pointers. A string has its pointer, or if it is a literal, nothing."""
+    tracked: tuple[int, ...] = ()
+    """As for a sample."""
+
+
+@dataclass(frozen=True)
+class LogPoint:
+    site: int
+    message: Message
+    arguments: tuple[LogArgument, ...]
+    condition: Expression | None = None
+
+
+Box = tuple[range, range, range]
+"""Of global ids."""
+
+
+@dataclass(frozen=True)
+class Log(Probe[Logged]):
+    """Records from every work-item. It ends when the host asks it to, not by a step budget."""
+
+    points: tuple[LogPoint, ...]
+    prints: bool
+    """Whether the kernel's own printf calls make records too."""
+    boxes: tuple[Box, ...] | None = None
+    """If given, only the work-items in these make records."""
+    ring: str = ""
+    """The path of a shared ring."""
+    live: bool = False
+    """Whether the ring is read during the run."""
+
+    @property
+    def tracked(self) -> tuple[int, ...]:
+        arguments = (argument for point in self.points for argument in point.arguments)
+        return tuple(sorted({variable for each in arguments for variable in each.tracked}))
+
+    def messages(self, symbols: Symbols) -> list[Message]:
+        """By the numbers that records have."""
+        return [*symbols.prints, *(point.message for point in self.points)]
+
+
+Probed = Find | Sample | Trace | Log
 
 
 class RunsProbes(Protocol):

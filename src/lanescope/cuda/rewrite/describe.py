@@ -44,6 +44,14 @@ class Described:
     nests: dict[int, Nest] = field(default_factory=dict)
     """For every private variable."""
 
+    def site_from(self, at: int) -> int:
+        """The first at or after a position; failing that, the last."""
+        places = [place for place in self.sites if place >= at] or list(self.sites)[-1:]
+        return self.sites[places[0]] if places else 0
+
+    def site_before(self, at: int) -> int | None:
+        return next((site for place, site in reversed(self.sites.items()) if place <= at), None)
+
     def calls_at(self, at: int) -> list[int]:
         nest = self.outline.nests[at]
         return [self.functions[c] for c in nest.calls if c in self.functions] if nest else []

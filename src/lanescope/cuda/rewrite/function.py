@@ -11,11 +11,13 @@ from lanescope.cuda.rewrite import code, variables
 from lanescope.cuda.rewrite.accesses import Access, refuse_unfollowed
 from lanescope.cuda.rewrite.code import ADDRESS, BITS, BUDGET, LANE, SPARE, TEMPORARY, TEST, TRACED
 from lanescope.cuda.rewrite.describe import Described
+from lanescope.cuda.rewrite.prints import Print, callee_of
 from lanescope.cuda.rewrite.variables import START, Lives
 from lanescope.errors import UnsupportedError
 from lanescope.symbols.table import Symbols
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import Flag, Kind, head
+from lanescope.trace.tally import QUANTUM
 
 _FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f64")
 _ROUNDINGS = {"rn", "rz", "rm", "rp"}
@@ -33,6 +35,9 @@ class Plan:
     """By site."""
     shadowed: set[Variable] = field(default_factory=set)
     tracked: tuple[int, ...] = ()
+    is_log: bool = False
+    prints: dict[int, list[str]] = field(default_factory=dict)
+    """By the number of the message."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Subject:
     """Its own variables in memory, and those of its module that it uses."""
     anchors: dict[str, int]
     """For each of those whose address a trace reports, its slot."""
+    prints: dict[int, Print]
 
     @property
     def depot(self) -> Storage | None:
@@ -107,7 +113,8 @@ class FunctionWriter:
         lines = [f"call ({LANE}), __ls_find_lane, ();" if plan.is_traced else f"mov.b64 {LANE}, 0;"]
         lines.append(f"setp.ne.u64 {TRACED}, {LANE}, 0;")
         if any((outline.target(at) or at + 1) <= at for at in outline.instructions):
-            lines.append(f"call ({BUDGET}), __ls_budget, ({LANE});")
+            budget = f"call ({BUDGET}), __ls_budget, ({LANE});"
+            lines.append(f"mov.b64 {BUDGET}, 0;" if plan.is_log else budget)
         tracked = [each for each in plan.tracked if each in self._described.nests]
         lines += [f"mov.pred {variables.assigned_flag(each)}, 0;" for each in tracked]
         if plan.is_traced:
@@ -136,6 +143,10 @@ class FunctionWriter:
             for place in (place for place in block if place in self._outline.instructions):
                 if place in self._described.sites or place == self._outline.next_instruction(at):
                     self._arrive(place)
+            if call := self._subject.prints.get(at):
+                self._lines += self._plan.prints.get(call.number, [])
+            if any(map(is_trap, filter(None, map(self._outline.instructions.get, block)))):
+                self._lines += self._trap()
         match statement:
             case Brace(text):
                 self._lines.append(text)
@@ -225,11 +236,17 @@ class FunctionWriter:
     def _probed(self, at: int, instruction: Instruction) -> list[str]:
         opcode, is_traced = instruction.opcode, self._plan.is_traced
         if (target := self._outline.target(at)) is not None:
-            lines = self._spend() * (target <= at) + self._transition(self._calls_after(target))
-            return [*lines, instruction.text]
+            lines = self._spend(self._described.site_from(target)) if target <= at else []
+            return [*lines, *self._transition(self._calls_after(target)), instruction.text]
+        if opcode == "trap":
+            return [*self._trap(), instruction.text]
+        if callee_of(instruction) == "vprintf":
+            return [instruction.text.replace("vprintf", "__ls_printf")]
         if opcode in ("ret", "exit"):
             lines, self._returned = self._transition([]) + self._returned, []
             return [*lines, instruction.text]
+        if opcode in ("bar", "barrier") and self._plan.is_log and _is_for_the_block(instruction):
+            return [instruction.text, *_exit_if(f"__ls_pass, ({2 * self._site + 1})")]
         if opcode in ("bar", "barrier") and is_traced:
             if _is_for_the_block(instruction):
                 return [code.mark(Kind.BARRIER, 0, Flag.SHARED), instruction.text]
@@ -240,13 +257,27 @@ class FunctionWriter:
             return _grid_register(instruction)
         return [instruction.text]
 
-    def _spend(self) -> list[str]:
+    def _trap(self) -> list[str]:
+        """A guarded run ends only the thread, so that its trace can be read."""
+        fault = [f"call __ls_report_fault, ({LANE}, {self._site});", "exit;"]
+        return fault * self._plan.is_guarded
+
+    def _spend(self, site: int) -> list[str]:
         more = code.fresh_label()
+        if self._plan.is_log:
+            return [
+                f"add.u64 {BUDGET}, {BUDGET}, 1;",
+                f"and.b64 {SPARE}, {BUDGET}, {QUANTUM - 1};",
+                f"setp.ne.u64 {TEST}, {SPARE}, 0;",
+                f"@{TEST} bra {more};",
+                *_exit_if(f"__ls_must_stop, ({BUDGET}, {2 * site})"),
+                f"{more}:",
+            ]
         return [
             f"sub.s64 {BUDGET}, {BUDGET}, 1;",
             f"setp.ge.s64 {TEST}, {BUDGET}, 0;",
             f"@{TEST} bra {more};",
-            f"call __ls_report_spent, ({LANE}, {self._site});",
+            f"call __ls_report_spent, ({LANE}, {site});",
             "exit;",
             f"{more}:",
         ]
@@ -291,6 +322,14 @@ class FunctionWriter:
                 lines += self._registers.widened(value, access.type_name, BITS)
                 lines.append(code.event(head(Kind.STORE, result, size), str(offset), BITS))
         return lines
+
+
+def is_trap(instruction: Instruction) -> bool:
+    return instruction.opcode == "trap" or callee_of(instruction) == "__assertfail"
+
+
+def _exit_if(call: str) -> list[str]:
+    return [f"call ({_WORD}), {call};", f"setp.ne.u32 {TEST}, {_WORD}, 0;", f"@{TEST} exit;"]
 
 
 def _rounded(instruction: Instruction) -> Instruction:

@@ -6,14 +6,15 @@ from contextlib import suppress
 from lanescope.cuda.control import SYMBOL, device_code
 from lanescope.cuda.dwarf import DebugInfo, read_debug_info
 from lanescope.cuda.ptx import Declaration, Function, Instruction, Module, Storage, names_in
-from lanescope.cuda.rewrite import hooks
+from lanescope.cuda.rewrite import hooks, log_hooks
 from lanescope.cuda.rewrite.describe import Describer, Missing
-from lanescope.cuda.rewrite.function import FunctionWriter, Plan, Subject
+from lanescope.cuda.rewrite.function import FunctionWriter, Plan, Subject, is_trap
 from lanescope.cuda.rewrite.outline import Outline
+from lanescope.cuda.rewrite.prints import callee_of, find_prints
 from lanescope.cuda.rewrite.variables import Lives
 from lanescope.errors import UnsupportedError
 from lanescope.trace.geometry import Triple
-from lanescope.trace.probes import Find, Sample, Setup, Trace
+from lanescope.trace.probes import Find, Log, Probed, Sample, Setup, Trace
 
 _PIN = "%lanescope_pin"
 
@@ -43,6 +44,7 @@ class Template:
             self._subjects[function] = self._study(module, function, describer)
         if not self._subjects[home.functions[kernel]].described.functions:
             raise UnsupportedError(f"the DWARF does not describe {kernel}; build with -G")
+        self._note_traps()
         self.has_clusters = ".reqnctapercluster" in home.functions[kernel].header
         self.statics = describer.statics
         """Where the variables in shared, global and constant memory lie."""
@@ -54,7 +56,7 @@ class Template:
 
     def fill(
         self,
-        probe: Find | Sample | Trace,
+        probe: Probed,
         setup: Setup,
         number_of: Callable[[Triple], int] = lambda item: item[0],
     ) -> list[str]:
@@ -69,6 +71,12 @@ class Template:
             hooks.add_conditions(plan, probe, homes)
         elif isinstance(probe, Sample):
             hooks.add_sample(plan, probe, homes)
+        elif isinstance(probe, Log):
+            plan.is_log, plan.tracked = True, probe.tracked
+            for number, point in enumerate(probe.points, len(self.symbols.prints)):
+                plan.hooks[point.site] += log_hooks.point_lines(point, number, homes(point.site))
+            calls = [call for each in self._subjects.values() for call in each.prints.values()]
+            plan.prints = {c.number: log_hooks.print_lines(c) for c in calls if probe.prints}
         patches = enumerate(setup.patches, counters_of(probe))
         for counter, patch in reversed(list(patches)):
             hooks.add_patch(plan, patch, counter, number_of(patch.work_item), homes)
@@ -77,10 +85,14 @@ class Template:
             for function, subject in self._subjects.items()
         }
         assert self.symbols.stack is not None
+        numbers = self.symbols.stack, len(self.symbols.sites)
+        prelude = device_code("probes", *numbers)
+        if isinstance(probe, Log):
+            prelude += log_hooks.chooser(probe.boxes) + device_code("log", *numbers)
         linkages = [".visible"] + [".extern"] * len(self._modules)
         return [
             module.render(
-                f"{linkage} .const .align 8 .u64 {SYMBOL};\n{device_code(self.symbols.stack)}",
+                f"{linkage} .const .align 8 .u64 {SYMBOL};\n{prelude}",
                 bodies,
             )
             for module, linkage in zip(self._modules, linkages, strict=False)
@@ -107,7 +119,20 @@ class Template:
                 self.anchors += [storage] * (name not in known)
         opcodes = {instruction.opcode for instruction in outline.instructions.values()}
         self.symbols.uses_atomics |= bool(opcodes & {"atom", "red"})
-        return Subject(function.name, described, Lives(described, self.symbols), storages, anchors)
+        prints = find_prints(outline, storages, info.files if info else {}, self.symbols.prints)
+        lives = Lives(described, self.symbols)
+        return Subject(function.name, described, lives, storages, anchors, prints)
+
+    def _note_traps(self) -> None:
+        """`assert` goes through a function that has no source."""
+        wrappers: set[str | None] = set()
+        for subject in reversed(self._subjects.values()):
+            for at, instruction in subject.described.outline.instructions.items():
+                if is_trap(instruction) or callee_of(instruction) in wrappers:
+                    if (site := subject.described.site_before(at)) is None:
+                        wrappers.add(subject.name)
+                    else:
+                        self.symbols.traps.add(site)
 
     def _reached(self, home: Module, kernel: Function) -> Iterator[Definition]:
         """The kernel first. A call through a pointer may reach any function that has an address."""
@@ -144,6 +169,6 @@ class Template:
                 yield from self._defining(module, name)
 
 
-def counters_of(probe: Find | Sample | Trace) -> int:
+def counters_of(probe: Probed) -> int:
     """Those of the patches come after them."""
     return len(probe.conditions) if isinstance(probe, Find) else 0

@@ -61,7 +61,7 @@ class Runner:
         call(driver.cuLaunchKernelEx, config, function, pointers.ctypes.data, 0)
         (status,) = driver.cuCtxSynchronize()
         if status != driver.CUresult.CUDA_SUCCESS:
-            raise DeviceError(f"{launch.kernel} ended with {status.name}")
+            raise DeviceError(f"the replay ended with {status.name}")
         return time.perf_counter() - start
 
     def _configuration(self, one_block: bool) -> Any:

@@ -1,4 +1,4 @@
-// What every probe needs: its state, and the step budget.
+// What every probe needs: its state, a count of loops' iterations, and the guard.
 // The structs mirror the NumPy types in opencl/control.py and trace/lanes.py.
 
 typedef char __ls_needs_64_bit_addresses[sizeof(__global char *) == 8 ? 1 : -1];
@@ -20,6 +20,10 @@ typedef struct {
     ulong spare;  // Memory that takes the accesses which the guard turns away.
     ulong fault;  // The complement of the lowest number of a work-item that was turned away.
     ulong is_idle;  // For an earlier launch, which only has to leave its state behind.
+    ulong tally;  // An offset too. It and the rest are the log's.
+    ulong capacity;
+    ulong slot_words;
+    ulong keeps_first;
 } __ls_control;
 
 typedef struct {
@@ -47,7 +51,15 @@ typedef struct {
     ulong visits[__LS_COUNTERS];
     ulong buffers[__LS_BUFFERS + 1];  // The addresses of the kernel's global arguments.
     int has_faulted;
+    ulong quanta;  // The rest is the log's.
+    uint group_quanta;
+    uint barriers;
+    int has_left;
 } __ls_state;
+
+typedef struct {
+    ulong at[__LS_WORDS];
+} __ls_words;
 
 // PoCL crashes if the optimiser moves a local variable's address into a static function.
 // `used` prevents that, but then fails to link a function that asks for a work-item's id.
@@ -80,21 +92,6 @@ __LS_INLINE ulong __ls_item_number(void) {
     return number * get_global_size(0) + get_global_id(0) - get_global_offset(0);
 }
 
-__LS_INLINE void __ls_start_budget(__private __ls_state *state) {
-    __global __ls_control *control = state->control;
-    // Once one work-item has spent its budget, those yet to start give up at their first loop.
-    uint gives_up = !state->lane && *(volatile __global uint *)&control->spent_site;
-#if __LS_GROUP_LOOPS
-    if (!control->is_idle) {
-        ulong group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0);
-        volatile __global uint *vote = (__global uint *)(control + 1) + group + get_group_id(0);
-        if (!*vote) atomic_cmpxchg(vote, 0u, 1u + gives_up);
-        gives_up = *vote == 2;
-    }
-#endif
-    state->steps = state->rounds = gives_up ? 0 : control->budget;
-}
-
 __LS_INLINE void __ls_start(__private __ls_state *state, __global ulong *control,
                             __global ulong *results) {
     state->control = (__global __ls_control *)control;
@@ -104,28 +101,15 @@ __LS_INLINE void __ls_start(__private __ls_state *state, __global ulong *control
     for (int counter = 0; counter < __LS_COUNTERS; counter++) state->visits[counter] = 0;
 }
 
-__LS_PROBE void __ls_report_spent(
-    __global __ls_control *control, uint site, ulong x, ulong y, ulong z) {
-    volatile __global uint *first = (__global uint *)&control->spent_site;
-    if (!*first && !atomic_cmpxchg(first, 0u, site + 1)) {
-        control->spent_item[0] = x;
-        control->spent_item[1] = y;
-        control->spent_item[2] = z;
-    }
-}
-
 __LS_STATIC void __ls_break_trace(__global __ls_lane *lane, uint kind, uint site);
 
 // A spent budget never returns from the kernel, which on PoCL would lose the report.
-#define __LS_SPEND(counter)                                                                   \
-    __LS_INLINE int __ls_spend_##counter(__private __ls_state *state, uint site, int more) {  \
-        state->counter -= more;                                                               \
-        if (more & (state->counter < 0)) {                                                    \
-            __ls_report_spent(state->control, site, get_global_id(0), get_global_id(1),       \
-                              get_global_id(2));                                              \
-            __ls_break_trace(state->lane, __LS_SPENT, site);                                  \
-        }                                                                                     \
-        return more & (state->counter >= 0);                                                  \
+#define __LS_SPEND(counter)                                                                  \
+    __LS_INLINE void __ls_run_out_##counter(__private __ls_state *state, uint site);         \
+    __LS_INLINE int __ls_spend_##counter(__private __ls_state *state, uint site, int more) { \
+        state->counter -= more;                                                              \
+        if (more & (state->counter < 0)) __ls_run_out_##counter(state, site);                \
+        return more & (state->counter >= 0);                                                 \
     }
 __LS_SPEND(steps)
 __LS_SPEND(rounds)

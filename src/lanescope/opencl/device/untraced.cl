@@ -2,6 +2,8 @@
 
 __LS_STATIC void __ls_break_trace(__global __ls_lane *lane, uint kind, uint site) {}
 
+__LS_INLINE void __ls_start_budget(__private __ls_state *state);
+
 __LS_INLINE void __ls_begin(__private __ls_state *state, __global ulong *control,
                             __global ulong *results) {
     __ls_start(state, control, results);

@@ -7,6 +7,7 @@ from dataclasses import replace
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context
 from lanescope.opencl.rewrite.places import Places
+from lanescope.opencl.rewrite.prints import rewrite_printf
 from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import USHORT, Pointer, Scalar, Space, Type, Vector
@@ -63,13 +64,12 @@ class Builtins:
     def call(self, node: Node) -> Code:
         name = node.name
         call = _Call(node, self._context, self._temporaries, self._places, self._value)
-        if name == "printf":  # A replay must not print again.
-            arguments = [self._value(argument) for argument in node.children[1:]]
-            text = "".join(f"(void)({argument.text}), " for argument in arguments)
-            return Code(f"(({text}0))", [r for argument in arguments for r in argument.records])
+        if name == "printf":
+            return rewrite_printf(node, self._context, self._temporaries, self._value)
         if name in BARRIERS:
             arrival = head(Kind.BARRIER, self._site, flags=Flag.SHARED)
-            return Code(f"(__LS_MARK({arrival:#x}UL), {call.code().text})")
+            passed = f"__LS_PASSED({self._site})"
+            return Code(f"(__LS_MARK({arrival:#x}UL), {call.code().text}, {passed})")
         if name == "sub_group_barrier":
             return Code(f"({mark(Kind.SYNC, self._site)}, {call.code().text})")
         records = self._writes(call)

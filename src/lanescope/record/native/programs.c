@@ -89,16 +89,18 @@ struct build {
     /* What the driver is given. */
     const char *options;
     program_notify notify;
+    void *data;
     char *extended_options;
 };
 
 static struct build begin_build(struct message *message, const struct api *api,
                                 struct devices devices, int64_t origin, const char *options,
-                                program_notify notify, bool is_link)
+                                program_notify notify, void *data, bool is_link)
 {
+    struct build build = {api, devices, {.origin = origin}, options, notify, data, NULL};
     /* With a callback the driver may return early, and the dump would be missing. */
-    notify = control->inspects ? NULL : notify;
-    struct build build = {api, devices, {.origin = origin}, options, notify, NULL};
+    if (control->inspects && notify)
+        build.notify = NULL, build.data = NULL;
     put_string(message, "options", options ?: "");
     put_device_names(message, api, &devices);
     build.program.build = exchange(message);
@@ -154,16 +156,16 @@ static cl_int compile(const struct api *api, cl_program program, cl_uint count,
     }
     put(&message, "]");
     struct build build = begin_build(&message, api, devices_of(api, NULL, program, count, devices),
-                                     earlier.origin, options, notify, false);
+                                     earlier.origin, options, notify, data, false);
     cl_int status;
     do {
         /* The program's callback may launch kernels before the build returns. */
         remember_program(program, build.program);
         status = headers ? api->clCompileProgram(program, count, devices, build.options,
                                                  headers->count, headers->programs, headers->names,
-                                                 build.notify, data)
+                                                 build.notify, build.data)
                          : api->clBuildProgram(program, count, devices, build.options, build.notify,
-                                               data);
+                                               build.data);
     } while (should_retry(&build, status, options));
     /* A rebuild that is refused, as it is while kernels exist, leaves the old build in force. */
     if (status != CL_SUCCESS) {
@@ -205,11 +207,11 @@ cl_program on_clLinkProgram(const struct api *api, cl_context context, cl_uint c
     }
     put(&message, "]");
     struct build build = begin_build(&message, api, devices_of(api, context, NULL, count, devices),
-                                     -1, options, notify, true);
+                                     -1, options, notify, data, true);
     cl_program program;
     do
         program = api->clLinkProgram(context, count, devices, build.options, input_count, inputs,
-                                     build.notify, data, error);
+                                     build.notify, build.data, error);
     while (!program && should_retry(&build, *error, options));
     if (program)
         remember_program(program, build.program);

@@ -61,7 +61,7 @@ def info_breakpoints(session: Session, text: str) -> None:
 
 def _row(point: Breakpoint) -> tuple[str, ...]:
     what = point.what
-    if point.kind == "breakpoint" and not point.locations:
+    if point.kind in ("breakpoint", "dprintf") and not point.locations:
         what += " (pending)"
     elif point.locations:
         what = (

@@ -1,10 +1,13 @@
 """Breakpoints, watchpoints and catchpoints."""
 
+from dataclasses import replace
+
+from lanescope.debugger.engine import logs_of
 from lanescope.debugger.results import Breakpoint
 from lanescope.repl import arguments
 from lanescope.repl.screen import PLACE
 from lanescope.repl.session import Session
-from lanescope.repl.table import CommandError, Group, Takes
+from lanescope.repl.table import CommandError, Group, Takes, UsageError
 from lanescope.repl.views import title
 
 group = Group("Stop")
@@ -33,7 +36,30 @@ def _add(session: Session, text: str, *, temporary: bool) -> None:
     if where is None and session.frame:
         location = session.debugger.frames()[session.frame].location
         where = f"{location.file}:{location.line}"
-    point = session.debugger.add_breakpoint(where, condition, temporary=temporary)
+    _announce(session, session.debugger.add_breakpoint(where, condition, temporary=temporary))
+
+
+@group.add("dprintf", 'PLACE "FORMAT", EXPRESSION… [if CONDITION]', takes=Takes.LOCATION)
+def dprintf(session: Session, text: str) -> None:
+    """Log a line from every work-item, with no stop.
+
+    `dprintf blur.cl:14 "x=%d sum=%f", x, sum if y == 3`. A launch's records are shown when `run`
+    or `continue` comes to it. `set log records N` says how many are kept.
+    """
+    _announce(session, session.debugger.add_dprintf(text))
+
+
+@group.add("set log", "records N")
+def set_log(session: Session, text: str) -> None:
+    """Choose how many of a launch's newest records `dprintf` shows; at first, 200."""
+    setting, value = arguments.first_word(text)
+    if not setting or not "records".startswith(setting):
+        raise UsageError("the only setting is `records`")
+    logs = logs_of(session.debugger)
+    logs.settings = replace(logs.settings, records=max(arguments.number(value), 1))
+
+
+def _announce(session: Session, point: Breakpoint) -> None:
     pending = "" if point.locations else ", pending until a kernel has it"
     given = f"line {point.what}" if point.what.isdecimal() else point.what
     session.screen.line(f"{title(point)} at ", (places(point) or given, PLACE), pending)
@@ -71,8 +97,10 @@ def condition(session: Session, text: str) -> None:
     word, expression = arguments.first_word(text)
     number = arguments.number(word)
     session.debugger.set_condition(number, expression or None)
-    effect = f"stops only if {expression}" if expression else "has no condition"
-    session.screen.line(f"Breakpoint {number} now {effect}")
+    point = next(each for each in session.debugger.breakpoints if each.number == number)
+    verb = "logs" if point.kind == "dprintf" else "stops"
+    effect = f"{verb} only if {expression}" if expression else "has no condition"
+    session.screen.line(f"{point.kind.capitalize()} {number} now {effect}")
 
 
 @group.add("delete", "[N…]", aliases=("d",))

@@ -1,5 +1,4 @@
-// The sample probe. The results are a value for each work-item, and then a byte for each.
-// It follows the stores to a few variables, to know whether they have a value. The heads are
+// Follow the stores to a few variables, to know whether they have a value. The heads are
 // constants, so the compiler leaves nothing of the other events.
 
 __LS_INLINE void __ls_track(__private __ls_state *state, ulong head, ulong address, uint variable,

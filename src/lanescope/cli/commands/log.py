@@ -1,0 +1,141 @@
+"""`lanescope log`: the cyclic log."""
+
+import argparse
+import math
+import re
+import sys
+from pathlib import Path
+
+from lanescope.cli.selection import selection_from
+from lanescope.cli.target import add_target_options, target_from
+from lanescope.debugger.dprintf import Dprintf
+from lanescope.debugger.logger import LogSettings
+from lanescope.errors import LanescopeError
+from lanescope.log.launches import LogJob, show_stored
+from lanescope.log.output import Output
+from lanescope.log.stored import read_ring
+from lanescope.trace.probes import Box
+
+_ALL = range(2**40)
+_NEEDS_LAUNCHES = ("at", "condition", "work_item", "group", "follow", "target", "program")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    add = parser.add_argument
+    add(
+        "--at",
+        action="append",
+        default=[],
+        metavar="'FILE:LINE \"FORMAT\", EXPR… [if COND]'",
+        help="make a record before this line runs; may be repeated",
+    )
+    add("--if", dest="condition", metavar="COND", help="a condition for every --at")
+    for name, what in (("--work-item", "global id"), ("--group", "work-group")):
+        add(
+            name,
+            action="append",
+            default=[],
+            type=_box,
+            metavar="X[,Y[,Z]]",
+            help=f"only from this {what}; each may be a range, as in 0-63,5; may be repeated",
+        )
+    add("--no-printf", action="store_true", help="leave out the kernels' own printf calls")
+    add(
+        "--records",
+        type=_count,
+        default=LogSettings.records,
+        metavar="N",
+        help="how many to keep of each launch (default %(default)s)",
+    )
+    add("--keep", choices=("last", "first"), default="last", help="which (default %(default)s)")
+    add("--order", choices=("arrival", "work-item"), default="arrival")
+    add("--follow", action="store_true", help="show and save records while the kernel runs")
+    add(
+        "--timeout",
+        type=_seconds,
+        default=LogSettings.timeout,
+        metavar="SECONDS",
+        help="when a launch counts as hung; 0 for never (default %(default)s)",
+    )
+    add("-o", "--output", type=Path, metavar="FILE", help="write the text here")
+    add("--json", type=Path, metavar="FILE", help="write the records here, as JSON")
+    add("-q", "--quiet", action="store_true", help="show no records; for use with -o or --json")
+    add("--read", type=Path, metavar="FILE", help="decode a raw copy of a program's own ring")
+    add(
+        "--source-dir",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="another folder in which to look for the kernels' files",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    by_work_item = arguments.order == "work-item"
+    if arguments.read is not None:
+        return _read(arguments, by_work_item)
+    if arguments.follow and by_work_item:
+        raise LanescopeError("--follow shows records as they arrive, so it takes no --order")
+    if arguments.condition is not None and not arguments.at:
+        raise LanescopeError("--if is a condition for --at, and there is none")
+    for text in arguments.at:
+        Dprintf.parse(text).spec  # noqa: B018 - A fault is found before any file is replaced.
+    target = target_from(arguments)
+    settings = LogSettings(
+        records=arguments.records,
+        keeps_first=arguments.keep == "first",
+        by_work_item=by_work_item,
+        follow=arguments.follow,
+        prints=not arguments.no_printf,
+        work_items=arguments.work_item,
+        groups=arguments.group,
+        timeout=arguments.timeout or math.inf,
+        every_launch=True,
+    )
+    selection = selection_from(arguments)
+    with LogJob(target, selection, arguments.device, arguments.source_dir) as job:
+        job.add(arguments.at, arguments.condition)
+        # A program's standard output stays its own.
+        with _output(arguments, is_live=isinstance(target, list)) as output:
+            return job.run(settings, output)
+
+
+def _read(arguments: argparse.Namespace, by_work_item: bool) -> int:
+    if any(getattr(arguments, name) for name in _NEEDS_LAUNCHES):
+        raise LanescopeError("--read decodes a file, so it takes no target, --at or filter")
+    stored = read_ring(arguments.read)
+    for path in filter(None, [arguments.output, arguments.json]):
+        if path.exists() and path.samefile(arguments.read):
+            raise LanescopeError(f"{path} is the ring itself; name another file for the records")
+    with _output(arguments, is_live=False) as output:
+        show_stored(stored, by_work_item, output)
+    return 0
+
+
+def _output(arguments: argparse.Namespace, is_live: bool) -> Output:
+    shown = None if arguments.quiet else sys.stderr if is_live else sys.stdout
+    return Output(shown, arguments.output, arguments.json, sync=arguments.follow)
+
+
+def _box(text: str) -> Box:
+    found = [re.fullmatch(r"\s*(\d{1,12})(?:-(\d{1,12}))?\s*", part) for part in text.split(",")]
+    ranges = [range(int(each[1]), int(each[2] or each[1]) + 1) for each in found if each]
+    if len(ranges) != len(found) or len(ranges) > 3 or not all(ranges):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 7, 7,3 or 0-63,3")
+    x, y, z = (*ranges, _ALL, _ALL)[:3]
+    return x, y, z
+
+
+def _count(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,12})([kKM]?)", text)
+    if match is None or not int(match[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 500, 64K or 4M")
+    return int(match[1]) << {"": 0, "M": 20}.get(match[2], 10)
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
+    return float(text)

@@ -1,0 +1,164 @@
+"""From `blur.cl:14 "x=%d", x if y == 3` to what the device logs at a site."""
+
+import codecs
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from lanescope.debugger.frames import compile_in
+from lanescope.debugger.locations import Spec, first_statement, later_on_line
+from lanescope.debugger.scope import SiteScope
+from lanescope.errors import ExpressionError, UnknownNameError
+from lanescope.expressions import Expression, Value, check_syntax, compile_condition, variables_in
+from lanescope.expressions.conversions import convert, decayed
+from lanescope.expressions.tokens import tokenize
+from lanescope.symbols.messages import Message, Slot
+from lanescope.symbols.table import Site, Symbols
+from lanescope.symbols.types import FLOAT, Array, Pointer, Record, Scalar, Space, Vector
+from lanescope.text import counted
+from lanescope.trace.printf import Conversion, conversions_in
+from lanescope.trace.probes import LogArgument, LogPoint
+from lanescope.trace.ring import MOST_WORDS
+
+_STRING = r'"(?:\\.|[^"\\])*"'
+_PARTS = re.compile(rf'\s*((?:"[^"]*"(?=:))?[^"]*?)\s*,?\s*({_STRING})(.*)', re.DOTALL)
+_BAD_ESCAPE = re.compile(r"""\\(?:[abfnrtv\\'"]|[0-3]?[0-7]{1,2}(?![0-7])|x[\da-fA-F]{2}|(.))""")
+_USAGE = 'give a place, a format and its arguments, as in blur.cl:14 "x=%d", x'
+_MOST_ARGUMENTS = 32  # A word has two bits for each.
+
+
+@dataclass(frozen=True)
+class Dprintf:
+    place: str
+    format: bytes
+    arguments: tuple[str, ...]
+    condition: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """This finds all the faults that do not depend on types."""
+        parts = _PARTS.fullmatch(text)
+        if parts is None or not parts[1]:
+            raise ExpressionError(_USAGE)
+        (first, *arguments), condition = _split(parts[3])
+        if first:
+            raise ExpressionError(f"a comma must follow the format; {_USAGE}")
+        for each in filter(lambda each: not re.fullmatch(_STRING, each), arguments):
+            check_syntax(each)
+        if condition is not None:
+            check_syntax(condition)
+        format_ = _unescaped(parts[2])
+        conversions = conversions_in(format_, strict=True)
+        if any(conversion.stars for conversion in conversions):
+            raise ExpressionError("OpenCL's formats have no `*`; write the width as a number")
+        if len(conversions) != len(arguments):
+            raise ExpressionError(
+                f"the format {parts[2]} takes {counted(len(conversions), 'argument')}, "
+                f"and has {len(arguments)}"
+            )
+        if len(arguments) > _MOST_ARGUMENTS:
+            raise ExpressionError(f"a format takes at most {_MOST_ARGUMENTS} arguments")
+        return cls(parts[1], format_, tuple(arguments), condition)
+
+    @property
+    def spec(self) -> Spec:
+        return Spec.parse(self.place)
+
+    def points(
+        self, symbols: Symbols, condition: str | None, history: Sequence[Value]
+    ) -> list[LogPoint]:
+        return [self._near(site, symbols, condition, history) for site in self.spec.sites(symbols)]
+
+    def _near(
+        self, site: Site, symbols: Symbols, condition: str | None, history: Sequence[Value]
+    ) -> LogPoint:
+        """On the line of a `for`, its counter is logged at the loop's test."""
+        errors = []
+        for candidate in [site, *later_on_line(symbols, site)]:
+            try:
+                return self._at(candidate, symbols, condition, history)
+            except UnknownNameError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def _at(
+        self, site: Site, symbols: Symbols, condition: str | None, history: Sequence[Value]
+    ) -> LogPoint:
+        scope = SiteScope(symbols, site, on_device=True)
+        slots, arguments = [], []
+        for conversion, text in zip(conversions_in(self.format), self.arguments, strict=True):
+            slot, lanes = _argument(conversion, text, scope, history)
+            used = {variable for lane in lanes for variable in variables_in(lane)}
+            whole = (each for each in used if not isinstance(each.type, Array | Record | Vector))
+            tracked = sorted({each.id for each in whole} & symbols.sometimes_unset)
+            slots.append(slot)
+            arguments.append(LogArgument(lanes, tuple(tracked)))
+        location = first_statement(symbols, site).location
+        message = Message(location, self.format, tuple(slots), has_gaps=True)
+        if message.words > MOST_WORDS:
+            raise ExpressionError(f"one record holds at most {MOST_WORDS - 1} numbers")
+        test = compile_condition(scope.expand(condition), scope, history) if condition else None
+        return LogPoint(site.id, message, tuple(arguments), test)
+
+
+def _argument(
+    conversion: Conversion, text: str, scope: SiteScope, history: Sequence[Value]
+) -> tuple[Slot, tuple[Expression, ...]]:
+    slot: Slot | None
+    if re.fullmatch(_STRING, text):
+        slot, lanes, given = Slot("string", literal=_unescaped(text)), [], "a string"
+    else:
+        tree = compile_in(scope, text, history)
+        lanes, given = [decayed(tree)], tree.type.name
+        if names := _lane_names(tree):
+            lanes = [compile_in(scope, f"({text}).{name}", history) for name in names]
+        lanes = [convert(lane, FLOAT) if _is_half(lane) else lane for lane in lanes]
+        slot, type_ = Slot.of(lanes[0].type), lanes[0].type
+        if slot is not None and names:
+            slot = Slot(slot.kind, slot.size, len(lanes))
+            # Halves are logged as floats, whatever the format's length says.
+            conversion = replace(conversion, size=None) if "half" in given else conversion
+        elif conversion.letter == "s" and isinstance(type_, Pointer):
+            is_text = isinstance(type_.target, Scalar) and type_.target.size == 1
+            is_readable = type_.space != Space.GENERIC or scope.language == "cuda"
+            slot = Slot("string") if is_text and is_readable else slot
+    wanted = conversion.misfit(slot or Slot("string" if conversion.letter == "p" else "pointer"))
+    if slot is None or wanted:
+        raise ExpressionError(f"{conversion.text} takes {wanted}, but {text} is {given}")
+    return slot, tuple(lanes)
+
+
+def _lane_names(tree: Expression) -> list[str]:
+    """CUDA's vectors are structs."""
+    type_ = tree.type
+    if isinstance(type_, Vector):
+        return [f"s{lane:x}" for lane in range(type_.lanes)]
+    if isinstance(type_, Record) and len({each.type for each in type_.fields}) == 1:
+        names = [each.name for each in type_.fields]
+        return names if names == list("xyzw")[: len(names)] else []
+    return []
+
+
+def _is_half(tree: Expression) -> bool:
+    return isinstance(tree.type, Scalar) and (tree.type.kind, tree.type.size) == ("float", 2)
+
+
+def _split(text: str) -> tuple[list[str], str | None]:
+    """At the commas, and at an `if`, that are in no brackets."""
+    parts, start, depth = [], 0, 0
+    for token in tokenize(text):
+        depth += (token.text in ("(", "[")) - (token.text in (")", "]"))
+        if token.kind == "end" or (not depth and token.text in (",", "if")):
+            parts.append(text[start : token.position].strip())
+            start = token.position + len(token.text)
+            if token.text == "if":
+                return parts, text[start:].strip()
+    return parts, None
+
+
+def _unescaped(quoted: str) -> bytes:
+    if bad := next(filter(None, _BAD_ESCAPE.findall(quoted)), None):
+        raise ExpressionError(f"\\{bad} in {quoted} is no escape")
+    raw = quoted[1:-1].encode(errors="surrogateescape")
+    return codecs.decode(raw, "unicode_escape").encode("latin-1").partition(b"\0")[0]

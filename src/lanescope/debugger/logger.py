@@ -1,0 +1,127 @@
+"""Run the log probe on a launch, and hand on its records: at its end, or as they come."""
+
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from lanescope.debugger.launch import DebuggedLaunch
+from lanescope.errors import DeviceError, ReplayCrashError
+from lanescope.trace.entries import LogRecord, decode
+from lanescope.trace.geometry import Geometry
+from lanescope.trace.probes import Box, Log, Logged, LogPoint
+from lanescope.trace.ring import Losses, Records
+from lanescope.trace.shared_ring import SharedRing
+
+_SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_TO_COMPILE = 120
+_SECONDS_TO_OBEY = 30
+
+
+@dataclass(frozen=True)
+class LogSettings:
+    records: int = 65_536
+    keeps_first: bool = False
+    by_work_item: bool = False
+    follow: bool = False
+    prints: bool = True
+    """Whether the kernels' own printf calls make records too."""
+    work_items: Sequence[Box] = ()
+    groups: Sequence[Box] = ()
+    """If there are any of these two, only the work-items in them make records."""
+    timeout: float = 10
+    """After so many seconds, a launch that is not known to end counts as hung."""
+    every_launch: bool = False
+    """Log the launches that reach no dprintf too."""
+
+
+class LogSink(Protocol):
+    def begin(self, launch: str, dimensions: int) -> None: ...
+
+    def write(self, records: Iterable[LogRecord]) -> None:
+        """When the log is followed, another thread calls this."""
+
+    def end(self, count: int, losses: Losses, keeps_first: bool) -> None: ...
+
+
+class LogRun:
+    def __init__(
+        self, launch: DebuggedLaunch, points: list[LogPoint], settings: LogSettings, sink: LogSink
+    ) -> None:
+        self._launch = launch
+        self._settings = settings
+        self._sink = sink
+        layout = launch.layout
+        probe = Log(tuple(points), settings.prints, _boxes(settings, layout.geometry))
+        self._messages = probe.messages(layout.symbols)
+        used = self._messages[0 if settings.prints else len(layout.symbols.prints) :]
+        words = max((message.words for message in used), default=0)
+        self._shared = SharedRing(settings.records if used else 1, words, settings.keeps_first)
+        self._probe = replace(probe, ring=self._shared.path, live=settings.follow)
+        self._is_over = threading.Event()
+        self._failure: Exception | None = None
+        self.counts = np.zeros(len(self._messages), np.int64)
+        """How many records of each message were handed on."""
+        self.result: Logged | None = None
+        self.crash: str | None = None
+        self.was_stopped = False
+
+    def run(self) -> None:
+        """The records up to a crash, or up to a Ctrl-C, are handed on too."""
+        self._sink.begin(str(self._launch), self._launch.layout.geometry.dimensions)
+        watcher = threading.Thread(target=self._watch, daemon=True)
+        watcher.start()
+        try:
+            self.result = self._launch.log(self._probe)
+        except (ReplayCrashError, DeviceError) as error:
+            if not self._shared.has_started:
+                raise
+            self.crash = str(error)
+        finally:
+            self._is_over.set()
+            watcher.join()
+            if self._failure is not None:
+                raise self._failure
+            if self._shared.has_started:
+                self._finish()
+
+    def _finish(self) -> None:
+        records, losses = self._shared.ring.finish(self.result.written if self.result else None)
+        self._hand_on(records.by_work_item() if self._settings.by_work_item else records)
+        self._sink.end(int(self.counts.sum()), losses, self._settings.keeps_first)
+
+    def _hand_on(self, records: Records) -> None:
+        self.counts += np.bincount(records.messages.astype(np.intp), minlength=len(self.counts))
+        self._sink.write(decode(records, self._messages, self._launch.recorded.index))
+
+    def _watch(self) -> None:
+        is_known_to_end = self._launch.recorded.finished and not self._launch.assignments
+        start = time.monotonic() + _SECONDS_TO_COMPILE
+        while not self._is_over.wait(_SECONDS_BETWEEN_LOOKS):
+            now = time.monotonic()
+            start = min(start, now) if self._shared.has_started else start
+            overtime = 0 if is_known_to_end else now - start - self._settings.timeout
+            if overtime > 0 and not self.was_stopped:
+                self.was_stopped, start = True, now - self._settings.timeout
+                self._shared.request_stop()
+            elif overtime > _SECONDS_TO_OBEY:
+                self._launch.abort()
+            try:
+                if self._settings.follow:
+                    self._hand_on(self._shared.ring.news())
+            except Exception as error:  # A full disk, or a closed pipe.
+                self._failure = error
+                self._launch.abort()
+                return
+
+
+def _boxes(settings: LogSettings, geometry: Geometry) -> tuple[Box, ...] | None:
+    def ids(groups: range, d: int) -> range:
+        first, size = geometry.offset[d], geometry.local_size[d]
+        return range(first + groups.start * size, first + groups.stop * size)
+
+    groups = [(ids(x, 0), ids(y, 1), ids(z, 2)) for x, y, z in settings.groups]
+    return (*settings.work_items, *groups) or None

@@ -1,0 +1,102 @@
+"""The user's dprintfs, and the log that they make of each launch."""
+
+from collections.abc import Iterable
+
+from lanescope.debugger.breakpoints import BreakpointTable
+from lanescope.debugger.catalog import Catalog
+from lanescope.debugger.dprintf import Dprintf
+from lanescope.debugger.hangs import Trouble, trouble_of
+from lanescope.debugger.launch import DebuggedLaunch
+from lanescope.debugger.logger import LogRun, LogSettings, LogSink
+from lanescope.debugger.results import Breakpoint
+from lanescope.errors import DebuggerError, ExpressionError
+from lanescope.symbols.table import Symbols
+from lanescope.trace.entries import LogRecord
+from lanescope.trace.probes import Log, LogPoint
+from lanescope.trace.ring import Losses
+
+_MOST_TRACKED = 64
+
+
+class Kept(list[LogRecord]):
+    """The sink for scripts."""
+
+    def begin(self, launch: str, dimensions: int) -> None:
+        pass
+
+    def write(self, records: Iterable[LogRecord]) -> None:
+        self.extend(records)
+
+    def end(self, count: int, losses: Losses, keeps_first: bool) -> None:
+        pass
+
+
+class Logs:
+    def __init__(self, catalog: Catalog, table: BreakpointTable) -> None:
+        self._catalog = catalog
+        self._table = table
+        self._dprintfs: dict[int, Dprintf] = {}
+        self._last: object = None
+        self.settings = LogSettings()
+        self.kept = Kept()
+        self.sink: LogSink = self.kept
+        self.trouble: Trouble | None = None
+        """Of the launch that was logged last."""
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether some launch could not be logged."""
+        return self._catalog.has_gaps
+
+    def add(self, text: str) -> Breakpoint:
+        dprintf = Dprintf.parse(text)
+        symbols = self._catalog.first_kernel_with(dprintf.spec)
+        if symbols is None and self._catalog.target.recording is None:
+            raise DebuggerError(self._catalog.why_nowhere(dprintf.spec))
+        if symbols is not None:
+            dprintf.points(symbols, dprintf.condition, self._table.history)
+        point = self._table.add("dprintf", dprintf.place, dprintf.condition)
+        self._dprintfs[point.number], self._table.specs[point.number] = dprintf, dprintf.spec
+        if symbols is not None:
+            self._points(point, symbols)
+        return point
+
+    def is_wanted(self, program: int, kernel: str) -> bool:
+        """Whether a launch that reaches no dprintf is still to be logged."""
+        if self.settings.every_launch:
+            return True
+        symbols = self._catalog.symbols.get((program, kernel))
+        may_print = self.settings.prints and (symbols is None or bool(symbols.prints))
+        return may_print and bool(self._table.enabled("dprintf"))
+
+    def log(self, launch: DebuggedLaunch) -> None:
+        """Unless it has been logged with these dprintfs already."""
+        enabled, symbols = self._table.enabled("dprintf"), launch.layout.symbols
+        key = (launch, [(each.number, each.condition) for each in enabled], launch.assignments)
+        if key == self._last:
+            return
+        owned = [(each, point) for each in enabled for point in self._points(each, symbols)]
+        self._last, self.trouble = key, None
+        if not owned and not self.is_wanted(launch.recorded.program, launch.recorded.kernel):
+            return
+        points = [point for _, point in owned]
+        if len(Log(tuple(points), False).tracked) > _MOST_TRACKED:
+            raise ExpressionError(f"one kernel can log at most {_MOST_TRACKED} variables")
+        run = LogRun(launch, points, self.settings, self.sink)
+        run.run()
+        for (owner, _), count in zip(owned, run.counts[len(symbols.prints) :], strict=True):
+            owner.hits += int(count)
+        seconds = self.settings.timeout
+        self.trouble = trouble_of(run, launch, self._catalog.sources, seconds)
+        if run.was_stopped and self.trouble is None:
+            text = f"{launch} took over {seconds:g} s, and its log ends there; see --timeout"
+            launch.notice_once("slow", text)
+
+    def _points(self, owner: Breakpoint, symbols: Symbols) -> list[LogPoint]:
+        dprintf = self._dprintfs[owner.number]
+        try:
+            points = dprintf.points(symbols, owner.condition, self._table.history)
+        except ExpressionError as error:
+            raise type(error)(f"in the log at {dprintf.place}: {error}") from None
+        self._table.note_sites(owner, [symbols.sites[point.site] for point in points], symbols)
+        return points

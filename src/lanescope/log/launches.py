@@ -1,0 +1,129 @@
+"""Log each launch of a program or a capture, and report those that hang or crash."""
+
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from lanescope.capture import Selection
+from lanescope.debugger import Debugger, Reason, Stop
+from lanescope.debugger.engine import logs_of
+from lanescope.debugger.logger import LogSettings
+from lanescope.log.output import Output, summary_of
+from lanescope.log.stored import StoredLog
+from lanescope.text import printable
+from lanescope.trace.entries import LogRecord, decode
+from lanescope.trace.ring import Losses
+
+_FINDINGS, _COULD_NOT = 1, 2
+
+
+def say(text: str) -> None:
+    print(f"lanescope: {printable(text)}", file=sys.stderr, flush=True)
+
+
+def show_stored(stored: StoredLog, by_work_item: bool, output: Output) -> None:
+    records = stored.records.by_work_item() if by_work_item else stored.records
+    dimensions = next((d + 1 for d in (2, 1) if records.work_items[:, d].any()), 1)
+    output.write(decode(records, stored.messages, None), dimensions)
+    output.add_losses(stored.losses)
+    say(summary_of(len(records), stored.losses, stored.keeps_first))
+
+
+class _Notices:
+    def notice(self, text: str) -> None:
+        say(text)
+
+    def progress(self, text: str | None) -> None:
+        pass
+
+
+class _Sink:
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self.count = 0
+
+    def begin(self, launch: str, dimensions: int) -> None:
+        self._launch, self._dimensions, self._is_named = launch, dimensions, False
+
+    def write(self, records: Iterable[LogRecord]) -> None:
+        self._output.write(self._after_heading(records), self._dimensions)
+
+    def end(self, count: int, losses: Losses, keeps_first: bool) -> None:
+        self.count += count
+        self._output.add_losses(losses)
+        if count or losses != Losses():
+            say(f"{self._launch}: {summary_of(count, losses, keeps_first)}")
+
+    def _after_heading(self, records: Iterable[LogRecord]) -> Iterable[LogRecord]:
+        for record in records:
+            if not self._is_named:
+                self._is_named = True
+                self._output.heading(f"[{self._launch}]")
+            yield record
+
+
+class LogJob:
+    def __init__(
+        self,
+        target: Path | list[str],
+        selection: Selection,
+        device: str | None,
+        source_dirs: Sequence[Path],
+    ) -> None:
+        self._target = target
+        self._device = device
+        common: dict[str, Any] = {"device": device, "listener": _Notices()}
+        common |= {"kernel": selection.kernel, "launches": selection.launches}
+        self._debugger = (
+            Debugger.for_program(target, source_dirs=source_dirs, **common)
+            if isinstance(target, list)
+            else Debugger(target, **common)
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._debugger.close()
+
+    def add(self, dprintfs: Sequence[str], condition: str | None) -> None:
+        for point in map(self._debugger.add_dprintf, dprintfs):
+            if condition is not None:
+                both = f"({point.condition}) && ({condition})" if point.condition else condition
+                self._debugger.set_condition(point.number, both)
+
+    def run(self, settings: LogSettings, output: Output) -> int:
+        """Gives the exit status."""
+        logs, status = logs_of(self._debugger), 0
+        logs.settings, logs.sink = settings, (sink := _Sink(output))
+        stop = self._debugger.run()
+        while stop.reason != Reason.EXIT:
+            assert logs.trouble is not None and stop.message is not None
+            is_hang, status = logs.trouble.is_hang, _FINDINGS
+            kind = "hang" if is_hang else "crash"
+            note = {"launch": stop.launch, "kernel": stop.kernel, "kind": kind}
+            output.notes.append({**note, "message": stop.message})
+            say(stop.message + self._way_there(stop))
+            if is_hang and isinstance(self._target, list):
+                say("the program would wait for it, so it is ended; --timeout gives more time")
+                return status
+            stop = self._debugger.next_launch()
+        for line in (stop.message or "").splitlines()[1:]:
+            say(line)
+        if not sink.count and not status and not self._debugger.breakpoints:
+            say("no kernel printed anything; --at logs a line of your choice")
+        if stop.exit_status is None:
+            return _COULD_NOT if logs.has_gaps else status
+        return stop.exit_status if stop.exit_status >= 0 else 128 - stop.exit_status
+
+    def _way_there(self, stop: Stop) -> str:
+        if stop.work_item is None:
+            return ""
+        words = ["lanescope", "debug", "--launch", str(stop.launch)]
+        words += ["--device", self._device] if self._device else []
+        focus = f"workitem {' '.join(map(str, stop.work_item))}"
+        words += [word for command in ("start", focus, "continue") for word in ("-ex", command)]
+        words += ["--", *self._target] if isinstance(self._target, list) else [str(self._target)]
+        return f"\n  look: {shlex.join(words)}"
