@@ -36,6 +36,9 @@ class SharedObject(Code):
         output = OBJDUMP.read(self._binary, "-d", "-w", *["-l"] * lines)
         functions = functions_in(output.text)
         entry = f"_pocl_kernel_{symbol}_workgroup"
+        # The work-group's function is this one, inlined, and has lost its lines.
+        if lines and f"_pocl_kernel_{symbol}" in functions:
+            entry = f"_pocl_kernel_{symbol}"
         chosen = [each for entries in functions.values() for each in entries]
         what = "any group size" if self._variant == GENERIC else f"launches of {self._variant}"
         return Listing(

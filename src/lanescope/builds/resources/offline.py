@@ -2,7 +2,9 @@
 
 import codecs
 import os
+import posixpath
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
@@ -12,7 +14,7 @@ from lanescope.builds.code import amd, ptx
 from lanescope.builds.code.base import Code
 from lanescope.builds.code.cubin import Cubin
 from lanescope.builds.code.nvidia import NvidiaCode
-from lanescope.builds.model import Source
+from lanescope.builds.model import Build, Outcome, Source
 from lanescope.builds.tools import (
     CLANG,
     LIBCLC_PURPOSE,
@@ -71,7 +73,7 @@ def _unknown_target(target: str) -> LanescopeError:
     )
 
 
-def compile_cuda(path: Path, target: str | None, options: Sequence[str], lines: bool) -> NvidiaCode:
+def compile_cuda(path: Path, target: str | None, options: Sequence[str], lines: bool) -> Outcome:
     """With no target, for the one in `options`, or else for this machine's GPU."""
     if target:
         check_runs_cuda(target)
@@ -93,7 +95,10 @@ def compile_cuda(path: Path, target: str | None, options: Sequence[str], lines: 
             raise BuildError(f"with these options nvcc makes no machine code of {path}")
         data = cubin.read_bytes()
     reported = ptx.read_report(output.log, f"ptxas of {output.maker}")
-    return NvidiaCode(target or f"sm_{Cubin(data).architecture}", cubin=data, reported=reported)
+    target = target or f"sm_{Cubin(data).architecture}"
+    moved = {str(folder / "beside"): str(path.parent)}
+    build = Build("cu", [], shlex.join(options), [target], moved=moved)
+    return Outcome(build, target, "nvcc", code=NvidiaCode(target, cubin=data, reported=reported))
 
 
 def compile_sources(sources: Sequence[Source], target: str, lines: bool) -> Code:
@@ -116,7 +121,8 @@ def compile_opencl(units: Sequence[Unit], target: str, lines: bool) -> Code:
     machine = ["-target", "nvptx64--nvidiacl"]
     if not is_nvidia(target):
         machine = ["-target", "amdgcn-mesa-mesa3d", f"-mcpu={target}", "-nogpulib"]
-    machine += ["-gline-tables-only", "-gdwarf-4"] * lines
+    if lines:
+        machine.append("-gline-directives-only" if is_nvidia(target) else "-gline-tables-only")
     required: dict[str, int] = {}
     with scratch() as folder:
         linked: list[str] = []
@@ -134,7 +140,7 @@ def compile_opencl(units: Sequence[Unit], target: str, lines: bool) -> Code:
         return amd.Assembly(output.text, target, origin, required)
     return NvidiaCode(
         target,
-        [_for_optimising(output.data)],
+        [_with_whole_paths(output.data)],
         required=required,
         assembler_options=ptx.assembler_options(
             " ".join(w for unit in units for w in unit.options)
@@ -147,6 +153,7 @@ def _clang(unit: Unit, target: str, words: list[str], last: Sequence[str] = ()) 
     own = [word for word in unit.options if not _FOR_DRIVERS_ONLY.fullmatch(word)]
     # Drivers take OpenCL C 1.2 unless told otherwise.
     usual = ["-x", "cl", "-cl-std=CL1.2", "-Xclang", "-finclude-default-header"]
+    usual += ["-O0" if "-cl-opt-disable" in own else "-O3", "-fno-crash-diagnostics"]
     try:
         return CLANG.run([*usual, *words, *own, *last, unit.path], unit.directory)
     except ToolError as error:
@@ -173,7 +180,10 @@ def _required_groups(ir: str) -> dict[str, int]:
     }
 
 
-def _for_optimising(text: bytes) -> bytes:
-    """Clang marks PTX that has lines as a debug build, which ptxas would not optimise."""
-    text = re.sub(rb"(\.target [^\n]*), debug", rb"\1", text)
-    return re.sub(rb"\.section\s+\.debug_\w+\s*\{[^}]*\}", b"", text)
+def _with_whole_paths(text: bytes) -> bytes:
+    """Clang 14 gives a file's folder apart from its name, which ptxas does not accept."""
+    return re.sub(
+        rb'(\.file\s+\d+ )"(.*?)" "(.*?)"',
+        lambda found: b'%s"%s"' % (found[1], posixpath.join(found[2], found[3])),
+        text,
+    )

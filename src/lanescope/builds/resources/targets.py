@@ -40,9 +40,7 @@ def of_file(path: Path, options: str, request: Request) -> list[Kernel]:
         raise LanescopeError(f"there is no file {path}")
     target, path = request.target, path.absolute()
     if path.suffix == ".cu":
-        code = _compile_cuda(path, options, request)
-        build = Build("cu", [], options, [code.target])
-        return _kernels(Outcome(build, code.target, "nvcc", code=code))
+        return _kernels(_compile_cuda(path, options, request))
     if target is None:
         kernels = build_on_device(FileJob(str(path), options, request.device), request.lines)[0]
         for kernel in kernels:
@@ -53,7 +51,7 @@ def of_file(path: Path, options: str, request: Request) -> list[Kernel]:
     return _kernels(Outcome(Build("cl", [], options, [target]), target, "clang", code=compiled))
 
 
-def _compile_cuda(path: Path, options: str, request: Request) -> NvidiaCode:
+def _compile_cuda(path: Path, options: str, request: Request) -> Outcome:
     try:
         words = shlex.split(options)
     except ValueError as error:

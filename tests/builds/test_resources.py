@@ -1,0 +1,160 @@
+"""`resources` with no GPU: the offline targets, and the device that PYOPENCL_CTX names."""
+
+import re
+import subprocess
+
+import pytest
+
+from lanescope.builds.code.amd import CodeObject
+from lanescope.builds.code.nvidia import NvidiaCode
+from lanescope.builds.tools import LLVM_OBJDUMP, NVCC, NVDISASM, PTXAS, find_libclc
+from tests.builds.support import (
+    CUOBJDUMP,
+    KERNELS,
+    PRESSURE,
+    assert_agrees_with_cuobjdump,
+    figures,
+    needs,
+    nvcc,
+    on_pocl,
+    reported,
+    with_libclc,
+)
+
+TILE = """\
+__kernel void tile(__global int *values, __local int *more)
+{
+    __local int own[100];
+    own[get_local_id(0)] = more[0] = values[1];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    values[get_global_id(0)] = own[values[0]] * FACTOR;
+}
+"""
+
+
+@needs(NVCC, NVDISASM, CUOBJDUMP)
+@pytest.mark.parametrize(("target", "reserved"), [("sm_75", 0), ("sm_90", 1024)])
+def test_a_cubin_alone_gives_the_figures_of_ptxas_and_cuobjdump(tmp_path, target, reserved):
+    cubin = tmp_path / "pressure.cubin"
+    log = nvcc("-cubin", f"-arch={target}", "-Xptxas", "-v", KERNELS / "pressure.cu", "-o", cubin)
+    code = NvidiaCode.of_image(cubin.read_bytes(), [], target)
+    rows = [vars(code.usage(symbol)) | {"symbol": symbol} for symbol in code.symbols]
+    assert figures(rows) == reported(log)
+    assert figures(rows).keys() == PRESSURE
+    assert figures(rows)["spilling"][1] > 0
+    assert_agrees_with_cuobjdump(rows, cubin, reserved)
+
+
+@needs(NVCC, NVDISASM)
+def test_a_cu_file_with_limits_and_lines(resources):
+    limits = ["--max-registers", "40", "--no-spills"]
+    rows = resources(KERNELS / "pressure.cu", "--target", "sm_90", "--lines", *limits, status=1)
+    rows, complaints = {row["name"]: row for row in rows}, resources.done.stderr
+    heavy = {name for name, row in rows.items() if row["registers"] > 40}
+    assert set(re.findall(r"(\w+) on sm_90 uses", complaints)) == heavy
+    assert re.findall(r"(\w+) on sm_90 spills", complaints) == ["spilling"]
+    assert not any(row["estimate"] or row["unknown"] for row in rows.values())
+    assert (rows["share31k"]["limited_by"], rows["share31k"]["occupancy"]) == (
+        ["local memory"],
+        7 / 8,
+    )
+    assert rows["spilling"]["limited_by"] == ["registers"]
+    assert (rows["spilling"]["registers"], rows["spilling"]["registers_to_shed"]) == (64, 16)
+    line = next(each for each in rows["weigh"]["lines"] if "weights[index" in each["text"])
+    assert 0 < line["live_registers"] <= rows["weigh"]["registers"]
+    assert any(each.startswith("FMUL") for each in line["instructions"])
+    assert re.search(r"\n +36 +\d+ \| +data\[ID\] \*= weights", resources.done.stdout)
+
+
+@with_libclc
+@pytest.mark.parametrize("target", [pytest.param("sm_90", marks=needs(PTXAS, NVDISASM)), "tahiti"])
+def test_opencl_with_no_gpu_is_an_estimate(resources, tmp_path, target):
+    (tmp_path / "it's a $file.cl").write_text(TILE)
+    options = ["--options", "-cl-mad-enable", "-D", "FACTOR=(1 + 2)", "--group-size", "8x8"]
+    limits = ["--max-registers", "32", "--no-spills"]
+    (row,) = resources("it's a $file.cl", "--target", target, "--lines", *options, *limits)
+    assert (row["local_bytes"], row["group_size"], row["occupancy"]) == (400, 64, 1)
+    assert row["estimate"]
+    assert "estimates" in resources.done.stdout
+    line = next(each for each in row["lines"] if each["line"] == 5)
+    assert "barrier(" in line["text"]
+    assert re.search("BAR|s_barrier", " ".join(line["instructions"]))
+
+
+@with_libclc
+@needs(LLVM_OBJDUMP)
+def test_amds_assembly_and_code_objects_agree(resources, tmp_path):
+    rows = {row["name"]: row for row in resources(KERNELS / "pressure.cl", "--target", "gfx906")}
+    assert rows.keys() == PRESSURE
+    assert rows["spilling"]["spill_bytes"] > 0
+    assert (rows["spilling"]["group_size"], rows["weigh"]["constant_bytes"]) == (1024, 24)
+    library = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", find_libclc() / "amdgcn--amdhsa.bc"]
+    target = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx906", "-nogpulib", "-O3", "-w"]
+    command = ["clang", *target, *library, "-c", KERNELS / "pressure.cl", "-o", "-"]
+    code = CodeObject(subprocess.run(command, capture_output=True, check=True).stdout, {}, "clang")
+    for name, row in rows.items():
+        usage = code.usage(name)
+        assert (usage.local_bytes, usage.largest_group) == (
+            row["local_bytes"],
+            row["largest_group"],
+        )
+        assert (usage.registers, usage.spill_bytes) == (row["registers"], row["spill_bytes"])
+    assert re.search(r"s_endpgm +/\* BF810000 \*/", code.listing("weigh").render(True))
+
+
+@with_libclc
+def test_a_function_that_nothing_defines_gives_no_figures(lanescope, tmp_path):
+    (tmp_path / "k.cl").write_text(
+        "int absent(void); kernel void k(global int *p) { *p = absent(); }"
+    )
+    assert "uses absent" in lanescope("resources", "k.cl", "--target", "tahiti", status=2).stderr
+
+
+@with_libclc
+def test_a_program_its_capture_and_its_file_agree(lanescope, resources, build_host, tmp_path):
+    (tmp_path / "tile.cl").write_text(f'#include "factor.h"\n{TILE}')
+    (tmp_path / "factor.h").write_text("#define FACTOR 3\n")
+    host = ["--", build_host("run_kernel"), "tile.cl", "tile", "16", "8", "ints:16", "local:60"]
+    environment = {"OPTIONS": "-I.", "PREFIX": "\n\n"}
+    lanescope("record", "-o", "run", *host, **environment)
+    for target in ([], ["--target", "gfx906", "--lines"]):
+        (live,) = resources(*target, *host, **environment)
+        assert resources.done.stdout.startswith("argument 0:")
+        assert "tile" not in resources.done.stdout
+        assert (live["group_size"], live["dynamic_local_bytes"]) == (8, 60)
+        assert resources(*target, "run") == [live]
+        assert figures(resources(*target, "tile.cl")) == figures([live])
+    last = max(live["lines"], key=lambda line: line["line"] or 0)
+    assert (last["file"], last["line"], last["text"]) == (str(tmp_path / "tile.cl"), 8, "}")
+
+
+@on_pocl
+def test_what_a_cpu_does_not_give_is_null_and_passes_no_limit(resources, tmp_path):
+    (tmp_path / "tile.cl").write_text(TILE)
+    (row,) = resources("tile.cl", "--lines", "--max-registers", "8", "--", "-DFACTOR=3", status=2)
+    assert "cannot check the registers of tile" in resources.done.stderr
+    assert figures([row]) == {"tile": (None, None, None, 400)}
+    assert {"registers", "spill_bytes", "private_bytes", "occupancy"} <= row["unknown"].keys()
+    assert any("own[values[0]]" in (line["text"] or "") for line in row["lines"])
+
+
+@with_libclc
+@pytest.mark.parametrize(
+    ("words", "environment", "message"),
+    [
+        ("absent.cl", {}, "there is no file absent.cl"),
+        ("scale.cl --target tahitti", {}, "there is no target 'tahitti'"),
+        ("scale.cl --target tahiti --kernel scal", {}, "did you mean scale?"),
+        ("scale.cl --target tahiti -DFACTOR=oops", {}, "scale.cl:8:29: error"),
+        ("scale.cl --target tahiti", {"LANESCOPE_CLANG": "absent"}, "`apt install clang`"),
+        ("scale.cl --target tahiti", {"LANESCOPE_LIBCLC": "absent"}, "`apt install libclc-"),
+        (
+            "scale.cl --target sm_90",
+            {"LANESCOPE_PTXAS": "absent"},
+            "`pip install nvidia-cuda-nvcc`",
+        ),
+        ("-- true", {}, "built no kernel"),
+    ],
+)
+def test_bad_input_and_missing_tools(lanescope, words, environment, message):
+    assert message in lanescope("resources", *words.split(), status=2, **environment).stderr
