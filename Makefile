@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 NATIVE := $(wildcard src/lanescope/*/native/*.* src/lanescope/*/native/*/*.*)
 
-.PHONY: demo test test-gpu lint corpus bench
+.PHONY: demo test test-gpu lint corpus bench bench-cuda
 
 demo: $(INSTALLED)
 	$(BIN)/lanescope demo
@@ -28,6 +28,11 @@ corpus: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.first_stop
 	$(BIN)/python -m benchmarks.launch_overhead
+	$(BIN)/python -m benchmarks.log_ring
+
+bench-cuda: $(INSTALLED)
+	$(BIN)/python -m benchmarks.cuda_first_stop
+	$(BIN)/python -m benchmarks.cuda_variables
 
 $(INSTALLED): pyproject.toml setup.py $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
