@@ -41,9 +41,8 @@ def nvrtc(source: str, *options: str) -> tuple[str, str]:
     """The PTX and the log."""
     cuda = find_cuda12() or pytest.skip("NVRTC 12 is not installed")
     library, program = ctypes.CDLL(str(cuda.nvrtc)), ctypes.c_void_p()
-    library.nvrtcCreateProgram(
-        ctypes.byref(program), (PRELUDE + source).encode(), b"k.cu", 0, None, None
-    )
+    text = f"#define N 1\n#define T int\n{PRELUDE}{source}"  # As many programs do.
+    library.nvrtcCreateProgram(ctypes.byref(program), text.encode(), b"k.cu", 0, None, None)
     words = [word.encode() for word in (f"-I{INCLUDE}", *options)]
     library.nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words))
     results = []

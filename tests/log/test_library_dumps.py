@@ -144,8 +144,8 @@ def test_bad_files_are_refused(data, words, in_c, tmp_path):
 def test_a_pipe_and_trailing_bytes_are_fine(in_c):
     data = small_dump() + b"more"
     reader, writer = os.pipe()
-    with open(writer, "wb") as file:
-        file.write(data)
+    os.write(writer, data)
+    os.close(writer)
     log = read_ring(Path(f"/dev/fd/{reader}"))
     os.close(reader)
     assert (len(log.records), log.losses, log.keeps_first) == (4, Losses(2, 0), False)

@@ -29,9 +29,13 @@ THREE = """KERNEL {
 
 @cache
 def built(device, source, *options):
-    kernel = device(source, *options)
-    assert "warning" not in kernel.log.lower(), kernel.log
-    return kernel
+    return device(source, *options)
+
+
+def warnings_of(kernel):
+    """NVIDIA's OpenCL warns of every kernel that it overrides `noinline`."""
+    lines = kernel.log.splitlines()
+    return [line for line in lines if "warning" in line.lower() and "noinline" not in line]
 
 
 def texts(ring):
@@ -43,6 +47,7 @@ def check_counted(kernel, capacity, keep, items, group):
     kernel.run(ring.memory, (items,), (group,), counts)
     assert np.array_equal(counts, np.arange(items) % 3)
     written, kept, losses = int(counts.sum()), ring.array(), ring.losses()
+    print(f"{kernel.name}: {written:,} written, {len(kept):,} kept of {capacity:,}; {losses}")
     assert len(kept) + losses.torn == min(written, capacity), losses
     assert losses.overwritten == max(written - capacity, 0)
     if written <= capacity or keep == "first":
@@ -146,12 +151,34 @@ def test_arguments_are_evaluated_once_and_not_at_all_when_off(device):
     }"""
     for options, expected in [((), ["0 5"]), (("-DLANESCOPE_LOG_OFF",), [])]:
         ring, out = LogRing(4), np.zeros(1, np.uint32)
-        built(device, source, *options).run(ring.memory, out=out)
+        (kernel := built(device, source, *options)).run(ring.memory, out=out)
         assert (texts(ring), out[0]) == (expected, len(expected))
+        assert not warnings_of(kernel), kernel.log
+
+
+def test_between_barriers_in_a_function_with_every_kind_of_pointer():
+    source = """
+    void note(lanescope_ring ring, __local int *tile, __constant int *table) {
+        int own = tile[1 - X];
+        LANESCOPE_LOG(ring, "%d %p %p %p", own, tile, table, &own);
+    }
+    __constant int table[1] = {1};
+    KERNEL {
+        __local int tile[2];
+        for (int i = 0; i < 2; i++) {
+            tile[X] = 10 * i + X;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            note(ring, tile, table);
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+    }"""
+    OpenCL(source).run((ring := LogRing(8)).memory, (2,), (2,))
+    assert sorted(ring.array()[["x", "arg0"]].tolist()) == [(0, 1), (0, 11), (1, 0), (1, 10)]
 
 
 SCALARS = {
-    '"%d %u %hd %hu", (char)7, (unsigned char)200, (short)-3, (unsigned short)65535': "7 200 -3 65535",
+    '"%d %u", (char)7, (unsigned char)200': "7 200",
+    '"%hd %hu", (short)-3, (unsigned short)65535': "-3 65535",
     '"%ld %lx", -5000000000L, 0xFFFFFFFFFFFFFFFFUL': "-5000000000 ffffffffffffffff",
     '"%.2f %g\\n", 1.5f, 0.1': "1.50 0.1",
     "\"%c %d %d %lu %%\", 'k', (bool)X, (enum colour)GREEN, sizeof(int)": "k 0 1 4 %",
@@ -185,9 +212,8 @@ def test_every_type_of_argument(device, kind):
     calls = "".join(f"LANESCOPE_LOG(ring, {call});\n" for call in cases)
     file = "d" * 100 + "/types.cl"
     ring = LogRing(32, words=24)
-    built(device, f'enum colour {{ RED, GREEN }};\n#line 1 "{file}"\nKERNEL {{{calls}}}').run(
-        ring.memory
-    )
+    kernel = built(device, f'enum colour {{ RED, GREEN }};\n#line 1 "{file}"\nKERNEL {{{calls}}}')
+    kernel.run(ring.memory)
     assert texts(ring) == list(cases.values())
     assert all(line.isprintable() and line.startswith("types.cl:") for line in ring.lines())
     if kind == "vectors":
@@ -195,9 +221,10 @@ def test_every_type_of_argument(device, kind):
         assert (array["arg0"].dtype, array["arg0"].tolist()) == (np.int32, [[-1, 2, 3]])
         assert (array["arg1"].dtype, array["arg1"].tolist()) == (np.int8, [[-1, 2]])
     else:
-        assert ring.array(3)[["arg0", "arg1"]].tolist() == [(1.5, 0.1)]
-        assert ring.array(5)[["arg0", "arg3"]].tolist() == [(b"ab", 7)]
+        assert ring.array(4)[["arg0", "arg1"]].tolist() == [(1.5, 0.1)]
+        assert ring.array(6)[["arg0", "arg3"]].tolist() == [(b"ab", 7)]
         assert {record.location.file for record in ring.records()} == {file, "..." + file[-80:]}
+    assert not warnings_of(kernel), kernel.log
 
 
 @pytest.mark.parametrize("call", ['"%d", 1.5f', '"%s", 1', '"%d %d", 1'])
@@ -206,7 +233,7 @@ def test_an_opencl_misfit_is_refused_or_shown_as_one(call):
     try:
         kernel = OpenCL(f"KERNEL {{ LANESCOPE_LOG(ring, {call}); }}")
     except cl.Error as error:
-        assert "format specifies" in str(error) or "more '%' conversions" in str(error)
+        assert "format specifies" in str(error) or "more '%' conversions" in str(error), error
         return
     assert "Portable" not in kernel.queue.device.platform.name
     kernel.run((ring := LogRing(4)).memory)

@@ -74,7 +74,8 @@ static inline const char *lanescope_init(void *memory, size_t size, lanescope_op
 {
     size_t needed = lanescope_size(options);
     uint64_t header[8] = {0};
-    if (!needed) return "a ring has at least 1 record, 0 to 255 words in each, and 1 to 65,535 messages";
+    if (!needed)
+        return "a ring has at least 1 record, 0 to 255 words in each, and 1 to 65,535 messages";
     if (!memory || size < needed) return "the memory is too small for this ring";
     memcpy(header, "LSRING\r\n", 8);
     header[1] = 1 | (uint64_t)(4 + options.words) << 32;
@@ -109,7 +110,8 @@ static inline uint64_t lanescope_whole_(const lanescope_reader *reader, const un
 static inline int lanescope_step_(lanescope_reader *reader, lanescope_record *record)
 {
     while (reader->next_ < reader->end_) {
-        const unsigned char *slot = lanescope_slot_(reader, reader->next_ % reader->options.records);
+        const unsigned char *slot =
+            lanescope_slot_(reader, reader->next_ % reader->options.records);
         if (lanescope_whole_(reader, slot) != ++reader->next_) continue;
         uint64_t head = lanescope_load_(slot, 2), yz = lanescope_load_(slot, 3);
         record->work_item[0] = head & 0xFFFFFFFFFFu;
@@ -117,7 +119,9 @@ static inline int lanescope_step_(lanescope_reader *reader, lanescope_record *re
         record->work_item[2] = yz >> 32;
         record->slot_ = slot;
         record->words_ = reader->options.words;
-        return lanescope_describe_(reader, record, head >> 40 & 0xFFFF, (unsigned)(head >> 56)) ? 1 : -1;
+        return lanescope_describe_(reader, record, head >> 40 & 0xFFFF, (unsigned)(head >> 56))
+                   ? 1
+                   : -1;
     }
     return 0;
 }
@@ -127,7 +131,8 @@ static inline const char *lanescope_open(lanescope_reader *reader, const void *m
 {
     const unsigned char *bytes = (const unsigned char *)memory;
     memset(reader, 0, sizeof *reader);
-    if (!memory || size < 8 || memcmp(memory, "LSRING\r\n", 8)) return "this is not a lanescope ring";
+    if (!memory || size < 8 || memcmp(memory, "LSRING\r\n", 8))
+        return "this is not a lanescope ring";
     if (size < LANESCOPE_HEADER_BYTES) return "the ring is cut short";
     uint64_t version = lanescope_load_(bytes, 1) & 0xFFFFFFFFu, written = lanescope_load_(bytes, 5);
     if (version > 1) return "the ring is of a newer version; upgrade lanescope's headers";
@@ -137,8 +142,8 @@ static inline const char *lanescope_open(lanescope_reader *reader, const void *m
     found.options.words = (unsigned)(lanescope_load_(bytes, 1) >> 32) - 4;
     found.options.messages = (unsigned)lanescope_load_(bytes, 7);
     found.options.keeps_first = lanescope_load_(bytes, 3) != 0;
-    if (!version || !lanescope_size(found.options) || lanescope_load_(bytes, 3) > 1 || written >> 63 ||
-        lanescope_load_(bytes, 7) >> 32)
+    if (!version || !lanescope_size(found.options) || lanescope_load_(bytes, 3) > 1 ||
+        written >> 63 || lanescope_load_(bytes, 7) >> 32)
         return "the ring is damaged: its header is impossible";
     if (size < lanescope_size(found.options)) return "the ring is cut short";
 
@@ -167,7 +172,8 @@ static inline int lanescope_next(lanescope_reader *reader, lanescope_record *rec
     return lanescope_step_(reader, record) > 0;
 }
 
-/* A record's text, with control characters escaped. Cuts it and returns its length as snprintf does. */
+/* A record's text, with control characters escaped. Cuts it and returns its length as snprintf
+ * does. */
 static inline size_t lanescope_text(const lanescope_record *record, char *text, size_t size)
 {
     lanescope_sink_ sink = {NULL, text, size, 0, 0};

@@ -54,9 +54,10 @@ typedef LANESCOPE_GLOBAL_ lanescope_word_ *lanescope_ring;
 /* The arguments are named but not evaluated, so that no variable becomes unused. */
 #ifdef LANESCOPE_OPENCL_
 #define LANESCOPE_NAME_(a) , (void)(a)
-#define LANESCOPE_LOG(ring, all...) (0 ? ((void)(ring)LANESCOPE_EACH_(LANESCOPE_NAME_, all)) : (void)0)
+#define LANESCOPE_LOG(ring, all...)                                                                \
+    (0 ? ((void)(ring)LANESCOPE_EACH_(LANESCOPE_NAME_, all)) : (void)0)
 #else
-template <class... A> __host__ __device__ __forceinline__ void lanescope_name_(A...) {}
+template <class... Each_> __host__ __device__ __forceinline__ void lanescope_name_(Each_...) {}
 #define LANESCOPE_LOG(ring, ...) (false ? lanescope_name_(ring, __VA_ARGS__) : (void)0)
 #endif
 

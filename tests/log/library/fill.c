@@ -28,7 +28,8 @@ int main(int argc, char **argv)
     for (int base = 1000; base >= 0; base -= 1000) {
         size_t count = base ? 200 : 100, group = 20;
         lanescope_reset(memory);
-        CHECK(clEnqueueWriteBuffer(queue, ring, CL_TRUE, 0, LANESCOPE_HEADER_BYTES, memory, 0, NULL, NULL));
+        CHECK(clEnqueueWriteBuffer(queue, ring, CL_TRUE, 0, LANESCOPE_HEADER_BYTES, memory, 0, NULL,
+                                   NULL));
         CHECK(clSetKernelArg(kernel, 1, sizeof base, &base));
         CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, &group, 0, NULL, NULL));
         CHECK(clEnqueueReadBuffer(queue, ring, CL_TRUE, 0, size, memory, 0, NULL, NULL));

@@ -7,7 +7,10 @@
 #define LANESCOPE_LANES_(result, type, lane, bits, kind, count)                                    \
     LANESCOPE_ADD_(result, type)                                                                   \
     {                                                                                              \
-        union { type whole; bits lanes[count]; } parts;                                            \
+        union {                                                                                    \
+            type whole;                                                                            \
+            bits lanes[count];                                                                     \
+        } parts;                                                                                   \
         parts.whole = value;                                                                       \
         lanescope_add_type_(shape, LANESCOPE_TYPE_(kind, sizeof(lane), count));                    \
         for (unsigned i = 0; i < count; i++)                                                       \
@@ -58,14 +61,16 @@ LANESCOPE_ADD_(char, const __constant char *)
 #define LANESCOPE_IS_VECTOR_(a) || sizeof(LANESCOPE_CALL_(a)) > 1
 
 #if defined(__clang_major__) && __clang_major__ >= 10 && !defined(__NV_CL_C_VERSION)
-/* Clang checks a printf that never runs. It would refuse `%v4f`, so vectors are left to the host. */
+/* Clang checks a printf that never runs. It would refuse `%v4f`, so the host checks vectors. */
 #define LANESCOPE_REST_(a) , (a)
 #define LANESCOPE_CHECK_(format, all...)                                                           \
-    _Pragma("clang diagnostic push") _Pragma("clang diagnostic error \"-Wformat\"")                \
+    _Pragma("clang diagnostic push")                                                               \
+    _Pragma("clang diagnostic error \"-Wformat\"")                                                 \
     _Pragma("clang diagnostic ignored \"-Wformat-zero-length\"")                                   \
     _Pragma("clang diagnostic ignored \"-Wunevaluated-expression\"")                               \
     if (0)                                                                                         \
-        printf((0 LANESCOPE_EACH_(LANESCOPE_IS_VECTOR_, all)) ? (__constant char *)lanescope_words_[0] \
+        printf((0 LANESCOPE_EACH_(LANESCOPE_IS_VECTOR_, all))                                      \
+                   ? (__constant char *)lanescope_words_[0]                                        \
                    : format LANESCOPE_EACH_(LANESCOPE_REST_, all));                                \
     _Pragma("clang diagnostic pop")
 #else
@@ -74,7 +79,8 @@ LANESCOPE_ADD_(char, const __constant char *)
 
 #define LANESCOPE_LOG_(ring, format, all...)                                                       \
     do {                                                                                           \
-        typedef char lanescope_format_is_too_long_[sizeof(format) > 401 ? -1 : 1] __attribute__((unused)); \
+        typedef char lanescope_format_is_too_long_[sizeof(format) > 401 ? -1 : 1]                  \
+            __attribute__((unused));                                                               \
         lanescope_ring lanescope_to_ = (ring);                                                     \
         lanescope_shape_ lanescope_shape_of_ = {0, 0, 0, 0};                                       \
         ulong lanescope_words_[1 LANESCOPE_EACH_(LANESCOPE_ROOM_, all)];                           \

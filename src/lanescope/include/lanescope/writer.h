@@ -3,8 +3,15 @@
 #define LANESCOPE_SEED_ ((lanescope_word_)0x9E3779B97F4A7C15UL)
 /* An argument's type, in a byte: its kind, the size of a lane, and the number of lanes. */
 #define LANESCOPE_TYPE_(kind, size, lanes)                                                         \
-    ((kind) | ((size) == 8 ? 3 : (size) / 2) << 3 | ((lanes) > 4 ? 3 + (lanes) / 8 : (lanes)-1) << 5)
-enum { LANESCOPE_SIGNED_ = 1, LANESCOPE_UNSIGNED_, LANESCOPE_FLOAT_, LANESCOPE_POINTER_, LANESCOPE_STRING_ };
+    ((kind) | ((size) == 8 ? 3 : (size) / 2) << 3 |                                                \
+     ((lanes) > 4 ? 3 + (lanes) / 8 : (lanes) - 1) << 5)
+enum {
+    LANESCOPE_SIGNED_ = 1,
+    LANESCOPE_UNSIGNED_,
+    LANESCOPE_FLOAT_,
+    LANESCOPE_POINTER_,
+    LANESCOPE_STRING_
+};
 
 typedef struct {
     lanescope_word_ types, more_types;
@@ -34,7 +41,8 @@ LANESCOPE_INLINE_ ulong lanescope_ticket_(volatile __global ulong *count)
 }
 #endif
 #else
-#define LANESCOPE_ID_(axis, letter) ((lanescope_word_)blockIdx.letter * blockDim.letter + threadIdx.letter)
+#define LANESCOPE_ID_(axis, letter)                                                                \
+    ((lanescope_word_)blockIdx.letter * blockDim.letter + threadIdx.letter)
 #define LANESCOPE_CAS_(place, old, value) atomicCAS((unsigned *)(place), old, value)
 LANESCOPE_INLINE_ lanescope_word_ lanescope_ticket_(lanescope_word_ *count)
 {
@@ -89,15 +97,26 @@ LANESCOPE_INLINE_ unsigned lanescope_find_(lanescope_ring ring, lanescope_word_ 
     return size;
 }
 
+/* A writer whose slot has a newer owner could only tear that one's record. */
+LANESCOPE_INLINE_ int lanescope_is_lapped_(lanescope_ring ring, lanescope_word_ ticket,
+                                           lanescope_word_ capacity)
+{
+    unsigned since = *(volatile LANESCOPE_GLOBAL_ unsigned *)(ring + 5) - (unsigned)ticket;
+    return since > capacity && since < 0x80000000u;
+}
+
 /* A record that is longer than a slot keeps its true count of words, so readers see the cut. */
 LANESCOPE_INLINE_ void lanescope_write_(lanescope_ring ring, lanescope_word_ message,
                                         const lanescope_word_ *words, unsigned count)
 {
-    lanescope_word_ width = ring[1] >> 32, capacity = ring[2], keeps_first = ring[3], seal = ring[4];
-    lanescope_word_ head = (LANESCOPE_ID_(0, x) & 0xFFFFFFFFFFUL) | message << 40 | (lanescope_word_)count << 56;
+    lanescope_word_ width = ring[1] >> 32, capacity = ring[2], keeps_first = ring[3],
+                    seal = ring[4];
+    lanescope_word_ head =
+        (LANESCOPE_ID_(0, x) & 0xFFFFFFFFFFUL) | message << 40 | (lanescope_word_)count << 56;
     lanescope_word_ yz = (LANESCOPE_ID_(1, y) & 0xFFFFFFFFUL) | LANESCOPE_ID_(2, z) << 32;
     lanescope_word_ ticket = lanescope_ticket_(ring + 5);
     if (keeps_first && ticket >= capacity) return;
+    if (!keeps_first && lanescope_is_lapped_(ring, ticket, capacity)) return;
     volatile LANESCOPE_GLOBAL_ lanescope_word_ *slot = ring + 8 + ticket % capacity * width;
     slot[1] = ticket + 1;
     slot[2] = head;
@@ -128,22 +147,27 @@ LANESCOPE_INLINE_ void lanescope_write_(lanescope_ring ring, lanescope_word_ mes
     (LANESCOPE_BYTES_(format __FILE__) > 480 ? LANESCOPE_BYTES_(format __FILE__) - 480 : 0)
 #define LANESCOPE_FOR_TEXT_(format)                                                                \
     for (int lanescope_i_ = 0;                                                                     \
-         lanescope_i_ < (int)(LANESCOPE_BYTES_(format __FILE__) - LANESCOPE_CUT_(format)); lanescope_i_++)
+         lanescope_i_ < (int)(LANESCOPE_BYTES_(format __FILE__) - LANESCOPE_CUT_(format));         \
+         lanescope_i_++)
 #define LANESCOPE_LETTER_(format)                                                                  \
     (unsigned char)(format __FILE__)[lanescope_i_ + (lanescope_i_ < (int)LANESCOPE_BYTES_(format)  \
-                                                         ? 0 : (int)LANESCOPE_CUT_(format))]
+                                                         ? 0                                       \
+                                                         : (int)LANESCOPE_CUT_(format))]
 
 /* The key hashes the text and not its address, as several programs may share one ring. */
 #define LANESCOPE_EMIT_(ring, format, shape, values)                                               \
     if (lanescope_is_ring_(ring)) {                                                                \
-        lanescope_word_ lanescope_place_ = __LINE__ | (lanescope_word_)LANESCOPE_BYTES_(format) << 32 | \
+        lanescope_word_ lanescope_place_ = __LINE__ |                                              \
+                                           (lanescope_word_)LANESCOPE_BYTES_(format) << 32 |       \
                                            (lanescope_word_)LANESCOPE_BYTES_(__FILE__) << 48;      \
         lanescope_word_ lanescope_key_ = lanescope_mix_(LANESCOPE_SEED_, lanescope_place_);        \
-        lanescope_key_ = lanescope_mix_(lanescope_mix_(lanescope_key_, shape.types), shape.more_types); \
+        lanescope_key_ =                                                                           \
+            lanescope_mix_(lanescope_mix_(lanescope_key_, shape.types), shape.more_types);         \
         LANESCOPE_FOR_TEXT_(format)                                                                \
             lanescope_key_ = lanescope_mix_(lanescope_key_, LANESCOPE_LETTER_(format));            \
         int lanescope_is_new_ = 0;                                                                 \
-        unsigned lanescope_number_ = lanescope_find_(ring, lanescope_key_ | 0x100000001UL, &lanescope_is_new_); \
+        unsigned lanescope_number_ =                                                               \
+            lanescope_find_(ring, lanescope_key_ | 0x100000001UL, &lanescope_is_new_);             \
         if (lanescope_is_new_) {                                                                   \
             lanescope_ring lanescope_at_ = lanescope_entry_(ring, lanescope_number_);              \
             lanescope_at_[1] = lanescope_place_;                                                   \
