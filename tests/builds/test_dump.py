@@ -79,10 +79,12 @@ def test_the_source_is_there_while_the_compiler_hangs(builds, tmp_path):
     os.mkfifo(tmp_path / "never.h")
     (tmp_path / "hang.cl").write_text('#include "never.h"\n')
     command = [sys.executable, "-m", "lanescope", "dump", "--", builds, "hang.cl", "build:-I."]
-    with subprocess.Popen(command, cwd=tmp_path, process_group=0) as process:
-        # This returns once the compiler has opened the other end.
-        with (tmp_path / "never.h").open("w"):
-            os.killpg(process.pid, signal.SIGKILL)
+    # Opening the pipe returns once the compiler has opened its other end.
+    with (
+        subprocess.Popen(command, cwd=tmp_path, process_group=0) as process,
+        (tmp_path / "never.h").open("w"),
+    ):
+        os.killpg(process.pid, signal.SIGKILL)
     files = dumps(tmp_path)
     assert files["0_program.cl"].read_text() == '#include "never.h"\n'
     assert "options: -I.\nstatus: the compiler was started" in files["0_program.log"].read_text()
@@ -171,9 +173,16 @@ def test_env_dumps_a_program_that_something_else_starts(lanescope, builds, tmp_p
     assert dumps(tmp_path / "it's here", "").keys() == whole_set(0)
     own = dumps(tmp_path / "elsewhere", "own_")
     assert own.keys() == {"0_program.log", "0_scale.isa", "0_scale.log"}
-    assert own["0_scale.isa"].read_text().endswith(" */\n")
+    assert " */\n" in own["0_scale.isa"].read_text()
     assert SOURCE in done.stderr
     assert "not 'ams'; did you mean asm?" in done.stderr
+
+
+def test_a_dump_is_not_taken_for_the_users_file(lanescope, builds):
+    lanescope("dump", "--only", "clc", "--prefix", "a", "--", builds, "scale.cl", "build:")
+    piped = f"cat scale.cl | {builds} /dev/stdin build: launch:scale,4"
+    lanescope("record", "-o", "run", "--", "sh", "-c", piped)
+    assert " scale.cl " in lanescope("launches", "run").stdout
 
 
 def test_a_missing_tool_is_named_and_the_binary_kept(lanescope, builds, tmp_path):

@@ -21,7 +21,7 @@ from tests.builds.support import (
 pytestmark = pytest.mark.gpu
 
 VERBOSE = "build:-cl-nv-verbose"
-LIMITED = f"-I{KERNELS} -cl-nv-maxrregcount=64"
+INCLUDE = f"-I{KERNELS}"
 
 
 @pytest.fixture(autouse=True)
@@ -69,18 +69,37 @@ def test_a_program_that_asks_for_no_report_sees_none(lanescope, builds):
 @pytest.mark.parametrize("target", ["program", "file", "capture"])
 def test_opencl_agrees_with_the_drivers_log(lanescope, resources, builds, target):
     source = KERNELS / "pressure.cl"
-    expected = reported(plainly(builds, source, f"{VERBOSE} {LIMITED}"))
+    expected = reported(plainly(builds, source, f"{VERBOSE} {INCLUDE}"))
     assert expected.keys() == PRESSURE
     assert expected["spilling"][1] > 0
     launches = [f"launch:{name},{1024 if name == 'spilling' else 64}" for name in PRESSURE]
-    words = ["--", builds, source, f"build:{LIMITED}", *launches]
+    words = ["--", builds, source, f"build:{INCLUDE}", *launches]
     if target == "capture":
         lanescope("record", "-o", "run", *words)
-    words = {"program": words, "file": [source, "--options", LIMITED], "capture": ["run"]}[target]
+    words = {"program": words, "file": [source, "--options", INCLUDE], "capture": ["run"]}[target]
     rows = resources(*words)
     assert figures(rows) == expected
     assert all("NVIDIA CUDA driver" in row["origin"] and row["occupancy"] for row in rows)
     assert resources(*words) == rows
+
+
+def test_the_driver_is_asked_again_where_it_cuts_its_report(resources, builds, tmp_path):
+    def kernels(counts):
+        source = (KERNELS / "pressure.cl").read_text()
+        source += "".join(f"HOLDING(more{count}, {count}, )\n" for count in counts)
+        (tmp_path / "many.cl").write_text(source)
+        return [builds, tmp_path / "many.cl"]
+
+    options = f"{INCLUDE} -cl-nv-maxrregcount=48"
+    cut = reported(plainly(*kernels(range(10, 18)), f"{VERBOSE} {options}"))
+    rows = resources("--", *kernels(range(10, 18)), f"build:{options}")
+    assert len(cut) < len(rows) == len(PRESSURE) + 8
+    assert all("NVIDIA CUDA driver" in row["origin"] for row in rows)
+    assert figures(rows)["hold56"][0] == 48
+    # The driver reports the last kernels first, so without the added ones it reaches others.
+    for known in (cut, reported(plainly(*kernels([]), f"{VERBOSE} {options}"))):
+        whole = dict(list(known.items())[:-1])
+        assert whole.items() <= figures(rows).items()
 
 
 def test_the_largest_group_is_the_largest_that_launches(resources, builds):
@@ -120,13 +139,15 @@ def test_cuda_agrees_with_cuobjdump_and_the_occupancy_call(lanescope, resources,
         assert figures(found) == figures(rows)
 
 
-def test_a_cuda_program_dumps_its_source_ptx_and_sass(lanescope, tmp_path):
-    nvcc("-arch=native", "-lineinfo", KERNELS / "pressure.cu", "-o", tmp_path / "app")
+@pytest.mark.parametrize("architecture", ["-arch=native", "-arch=sm_75"])
+def test_a_cuda_program_dumps_its_source_ptx_and_sass(lanescope, tmp_path, architecture):
+    nvcc(architecture, "-lineinfo", KERNELS / "pressure.cu", "-o", tmp_path / "app")
     lanescope("dump", "--", "./app")
     files = dumps(tmp_path)
     for name in PRESSURE:
-        assert files[f"0_{name}.cu"].read_bytes() == (KERNELS / "pressure.cu").read_bytes()
-        assert re.findall(r"\.entry (\w+)", files[f"0_{name}.ptx"].read_text()) == [name]
+        assert files[f"0_{name}.cu"].read_bytes() == (KERNELS / "pressure.h").read_bytes()
+        if "native" not in architecture:  # With that, nvcc keeps no PTX.
+            assert re.findall(r"\.entry (\w+)", files[f"0_{name}.ptx"].read_text()) == [name]
         assert re.match(r"// nvdisasm.*EXIT", files[f"0_{name}.isa"].read_text(), re.DOTALL)
 
 

@@ -33,16 +33,17 @@ __kernel void tile(__global int *values, __local int *more)
 
 
 @needs(NVCC, NVDISASM, CUOBJDUMP)
-@pytest.mark.parametrize(("target", "reserved"), [("sm_75", 0), ("sm_90", 1024)])
-def test_a_cubin_alone_gives_the_figures_of_ptxas_and_cuobjdump(tmp_path, target, reserved):
+@pytest.mark.parametrize(("target", "is_linked"), [("sm_75", False), ("sm_90", True)])
+def test_a_cubin_alone_gives_the_figures_of_ptxas_and_cuobjdump(tmp_path, target, is_linked):
     cubin = tmp_path / "pressure.cubin"
-    log = nvcc("-cubin", f"-arch={target}", "-Xptxas", "-v", KERNELS / "pressure.cu", "-o", cubin)
+    linking = ["-rdc=true", "-dlink"] * is_linked
+    log = nvcc("-cubin", *linking, f"-arch={target}", "-Xptxas", "-v", KERNELS / "pressure.cu", "-o", cubin)
     code = NvidiaCode.of_image(cubin.read_bytes(), [], target)
     rows = [vars(code.usage(symbol)) | {"symbol": symbol} for symbol in code.symbols]
     assert figures(rows) == reported(log)
     assert figures(rows).keys() == PRESSURE
     assert figures(rows)["spilling"][1] > 0
-    assert_agrees_with_cuobjdump(rows, cubin, reserved)
+    assert_agrees_with_cuobjdump(rows, cubin, reserved=1024 * (target == "sm_90"))
 
 
 @needs(NVCC, NVDISASM)

@@ -39,6 +39,8 @@ class Build:
     given: Mapping[str, bytes] = field(default_factory=dict)
     """By extension, what the compiler is given in place of source."""
     notes: list[str] = field(default_factory=list)
+    own_sources: dict[str, tuple[bytes | None, str]] = field(default_factory=dict)
+    """For each kernel that came compiled: the file that it was written in, and a note on that."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     """Saved copies of the files that its line tables name."""
     moved: Mapping[str, str] = field(default_factory=dict)

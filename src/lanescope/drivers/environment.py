@@ -40,10 +40,10 @@ def worker_environment() -> dict[str, str]:
     environment.pop("OCL_ICD_FILENAMES", None)
     environment.pop("LANESCOPE_DUMP", None)  # lanescope's own builds are not the user's.
     environment["OCL_ICD_VENDORS"] = _vendors_folder(drivers)
-    return environment | own_compile_cache(environment)
+    return environment | _own_compile_cache(environment)
 
 
-def own_compile_cache(environment: Mapping[str, str]) -> dict[str, str]:
+def _own_compile_cache(environment: Mapping[str, str]) -> dict[str, str]:
     """Keeps NVIDIA's driver out of the user's cache, from which our builds would evict theirs."""
     if not (discovery.nvidia_driver(environment) or cuda_driver(environment)):
         return {}

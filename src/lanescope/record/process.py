@@ -10,7 +10,6 @@ from pathlib import Path
 
 from lanescope.drivers import program_environment
 from lanescope.drivers.cuda import cuda_driver, find_cupti
-from lanescope.drivers.environment import own_compile_cache
 from lanescope.errors import LanescopeError
 
 SHIM = Path(__file__).with_name("liblanescope_opencl.so")
@@ -37,7 +36,10 @@ def shim_environment(base: Mapping[str, str] | None, channel: str | None) -> dic
         if not shim.exists():
             raise LanescopeError(f"{shim} is missing: install lanescope again, with a C compiler")
     environment = program_environment(base) | _CACHES_OFF
-    environment |= own_compile_cache(environment)
+    # NVIDIA's driver gives -cl-nv-verbose a blank log if its cache has the PTX, which no change
+    # to the options prevents.
+    if environment.get("LANESCOPE_KEEP_CUDA_CACHE", "0") in ("", "0"):
+        environment["CUDA_CACHE_DISABLE"] = "1"
     if channel:
         environment[_CHANNEL] = channel
     for name in _CACHES_ON:

@@ -4,6 +4,7 @@ The working folder may be a home folder, or `/`, so the search is bounded, neare
 """
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -20,6 +21,7 @@ _HOST_SUFFIXES = (
 )
 _SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages"}
 _SYSTEM_FOLDERS = {"/proc", "/sys", "/dev", "/run", "/usr", "/bin", "/usr/bin", "/usr/local/bin"}
+_DUMP = re.compile(r"(.*\d_[A-Za-z0-9-]+_[\w-]+)\.(?:cl|cu|.*\.h)")
 _MOST_ENTRIES = 20_000
 _LARGEST_FILE = 4 << 20
 _MOST_KERNEL_BYTES = 32 << 20
@@ -61,11 +63,10 @@ class FileSearch:
             if folder not in self._folders or self._folders[folder][0] != changed:
                 with os.scandir(folder) as listing:
                     entries = sorted(islice(listing, _MOST_ENTRIES), key=lambda entry: entry.name)
-                if {layout.HEADER, "pyvenv.cfg"} & {entry.name for entry in entries}:
+                names = {entry.name for entry in entries}
+                if {layout.HEADER, "pyvenv.cfg"} & names:
                     entries = []
-                files = [
-                    e.path for e in entries if e.name.endswith(_KERNEL_SUFFIXES + _HOST_SUFFIXES)
-                ]
+                files = [entry.path for entry in entries if _may_hold_source(entry.name, names)]
                 folders = [entry.path for entry in entries if _is_worth_entering(entry)]
                 self._folders[folder] = changed, files, folders, len(entries)
         except OSError:
@@ -87,6 +88,13 @@ class FileSearch:
             room -= status.st_size
             if self._files[path][1].data:
                 yield self._files[path][1]
+
+
+def _may_hold_source(name: str, neighbours: set[str]) -> bool:
+    """A dump holds all of a build's text, and would be taken for its home."""
+    dump = _DUMP.fullmatch(name)
+    is_dump = dump is not None and f"{dump[1]}.log" in neighbours
+    return name.endswith(_KERNEL_SUFFIXES + _HOST_SUFFIXES) and not is_dump
 
 
 def _is_worth_entering(entry: os.DirEntry[str]) -> bool:

@@ -21,6 +21,7 @@ _RECORD = struct.Struct("<BBH")
 _SIZED = 4
 _MAX_THREADS, _REQUIRED_THREADS, _STACK, _REGISTERS = 0x05, 0x10, 0x12, 0x2F
 _FRAME, _TOOLKIT, _BARRIERS, _ANNOTATIONS = 0x11, 0x37, 0x4C, 0x55
+_SPILL_OR_REFILL = 1
 _UNBOUNDED = 0xFFFFFFFF
 _IS_ENTRY = 0x10
 _SYMBOL = struct.Struct("<IBBHQQ")
@@ -47,6 +48,7 @@ class Cubin:
             for index, (name, _, other, section, _, _) in enumerate(symbols)
             if other & _IS_ENTRY and section
         }
+        self._is_linked = file["e_type"] == "ET_EXEC"
         flags = file["e_flags"]
         self.architecture: int = (
             flags >> 8 if file["e_ident"]["EI_ABIVERSION"] >= 8 else flags
@@ -62,6 +64,10 @@ class Cubin:
         return f"CUDA {found[1].decode()}'s cubin" if found else "the cubin"
 
     @property
+    def has_lines(self) -> bool:
+        return ".debug_line" in self._sections
+
+    @property
     def is_for_debugging(self) -> bool:
         return ".nv_debug_info_reg_sass" in self._sections
 
@@ -70,12 +76,8 @@ class Cubin:
         index, own = self.indices[symbol], self._own(symbol)
         stack = self._common.get((_STACK, index), self._common.get((_FRAME, index)))
         shared = self._size(f".nv.shared.{symbol}")
-        # From sm_90 on, the section starts with what the system keeps for each block.
-        if (
-            shared
-            and self.architecture >= 90
-            and any("shared.reserved" in n for n in self._sections)
-        ):
+        # From sm_90 on, linking puts first what the system keeps for each block.
+        if self._is_linked and self.architecture >= 90 and shared >= _RESERVED_SHARED:
             shared -= _RESERVED_SHARED
         flags = self._sections[f".text.{symbol}"]["sh_flags"]
         required = prod(own.get(_REQUIRED_THREADS, [0])) or None
@@ -91,14 +93,15 @@ class Cubin:
             reasons={"private_bytes": "recursion or an indirect call leaves the stack unbounded"},
         )
 
-    def marks_spills(self, symbol: str) -> bool | None:
-        """Whether some of its instructions are marked as spills. None if none could be."""
-        own = self._own(symbol)
+    def spill_addresses(self, symbol: str) -> set[int] | None:
+        """Of the instructions that spill and refill. None if this cubin would not say."""
+        records = self._records(f".nv.info.{symbol}")
+        marks = [word for kind, words in records if kind == _ANNOTATIONS for word in words]
+        if marks:
+            return set(marks[1::2]) if set(marks[::2]) == {_SPILL_OR_REFILL} else None
         toolkit, architecture = _FIRST_TO_MARK_SPILLS
-        if _ANNOTATIONS in own:
-            return True
-        is_recent = own.get(_TOOLKIT, [0])[0] >= toolkit and self.architecture >= architecture
-        return False if is_recent else None
+        is_recent = self._own(symbol).get(_TOOLKIT, [0])[0] >= toolkit
+        return set() if is_recent and self.architecture >= architecture else None
 
     def _own(self, symbol: str) -> dict[int, list[int]]:
         return dict(self._records(f".nv.info.{symbol}"))

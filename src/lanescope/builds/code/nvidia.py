@@ -6,6 +6,7 @@ its cubin, or else ptxas, run here on the PTX. The ISA comes from the cubin, or 
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -55,10 +56,9 @@ class NvidiaCode(Code):
         """What a device would run of a fatbin, a cubin or PTX that was linked from `inputs`."""
         architecture = int(re.sub(r"\D", "", target))
         texts = [text for each in inputs or [image] for text in images.ptx_in(each, architecture)]
-        cubin = images.cubin_in(image, architecture)
-        if cubin and not architecture // 10 * 10 <= Cubin(cubin).architecture <= architecture:
-            cubin = b""
-        code = cls(target, texts, cubin)
+        code = cls(target, texts, images.cubin_in(image, architecture))
+        if code._given and not architecture // 10 * 10 <= code._given.architecture <= architecture:
+            code = cls(target, texts)
         code._image = image, inputs
         return code
 
@@ -79,7 +79,7 @@ class NvidiaCode(Code):
         elif symbol is None and self.texts:
             yield "ptx", b"\n".join(self.texts)
         elif symbol is not None:
-            raise ToolError("there is no PTX for this kernel: nvcc keeps it with -arch=sm_XX")
+            raise ToolError("some kernels have no PTX: nvcc keeps it with -arch=sm_90 or the like")
 
     def binary(self, symbol: str | None) -> bytes:
         try:
@@ -88,18 +88,26 @@ class NvidiaCode(Code):
             return b""
 
     def listing(self, symbol: str, *, lines: bool = False) -> Listing:
-        cubin = self._cubin(symbol)
-        is_large = len(cubin.indices) > MOST_KERNELS
-        key = cubin, ("-fun", str(cubin.indices[symbol])) if is_large else ()
-        if key not in self._listed:
-            self._listed[key] = sass.disassemble(cubin.data, key[1])
-        maker, functions = self._listed[key]
-        if lines and key not in self._with_live:
-            sass.add_live_registers(functions, cubin.data, key[1])
-            self._with_live.add(key)
-        if symbol not in functions:
-            raise ToolError(f"nvdisasm finds no {symbol} in the cubin")
+        maker, functions = self._functions(symbol, lines)
         return Listing(f"{maker}, {self._history(symbol)}", with_callees(functions, symbol))
+
+    def source_name(self, symbol: str) -> str | None:
+        """The file in which the kernel starts, if it was built with lines."""
+        if symbol in self._homes:
+            return ptx.first_file(self._homes[symbol], symbol)
+        if self._given and self._given.has_lines:
+            with suppress(ToolError):
+                places = (each.place for each in self.listing(symbol).instructions)
+                return next((place[0] for place in places if place), None)
+        return None
+
+    def unreported(self, symbol: str) -> bytes | None:
+        """The kernel's PTX, if its compiler's report lacks it."""
+        is_lacking = symbol in self._homes and symbol not in self._usages
+        return ptx.only_kernel(self._homes[symbol], symbol) if is_lacking else None
+
+    def adopt_reports(self, other: "NvidiaCode") -> None:
+        self._usages = {**other._usages, **self._usages}
 
     def usage(self, symbol: str) -> Usage:
         try:
@@ -150,6 +158,20 @@ class NvidiaCode(Code):
     def _given(self) -> Cubin | None:
         return Cubin(self._binary) if self._binary else None
 
+    def _functions(self, symbol: str, live: bool = False) -> tuple[str, dict[str, list[Entry]]]:
+        cubin = self._cubin(symbol)
+        is_large = len(cubin.indices) > MOST_KERNELS
+        key = cubin, ("-fun", str(cubin.indices[symbol])) if is_large else ()
+        if key not in self._listed:
+            self._listed[key] = sass.disassemble(cubin.data, key[1])
+        maker, functions = self._listed[key]
+        if live and key not in self._with_live:
+            sass.add_live_registers(functions, cubin.data, key[1])
+            self._with_live.add(key)
+        if symbol not in functions:
+            raise ToolError(f"nvdisasm finds no {symbol} in the cubin")
+        return maker, functions
+
     def _cubin(self, symbol: str) -> Cubin:
         cubin = self._given or self._assemble(symbol)[0]
         if symbol not in cubin.indices:
@@ -192,7 +214,7 @@ class NvidiaCode(Code):
             made = self._assemble(symbol)[1]
             report = ptx.read_report(made.log, made.maker).get(symbol)
         if report is None:
-            return self._with_marked_spills(symbol, usage, cubin.marks_spills(symbol))
+            return self._with_marked_spills(symbol, usage, cubin.spill_addresses(symbol))
         return replace(
             usage,
             origin=report.origin,
@@ -202,17 +224,17 @@ class NvidiaCode(Code):
             callee_spill_bytes=None if cubin.is_for_debugging else report.callee_spill_bytes,
         )
 
-    def _with_marked_spills(self, symbol: str, usage: Usage, is_marked: bool | None) -> Usage:
+    def _with_marked_spills(self, symbol: str, usage: Usage, marked: set[int] | None) -> Usage:
         why = "this cubin does not say how much of the stack is for spills; try the .cu file"
-        if is_marked:
+        if marked:
             try:
-                stores, loads, callees = sass.spills(self.listing(symbol).entries)
+                stores, loads, callees = sass.spills(self._functions(symbol)[1][symbol], marked)
             except ToolError as error:
                 why = str(error)
             else:
-                return replace(
-                    usage, spill_bytes=stores, spill_load_bytes=loads, callee_spill_bytes=callees
-                )
-        elif is_marked is False or usage.private_bytes == 0:
+                if stores or callees:
+                    usage = replace(usage, spill_load_bytes=loads, callee_spill_bytes=callees)
+                    return replace(usage, spill_bytes=stores)
+        if marked == set() or usage.private_bytes == 0:
             return replace(usage, spill_bytes=0, spill_load_bytes=0)
         return replace(usage, reasons={**usage.reasons, "spill_bytes": why})

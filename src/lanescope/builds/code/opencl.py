@@ -25,7 +25,7 @@ def code_of(report: Built, log: str, binary: bytes, options: str) -> Code:
             return NvidiaCode(
                 f"sm_{report.architecture}",
                 [text],
-                reported=ptx.read_report(log, origin),
+                reported=ptx.read_report(ptx.whole_part(log), origin),
                 required={k.name: k.required_group for k in report.kernels if k.required_group},
                 assembler_options=ptx.assembler_options(options),
             )

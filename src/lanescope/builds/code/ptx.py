@@ -3,28 +3,32 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 
 from lanescope.builds.code.base import Usage
 from lanescope.builds.tools import PTXAS, scratch
 from lanescope.cuda.ptx import Module
 from lanescope.errors import UnsupportedError
+from lanescope.record.cuda.images import source_names
 
 _ENTRY = re.compile(rb"^[ \t]*(?:\.(?:visible|weak)\s+)*\.entry\s+([\w$%]+)[^;{]*\{", re.MULTILINE)
 _BRACE = re.compile(rb'//[^\n]*|"[^"\n]*"|[{}]')
 _TARGET = re.compile(rb"^\s*\.target\s+(?:sm|compute)_(\d+[a-z]?)", re.MULTILINE)
 _BOUND = re.compile(rb"\.(?:maxntid|reqntid)\s+([\d, \t]+)")
+_PLACE = re.compile(rb"\.loc\s+(\d+)")
 _COMPILING = re.compile(r"Compiling entry function '([^']+)'")
 _PROPERTIES = re.compile(
     r"Function properties for (\S+)\n.*?(\d+) bytes stack frame, (\d+) bytes spill stores, "
     r"(\d+) bytes spill loads"
 )
 _USED = re.compile(r"Used (\d+) registers(.*)")
+_LONGEST_IN_DRIVER = 4095
 _DRIVER_OPTION = re.compile(r"-cl-nv-(maxrregcount|opt-level)[= ]+(\d+)")
 
 
 def kernels_in(ptx: bytes) -> list[str]:
-    return [name.decode() for name in _ENTRY.findall(ptx)]
+    return list(_headings(ptx))
 
 
 def target_of(ptx: bytes) -> str | None:
@@ -34,11 +38,24 @@ def target_of(ptx: bytes) -> str | None:
 
 
 def group_bound(ptx: bytes, symbol: str) -> int | None:
-    heading = next((each[0] for each in _ENTRY.finditer(ptx) if each[1] == symbol.encode()), b"")
-    bound = _BOUND.search(heading)
+    heading = _headings(ptx).get(symbol)
+    bound = _BOUND.search(heading[0]) if heading else None
     return prod(map(int, re.findall(rb"\d+", bound[1]))) if bound else None
 
 
+def first_file(ptx: bytes, symbol: str) -> str | None:
+    start = _headings(ptx)[symbol].end()
+    place = _PLACE.search(ptx, start, _end_of_block(ptx, start))
+    named = place and re.search(rb"\.file\s+%s\s.*" % place[1], ptx)
+    return next(iter(source_names(named[0])), None) if named else None
+
+
+@lru_cache(maxsize=4)
+def _headings(ptx: bytes) -> dict[str, re.Match[bytes]]:
+    return {each[1].decode(): each for each in _ENTRY.finditer(ptx)}
+
+
+@lru_cache(maxsize=4)
 def constant_bytes(ptx: bytes) -> int | None:
     try:
         variables = Module(ptx.decode("latin-1")).variables.values()
@@ -72,6 +89,13 @@ def _end_of_block(ptx: bytes, start: int) -> int:
     return len(ptx)
 
 
+def driver_options(opencl_options: str) -> str:
+    """Those that still matter once there is PTX."""
+    return " ".join(
+        re.findall(r"-cl-(?:nv-(?:maxrregcount|opt-level)[= ]+\d+|[\w-]+(?=\s|$))", opencl_options)
+    )
+
+
 def assembler_options(opencl_options: str) -> list[str]:
     """What NVIDIA's driver passes on to its own ptxas (cl_nv_compiler_options)."""
     given = dict(_DRIVER_OPTION.findall(opencl_options))
@@ -95,6 +119,12 @@ def assemble(ptx: bytes, target: str, options: Sequence[str] = ()) -> Assembled:
         (folder / "code.ptx").write_bytes(ptx)
         output = PTXAS.run(words, folder)
         return Assembled((folder / "code.cubin").read_bytes(), output.log, output.maker)
+
+
+def whole_part(log: str) -> str:
+    """NVIDIA's OpenCL cuts ptxas's words short, so the last kernel's may lack some figures."""
+    is_cut = len(log) - log.find("ptxas") >= _LONGEST_IN_DRIVER
+    return log.rpartition("Compiling entry function")[0] if is_cut else log
 
 
 def read_report(log: str, origin: str) -> dict[str, Usage]:

@@ -97,6 +97,10 @@ class Dumper(Observer):
         files = self._sources(outcome.build) if symbol and not self._settings.append else {}
         fields: list[log.Field] = []
         notes: list[str] = []
+        if symbol in outcome.build.own_sources and "clc" in kinds:
+            text, note = outcome.build.own_sources[symbol]
+            files |= {outcome.build.language: text} if text else {}
+            notes.append(note)
         if code and "llvm" in kinds:
             with self._noting(notes):
                 for extension, data in code.intermediate(symbol):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from lanescope.builds.dump.settings import DEFAULT_PREFIX, STDERR, Settings, split_prefix
-from lanescope.builds.follow import inspection_environment
+from lanescope.record.process import shim_environment
 
 # The program may be in another Python environment than lanescope.
 _PYTHONS_OWN = ("PYTHONHOME", "PYTHONPATH", "PYTHONSTARTUP", "LD_PRELOAD")
@@ -15,7 +15,7 @@ _PYTHONS_OWN = ("PYTHONHOME", "PYTHONPATH", "PYTHONSTARTUP", "LD_PRELOAD")
 
 def shell_lines(settings: Settings, base: Mapping[str, str]) -> Iterator[str]:
     """For a POSIX shell. Paths are made absolute, since the program may start anywhere."""
-    wanted = inspection_environment(base, None)
+    wanted = shim_environment(base, None)
     wanted["LANESCOPE_DUMP"] = settings.selector
     wanted["LANESCOPE_DUMP_HELPER"] = _helper_command(base)
     wanted.pop("LANESCOPE_DUMP_APPEND", None)
@@ -26,7 +26,7 @@ def shell_lines(settings: Settings, base: Mapping[str, str]) -> Iterator[str]:
         path = Path(settings.append).absolute()
         wanted["LANESCOPE_DUMP_APPEND"] = STDERR if settings.append == STDERR else str(path)
     # What is already set is given again, since the lines may be saved for another shell.
-    ours = inspection_environment({}, None)
+    ours = shim_environment({}, None)
     for name, value in sorted(wanted.items()):
         if base.get(name) != value or name in ours or name.startswith("LANESCOPE_DUMP"):
             yield f"export {name}={shlex.quote(value)}"

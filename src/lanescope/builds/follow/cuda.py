@@ -4,6 +4,7 @@ NVRTC's compilations and the driver's of PTX are builds when they happen. Code t
 becomes one at its first launch, since a framework loads gigabytes that it never runs.
 """
 
+import mmap
 import os
 import shlex
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from lanescope.builds.code import ptx
 from lanescope.builds.code.cubin import Cubin
 from lanescope.builds.code.nvidia import MOST_KERNELS, NvidiaCode
 from lanescope.builds.follow.sources import SourceFinder
-from lanescope.builds.model import BUILT, Build, Observer, Outcome, Shape, Source
+from lanescope.builds.model import BUILT, Build, Observer, Outcome, Shape
 from lanescope.drivers.cuda import NO_EXTRA, has_extra
 from lanescope.errors import UnsupportedError
 from lanescope.record.cuda import images, messages, nvrtc, requests
@@ -24,7 +25,7 @@ from lanescope.record.link import Link
 
 _ARCHITECTURE_OPTIONS = ("-arch", "--gpu-architecture")
 _NVRTC_ERRORS = {5: "NVRTC_ERROR_INVALID_OPTION", 6: "NVRTC_ERROR_COMPILATION"}
-_NO_SOURCE = "there is no source: with -lineinfo, nvcc would name its file in the PTX"
+_TELLING = 4096
 _FROM_DISK = "the source is {} as it is now; nvcc compiled it earlier"
 
 
@@ -48,7 +49,7 @@ class CudaBuilds:
             case messages.Compilation():
                 return self._begin_compiling(link, nvrtc.Source(report, parts))
             case messages.Compiled() if report.build >= 0:
-                self._end_compiling(report, *map(bytes, parts))
+                self._end_compiling(link, report, *map(bytes, parts))
             case messages.Loading() if report.architecture and ptx.target_of(bytes(parts[0])):
                 self._load(link, bytes(parts[0]), [], report.device, report.architecture)
             case messages.Linking(state, False):
@@ -69,7 +70,12 @@ class CudaBuilds:
         return len(self._compiling) - 1
 
     def _end_compiling(
-        self, report: messages.Compiled, log: bytes, text: bytes = b"", cubin: bytes = b""
+        self,
+        link: Link,
+        report: messages.Compiled,
+        log: bytes,
+        text: bytes = b"",
+        cubin: bytes = b"",
     ) -> None:
         build, text = self._compiling[report.build], text.partition(b"\0")[0]
         error = _NVRTC_ERRORS.get(report.status, f"NVRTC error {report.status}")
@@ -84,7 +90,7 @@ class CudaBuilds:
         if target:
             outcome.code = NvidiaCode(f"sm_{target}", [text] if text else [], cubin)
             self._makers |= {image_key(image): outcome for image in (text, cubin) if image}
-        self._end(outcome, outcome.code.symbols if outcome.code else [])
+        self._end(link, outcome, outcome.code.symbols if outcome.code else [])
 
     def _launch(self, link: Link, report: messages.Proposal, symbol: str) -> None:
         number = link, report.image, report.device
@@ -97,7 +103,7 @@ class CudaBuilds:
             )
         outcome = self._by_number[number]
         if (outcome, symbol) not in self._told:
-            self._end(outcome, [symbol])
+            self._end(link, outcome, [symbol])
         size = prod(report.block) or None
         shape = Shape(report.index, report.device, size, report.dynamic_shared, report.usage)
         self.observer.launch(outcome, symbol, shape)
@@ -117,31 +123,40 @@ class CudaBuilds:
         if maker:
             build = maker.build
         else:
-            build = _precompiled(code, device, link.place("cwd") or Path.cwd())
+            build = Build("cu", [], None, [device])
             self.observer.begin(build)
         compiler = "ahead of time" if code.has_cubin else "the CUDA driver, from PTX"
         outcome = self._by_content[key, device] = Outcome(build, device, compiler, code=code)
-        if 0 < len(code.symbols) <= MOST_KERNELS:
-            self._end(outcome, code.symbols)
+        if 0 < len(code.symbols) <= MOST_KERNELS and not _is_a_librarys(link, image):
+            self._end(link, outcome, code.symbols)
         return outcome
 
-    def _end(self, outcome: Outcome, symbols: list[str]) -> None:
+    def _end(self, link: Link, outcome: Outcome, symbols: list[str]) -> None:
+        for symbol in () if outcome.build.sources else symbols:
+            _find_source(outcome, symbol, link.place("cwd") or Path.cwd())
         self._told |= {(outcome, symbol) for symbol in symbols}
         self.observer.end(outcome, symbols)
 
 
-def _precompiled(code: NvidiaCode, device: str, directory: Path) -> Build:
-    build = Build("cu", [], None, [device])
-    for text in code.texts:
-        names = images.source_names(text)
-        name = next((name for name in names if name.endswith(".cu")), None)
-        if name and (data := read_source(directory / name)) is not None:
-            build.sources.append(Source(data, "", directory, name=name))
-            build.notes.append(_FROM_DISK.format(name))
-        elif name:
-            build.notes.append(f"there is no source: {name} is not on this machine")
-    build.notes = build.notes or [_NO_SOURCE]
-    return build
+def _find_source(outcome: Outcome, symbol: str, directory: Path) -> None:
+    assert isinstance(outcome.code, NvidiaCode)
+    name = outcome.code.source_name(symbol)
+    if name and (text := read_source(directory / name)) is not None:
+        outcome.build.own_sources[symbol] = text, _FROM_DISK.format(name)
+    else:
+        why = f"{name} is not on this machine" if name else "-lineinfo would name its file"
+        outcome.build.own_sources[symbol] = None, f"there is no source: {why}"
+
+
+def _is_a_librarys(link: Link, image: bytes) -> bool:
+    """Whether this is a fatbin that the program's executable does not hold."""
+    if not images.architectures_in(image):
+        return False
+    try:
+        with Path(f"/proc/{link.pid}/exe").open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ).find(image[:_TELLING]) < 0
+    except OSError:
+        return True
 
 
 def _architecture_in(words: list[str]) -> str | None:

@@ -12,11 +12,6 @@ from lanescope.record.process import check_program, shim_environment
 from lanescope.record.server import Server
 
 
-def inspection_environment(base: Mapping[str, str], channel: str | None) -> dict[str, str]:
-    # Every build is made to miss NVIDIA's cache, so filling it would be a waste.
-    return shim_environment(base, channel) | {"CUDA_CACHE_DISABLE": "1"}
-
-
 def run_inspected(
     command: Sequence[str],
     inspector: Inspector,
@@ -31,7 +26,7 @@ def run_inspected(
     check_program(command[0], cwd or Path.cwd(), env)
     server = Server(inspector.serve, inspector.fail)
     try:
-        environment = inspection_environment(env, server.name)
+        environment = shim_environment(env, server.name)
         try:
             # MPI launchers and shells pass descriptors down.
             code = subprocess.call(

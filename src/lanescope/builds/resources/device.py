@@ -1,11 +1,14 @@
 """Have one of this machine's devices build a file or a recorded program."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+from lanescope.builds.code import ptx
+from lanescope.builds.code.nvidia import NvidiaCode
 from lanescope.builds.follow import Inspector, run_inspected
 from lanescope.builds.resources.collector import Collector, Kernel
-from lanescope.builds.resources.host import Answer, CaptureJob, FileJob
+from lanescope.builds.resources.host import Answer, Job, PtxJob
 from lanescope.builds.tools import scratch
 from lanescope.capture import layout
 from lanescope.drivers import worker_environment
@@ -14,7 +17,7 @@ from lanescope.errors import DeviceError
 _LAST_WORDS = 600
 
 
-def build_on_device(job: FileJob | CaptureJob, lines: bool) -> tuple[list[Kernel], Answer]:
+def build_on_device(job: Job, lines: bool) -> tuple[list[Kernel], Answer]:
     collector = Collector()
     with scratch() as folder, (folder / "output").open("w+b") as output:
         (folder / "job").write_bytes(layout.encode(job))
@@ -31,6 +34,25 @@ def build_on_device(job: FileJob | CaptureJob, lines: bool) -> tuple[list[Kernel
     if collector.problems and not answer.kernels:
         raise DeviceError(next(iter(collector.problems)))
     return collector.kernels, answer
+
+
+def complete_reports(kernels: list[Kernel]) -> None:
+    """NVIDIA's OpenCL cuts its report after about 12 kernels. It is asked for the rest singly."""
+    asked: dict[tuple[str, str], list[tuple[NvidiaCode, bytes]]] = {}
+    for kernel in kernels:
+        code, build = kernel.code, kernel.outcome.build
+        is_drivers = build.language == "cl" and kernel.outcome.compiler.startswith("NVIDIA")
+        if is_drivers and isinstance(code, NvidiaCode) and (text := code.unreported(kernel.symbol)):
+            options = " ".join([*(each.options for each in build.sources), build.options or ""])
+            key = kernel.outcome.device, ptx.driver_options(options)
+            asked.setdefault(key, []).append((code, text))
+    for (device, options), wanted in asked.items():
+        # Failing this, the figures are ptxas's, and say so.
+        with suppress(DeviceError):
+            job = PtxJob([text for _, text in wanted], options, device)
+            for built in build_on_device(job, lines=False)[0]:
+                if isinstance(built.code, NvidiaCode):
+                    wanted[built.build][0].adopt_reports(built.code)
 
 
 def _keep_includes(kernels: list[Kernel], folder: Path) -> None:

@@ -29,6 +29,15 @@ class CaptureJob(msgspec.Struct, tag=True):
     device: str | None
 
 
+class PtxJob(msgspec.Struct, tag=True):
+    texts: list[bytes]
+    options: str
+    device: str
+
+
+Job = FileJob | CaptureJob | PtxJob
+
+
 class Answer(msgspec.Struct):
     error: str | None = None
     device: str = ""
@@ -50,6 +59,20 @@ def _build_file(job: FileJob, scratch: Path) -> Answer:
         build(device, Recipe(((text, f"{job.options} -I{scratch / 'beside'}"),)))
     except BuildError as error:
         raise BuildError(f"{path.name} does not compile on {device.name}:\n{error}") from None
+    return Answer()
+
+
+def _build_ptx(job: PtxJob) -> Answer:
+    from pyopencl._cl import _Program
+
+    from lanescope.opencl.runtime import choose_device
+    from lanescope.opencl.runtime.device import driver_errors
+
+    device = choose_device(job.device, model.Device("", "", "", ""))
+    with driver_errors(f"build PTX on {device.name}"):
+        for text in job.texts:
+            program = _Program(device.context, [device.handle], [text + b"\0"])
+            program._build(job.options.encode(), [device.handle])
     return Answer()
 
 
@@ -99,10 +122,12 @@ def _load_recorded(capture: Capture, launch: model.Launch, wanted: str | None) -
 
 
 def main(scratch: Path) -> None:
-    job = msgspec.convert(json.loads((scratch / "job").read_bytes()), FileJob | CaptureJob)
+    job = msgspec.convert(json.loads((scratch / "job").read_bytes()), Job)
     try:
         if isinstance(job, FileJob):
             answer = _build_file(job, scratch)
+        elif isinstance(job, PtxJob):
+            answer = _build_ptx(job)
         else:
             answer = _build_recorded(job, scratch)
     except (LanescopeError, OSError) as error:

@@ -36,7 +36,10 @@ def source_lines(kernel: Kernel) -> tuple[str, list[SourceLine]]:
     listing = kernel.code.listing(kernel.symbol, lines=True)
     files = _Files(kernel.outcome.build)
     lines: dict[tuple[str, int] | None, SourceLine] = {}
-    for instruction in listing.instructions:
+    instructions = listing.instructions
+    while instructions and instructions[-1].text.rstrip(" ;") == "NOP":  # NVIDIA's padding.
+        instructions.pop()
+    for instruction in instructions:
         place = instruction.place and files.locate(*instruction.place)
         if place not in lines:
             text = files.texts[place[0]].get(place[1]) if place else None

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from lanescope.builds.resources import targets, views
 from lanescope.builds.resources.captured import of_capture
 from lanescope.builds.resources.collector import Kernel
+from lanescope.builds.resources.device import complete_reports
 from lanescope.builds.resources.limits import judge
 from lanescope.builds.resources.lines import SourceLine, source_lines
 from lanescope.builds.resources.offline import checked_target
@@ -53,6 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     kernels = _selected(_kernels(arguments), arguments.kernel)
+    complete_reports(kernels)
     # Standard output belongs to the program.
     out = sys.stdout if arguments.path else sys.stderr
     rows = [row for kernel in kernels for row in rows_of(kernel, arguments.group_size)]

@@ -1,44 +1,38 @@
-/* Add options to a build, and hide them and their effects from the program.
- *
- * NVIDIA's driver says nothing for -cl-nv-verbose when its compile cache has the program. A macro
- * that was never defined before makes it compile.
- */
+/* Add options to an inspected build, and hide them and their effects from the program. */
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "compiler.h"
 
-#define VERBOSE "-cl-nv-verbose"
+#define VERBOSE " -cl-nv-verbose"
 
 char *extend_options(const struct api *api, const struct devices *devices, const char *options,
                      bool is_link, struct program *program)
 {
-    options = options ?: "";
-    const bool asks = strstr(options, VERBOSE), wants_lines = control->inspects & INSPECT_LINES;
-    if (!asks && !control->inspects)
+    if (!control->inspects)
         return NULL;
-    char macro[80] = "", *extended;
+    options = options ?: "";
     const char *lines = "";
     if (is_of_platform(api, devices, "NVIDIA")) {
-        struct timespec now;
-        clock_gettime(CLOCK_REALTIME, &now);
-        snprintf(macro, sizeof macro, " -DLANESCOPE_BUILD_%d_%lld_%ld", getpid(),
-                 (long long)now.tv_sec, now.tv_nsec);
-        program->hides_report = !asks;
+        program->hides_report = !strstr(options, &VERBOSE[1]);
         lines = " -nv-line-info";
     } else if (is_of_platform(api, devices, "Portable")) {
         lines = " -g";
     }
-    if (asprintf(&extended, "%s%s%s%s", options, is_link ? "" : macro,
-                 program->hides_report ? " " VERBOSE : "", wants_lines && !is_link ? lines : "") < 0)
+    if (is_link || !(control->inspects & INSPECT_LINES))
+        lines = "";
+    const char *verbose = program->hides_report ? VERBOSE : "";
+    char *extended;
+    if ((!*verbose && !*lines) || asprintf(&extended, "%s%s%s", options, verbose, lines) < 0)
         return NULL;
-    program->added_length = strlen(extended) - strlen(options);
-    if (program->added_length)
-        return extended;
-    free(extended);
-    return NULL;
+    program->added_length = strlen(verbose) + strlen(lines);
+    return extended;
+}
+
+/* The driver cuts a long report short, even within a word. */
+static bool starts_like(const char *line, const char *start)
+{
+    return !strncmp(line, start, strnlen(line, strlen(start)));
 }
 
 static void remove_report(char *log)
@@ -48,7 +42,7 @@ static void remove_report(char *log)
         end = strchrnul(line, '\n');
         end += *end != '\0';
         size_t length = (size_t)(end - line);
-        if (strncmp(line, "ptxas info", 10) && !memmem(line, length, " bytes stack frame, ", 20))
+        if (!starts_like(line, "ptxas info") && !starts_like(line, "ptxas   "))
             kept = (char *)memmove(kept, line, length) + length;
     }
     *kept = '\0';
