@@ -12,6 +12,7 @@ from lanescope.expressions import Assignment, Expression
 from lanescope.symbols.messages import Message
 from lanescope.symbols.table import Symbols
 from lanescope.trace.events import Events
+from lanescope.trace.faults import Fault, FaultKind
 from lanescope.trace.geometry import Triple
 from lanescope.trace.layout import Layout
 
@@ -110,6 +111,13 @@ class Logged(Result):
     crowds: list[Crowd]
     cut_short: int
     """How many more were stopped before it was clear that they would not end."""
+
+
+@dataclass(kw_only=True)
+class Checked(Result):
+    faults: list[Fault]
+    gaps: list[str] = field(default_factory=list)
+    """What could not be checked, and why: a sentence for each."""
 
 
 R = TypeVar("R", bound=Result, covariant=True)
@@ -212,6 +220,18 @@ class Log(Probe[Logged]):
     def messages(self, symbols: Symbols) -> list[Message]:
         """By the numbers that records have."""
         return [*symbols.prints, *(point.message for point in self.points)]
+
+
+@dataclass(frozen=True)
+class Check(Probe[Checked]):
+    """Faults of these kinds, in every work-item. A bad access is left out, so the run survives.
+
+    It may take several executions. A loop that uses up the step budget gives `spent`.
+    """
+
+    kinds: frozenset[FaultKind]
+    same_values: bool = False
+    """Whether to look for races between writes of one value too."""
 
 
 Probed = Find | Sample | Trace | Log
