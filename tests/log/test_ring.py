@@ -65,7 +65,7 @@ class Race:
         return tickets
 
 
-@pytest.fixture(params=[3, 1 << 15], autouse=True)
+@pytest.fixture(params=[3, 1 << 14], autouse=True)
 def _chunk(request, monkeypatch):
     monkeypatch.setattr(layout, "_CHUNK", request.param)
 
@@ -80,6 +80,7 @@ def test_finish_gives_exactly_the_whole_records():
             records, losses = race.ring.finish(count)
             assert race.tickets_of(records) == expected, seed
             assert losses == Losses(written - len(race.due), len(race.due) - len(expected)), seed
+        assert [t for part in race.ring.scan() for t in race.tickets_of(part)] == expected, seed
         torn += losses.torn
     assert torn
 

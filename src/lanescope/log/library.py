@@ -95,9 +95,9 @@ class LogRing:
     def array(self, where: str | int | None = None) -> NDArray[np.void]:
         """The records of one message, with fields `x`, `y`, `z`, and `arg0`, `arg1` and so on.
 
-        `where` is a line, `FILE:LINE` or a format. Nothing may write to `memory` meanwhile.
+        `where` is a line, `FILE:LINE` or a format.
         """
-        return typed_array(decode_ring(self.memory, _NAME), where)
+        return typed_array(self.memory, _NAME, where)
 
     def _snapshot(self) -> StoredLog:
         return decode_ring(self.memory.copy(), _NAME)

@@ -52,16 +52,24 @@ def whole_ring(memory: NDArray[np.uint8], name: str) -> NDArray[np.uint8]:
 
 def decode_ring(memory: NDArray[np.uint8], name: str) -> StoredLog:
     """The records may be a view of the memory."""
+    view, messages = open_ring(memory, name)
+    records, losses = view.finish()
+    check_shapes(records.shapes, messages, name)
+    return StoredLog(records, messages, losses, bool(view.header["keeps_first"]))
+
+
+def open_ring(memory: NDArray[np.uint8], name: str) -> tuple[Ring, list[Message]]:
     memory = whole_ring(memory, name)
     view = Ring(memory)
-    records, losses = view.finish()
-    messages = read_table(memory[-int(view.header["messages"]) * ENTRY.itemsize :])
-    for number, words in records.shapes:
+    return view, read_table(memory[-int(view.header["messages"]) * ENTRY.itemsize :])
+
+
+def check_shapes(shapes: set[tuple[int, int]], messages: Sequence[Message], name: str) -> None:
+    for number, words in shapes:
         if number >= len(messages) or (
             messages[number].location is not NOWHERE and messages[number].words != words
         ):
             raise LanescopeError(f"{name} is damaged: a record does not match its message")
-    return StoredLog(records, messages, losses, bool(view.header["keeps_first"]))
 
 
 def _claimed_size(start: bytes, name: str) -> int:

@@ -5,12 +5,8 @@ first word is a seal, a hash of its others, so one that is half-written or mixed
 it in whatever order its words arrived. docs/log-format.md has the layout.
 """
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,9 +37,7 @@ X_BITS, MESSAGE_BITS, COUNT_SHIFT = 40, 16, 56
 MOST_WORDS = 255
 MULTIPLIER = 0x9E3779B97F4A7C15
 
-_CHUNK = 1 << 15  # So many records stay in the processor's cache.
-_MOST_THREADS = 4  # More of them only queue for Python's lock.
-_T = TypeVar("_T")
+_CHUNK = 1 << 14  # So many records stay in the processor's cache.
 
 Words = NDArray[np.uint64]
 
@@ -55,16 +49,6 @@ def head(message: int, words: int) -> int:
 
 def size_of(capacity: int, argument_words: int) -> int:
     return HEADER.itemsize + 8 * capacity * (FIRST_ARGUMENT + argument_words)
-
-
-def in_chunks(count: int, work: Callable[[slice], _T]) -> list[_T]:
-    """Work through so many rows, with threads if there are many."""
-    parts = [slice(start, min(start + _CHUNK, count)) for start in range(0, count, _CHUNK)]
-    threads = min(len(parts) // 4, len(os.sched_getaffinity(0)), _MOST_THREADS)
-    if threads < 2:
-        return list(map(work, parts))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, parts))
 
 
 @dataclass(frozen=True)
@@ -89,15 +73,11 @@ class Records:
     def arguments(self) -> Words:
         return self.rows[:, FIRST_ARGUMENT:]
 
-    @cached_property
+    @property
     def shapes(self) -> set[tuple[int, int]]:
         """Each pair of a message's number and a count of words that some record has."""
-
-        def distinct(part: slice) -> list[int]:
-            heads = self.rows[part, HEAD] >> np.uint64(X_BITS)
-            return [int(heads[0])] if heads.min() == heads.max() else np.unique(heads).tolist()
-
-        found = set().union(*in_chunks(len(self), distinct))
+        heads = self.rows[:, HEAD] >> np.uint64(X_BITS)
+        found = np.unique(heads[:1] if (heads == heads[:1]).all() else heads).tolist()
         return {(each % 2**MESSAGE_BITS, each >> MESSAGE_BITS) for each in found}
 
     def by_work_item(self) -> "Records":
@@ -166,30 +146,37 @@ class Ring:
             rows = rows.take(np.roll(places, -np.count_nonzero(is_kept[:oldest])), axis=0)
         return Records(rows), Losses(written - count, count - len(rows))
 
+    def scan(self) -> Iterator[Records]:
+        """The whole records that the header counts, oldest first, in small copies.
+
+        Memory is read once, and each copy is still in the cache when its user gets it.
+        """
+        written = int(self.header["written"])
+        count = min(written, self.capacity)
+        ticket = 0 if self.header["keeps_first"] else written - count
+        end, salt = ticket + count, int(self.header["salt"])
+        while ticket < end:
+            start = ticket % self.capacity
+            rows = self._slots[start : start + min(_CHUNK, end - ticket)].copy(order="F")
+            due = np.arange(ticket + 1, ticket + 1 + len(rows), dtype=np.uint64)
+            is_kept = (seals(rows, salt) == rows[:, SEAL]) & (rows[:, TICKET] == due)
+            yield Records(rows if is_kept.all() else rows[is_kept])
+            ticket += len(rows)
+
     def _are_due(self, found: Words, first: int) -> NDArray[np.bool_]:
         """Which slots hold the one ticket, of those from `first` on, that belongs in them."""
-        verdicts = np.empty(len(found), bool)
-        oldest = first % self.capacity
-
-        def check(part: slice) -> None:
-            due = np.arange(part.start, part.stop, dtype=np.uint64)
-            due[: max(oldest - part.start, 0)] += np.uint64(self.capacity)
-            due += np.uint64(first - oldest + 1)
-            verdicts[part] = found[part] == due
-
-        in_chunks(len(found), check)
+        due = np.arange(len(found), dtype=np.uint64) + np.uint64(first + 1)
+        verdicts: NDArray[np.bool_] = found == np.roll(due, first % self.capacity)
         return verdicts
 
     def _whole_tickets(self, rows: Words) -> Words:
         """Each row's TICKET word, or 0 where its seal fails."""
         salt, found = int(self.header["salt"]), np.zeros(len(rows), np.uint64)
-
-        def check(part: slice) -> None:
-            chunk = rows[part]
+        for start in range(0, len(rows), _CHUNK):
+            chunk = rows[start : start + _CHUNK]
             if chunk[0, TICKET] or chunk[:, TICKET].any():
-                np.multiply(chunk[:, TICKET], seals(chunk, salt) == chunk[:, SEAL], out=found[part])
-
-        in_chunks(len(rows), check)
+                is_whole = seals(chunk, salt) == chunk[:, SEAL]
+                found[start : start + _CHUNK] = chunk[:, TICKET] * is_whole
         return found
 
 
