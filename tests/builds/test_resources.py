@@ -37,7 +37,9 @@ __kernel void tile(__global int *values, __local int *more)
 def test_a_cubin_alone_gives_the_figures_of_ptxas_and_cuobjdump(tmp_path, target, is_linked):
     cubin = tmp_path / "pressure.cubin"
     linking = ["-rdc=true", "-dlink"] * is_linked
-    log = nvcc("-cubin", *linking, f"-arch={target}", "-Xptxas", "-v", KERNELS / "pressure.cu", "-o", cubin)
+    log = nvcc(
+        "-cubin", *linking, f"-arch={target}", "-Xptxas", "-v", KERNELS / "pressure.cu", "-o", cubin
+    )
     code = NvidiaCode.of_image(cubin.read_bytes(), [], target)
     rows = [vars(code.usage(symbol)) | {"symbol": symbol} for symbol in code.symbols]
     assert figures(rows) == reported(log)

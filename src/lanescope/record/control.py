@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from lanescope.capture.selection import Selection
 
 WATCH_BEFORE, WATCH_AFTER, WATCH_FAILURE = 1, 2, 4
-INSPECT_BUILDS, INSPECT_BINARIES, INSPECT_LINES = 1, 2, 4
+INSPECT_BUILDS, INSPECT_POCL_CODE, INSPECT_LINES = 1, 2, 4
 
 _GLOB_ROOM = 1024
 _NO_END = 2**64 - 1

@@ -1,5 +1,6 @@
 """What a compiler made for one device. Tools run only when their answer is asked for."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -100,4 +101,12 @@ def bitcode_files(bitcode: bytes) -> Iterator[tuple[str, bytes]]:
 
 @lru_cache(maxsize=1)
 def _as_text(bitcode: bytes) -> bytes:
-    return LLVM_DIS.read(bitcode, "-o", "-").data
+    try:
+        return LLVM_DIS.read(bitcode, "-o", "-").data
+    except ToolError as error:
+        if producer := re.search(r"Producer: 'LLVM ?(\d+)", str(error)):
+            raise ToolError(
+                f"llvm-dis is too old for this driver's bitcode: "
+                f"install a later one, as with `apt install llvm-{producer[1]}`"
+            ) from None
+        raise

@@ -6,10 +6,14 @@ from lanescope.builds.code.nvidia import NvidiaCode
 from lanescope.record.messages import Built, KernelInfo
 
 _NO_REGISTERS = "a CPU gives a work-item no registers of its own"
-_POCL_REASONS = {
-    "registers": _NO_REGISTERS,
-    "spill_bytes": _NO_REGISTERS,
-    "private_bytes": "PoCL gives the same figure for every kernel",
+# By platform, the figures that are missing or not to be believed.
+_QUIRKS = {
+    "Portable Computing Language": {
+        "registers": _NO_REGISTERS,
+        "spill_bytes": _NO_REGISTERS,
+        "private_bytes": "PoCL's figure is not the kernel's",
+    },
+    "Clover": dict.fromkeys(("private_bytes", "local_bytes"), "Clover may give 0 for any kernel"),
 }
 
 
@@ -29,8 +33,8 @@ def code_of(report: Built, log: str, binary: bytes, options: str) -> Code:
                 required={k.name: k.required_group for k in report.kernels if k.required_group},
                 assembler_options=ptx.assembler_options(options),
             )
-    is_pocl = report.platform.startswith("Portable")
-    usages = {kernel.name: _usage(kernel, origin, is_pocl) for kernel in report.kernels}
+    quirks = _QUIRKS.get(report.platform.strip(), {})
+    usages = {kernel.name: _usage(kernel, origin, quirks) for kernel in report.kernels}
     if binary.startswith(pocl.MAGIC):
         return pocl.PoclCode(binary, usages)
     if amd.is_code_object(binary):
@@ -38,12 +42,12 @@ def code_of(report: Built, log: str, binary: bytes, options: str) -> Code:
     return Code(binary, usages)
 
 
-def _usage(kernel: KernelInfo, origin: str, is_pocl: bool) -> Usage:
+def _usage(kernel: KernelInfo, origin: str, quirks: dict[str, str]) -> Usage:
     return Usage(
         origin=origin,
-        private_bytes=None if is_pocl else kernel.private_bytes,
-        local_bytes=kernel.local_bytes,
+        private_bytes=None if "private_bytes" in quirks else kernel.private_bytes,
+        local_bytes=None if "local_bytes" in quirks else kernel.local_bytes,
         largest_group=kernel.required_group or kernel.largest_group,
         required_group=kernel.required_group or None,
-        reasons=_POCL_REASONS if is_pocl else {},
+        reasons=quirks,
     )

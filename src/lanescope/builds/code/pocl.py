@@ -16,8 +16,8 @@ from lanescope.builds.tools import OBJDUMP, ToolError
 MAGIC = b"poclbin\0"
 GENERIC = "0-0-0"
 
-_HASH = re.compile(rb"[\w/]+")
-_HASH_OFFSET = 32
+_HASH = re.compile(rb"([A-P]{2}/[A-P]{37}|_UNCACHED_\w+)\0")
+_LONGEST_HEADER = 128
 # The records between the files differ from release to release, and the files' form does not.
 _FILE = re.compile(rb"([\x01-\xff][\0\x01]\0\0)(/program\.bc|/[^/\0]+/[\w-]+/[^/\0]+?\.so)", re.S)
 _LENGTH = struct.Struct("<I")
@@ -53,8 +53,8 @@ class PoclCode(Code):
     def __init__(self, binary: bytes, usages: Mapping[str, Usage]) -> None:
         super().__init__(binary, usages)
         self._files = dict(_files_in(binary))
-        found = _HASH.match(binary, _HASH_OFFSET)
-        self.cache_name = found[0].decode() if found else None
+        found = _HASH.search(binary, 0, _LONGEST_HEADER)
+        self.cache_name = found[1].decode() if found else None
         """The program's folder in PoCL's cache."""
 
     def intermediate(self, symbol: str | None) -> Iterator[tuple[str, bytes]]:

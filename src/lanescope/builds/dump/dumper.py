@@ -39,7 +39,7 @@ class Dumper(Observer):
 
     def inspector(self) -> Inspector:
         kinds = self._settings.kinds
-        return Inspector(self, binaries=kinds != {"clc"}, variants="asm" in kinds)
+        return Inspector(self, pocl_code=kinds != {"clc"}, variants="asm" in kinds)
 
     def problem(self, text: str) -> None:
         if text not in self._problems:

@@ -11,13 +11,13 @@ from lanescope.builds.follow.variants import Variants
 from lanescope.builds.model import Observer
 from lanescope.capture import Selection
 from lanescope.errors import LanescopeError
-from lanescope.record.control import INSPECT_BINARIES, INSPECT_LINES, Control
+from lanescope.record.control import INSPECT_LINES, INSPECT_POCL_CODE, Control
 from lanescope.record.cuda import messages as cuda
 from lanescope.record.link import Link, Report
 
 
 class Inspector:
-    """binaries: the drivers are asked for their code, which makes some compile more.
+    """pocl_code: PoCL too is asked for its binaries, which makes it compile every kernel.
     lines: builds get line tables, and their text is traced to the user's files.
     variants: the code that PoCL compiles for each launch is looked for.
     """
@@ -27,7 +27,7 @@ class Inspector:
         observer: Observer,
         selection: Selection = Selection(),  # noqa: B008
         *,
-        binaries: bool = True,
+        pocl_code: bool = False,
         lines: bool = False,
         variants: bool = False,
         source_dirs: Sequence[Path] = (),
@@ -36,7 +36,7 @@ class Inspector:
         self._observer = observer
         # The kernel's glob is left to the observer, which knows CUDA's names.
         self._control = Control(Selection(launches=selection.launches))
-        self._control.inspect(INSPECT_BINARIES * binaries | INSPECT_LINES * lines)
+        self._control.inspect(INSPECT_POCL_CODE * (pocl_code or lines) | INSPECT_LINES * lines)
         self._lock = threading.RLock()
         finder = SourceFinder(source_dirs, is_searching=lines)
         self._variants = Variants(observer, self._lock)

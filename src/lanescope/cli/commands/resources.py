@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import signal
 import sys
 from collections.abc import Iterable
 from math import prod
@@ -93,8 +94,11 @@ def _kernels(arguments: argparse.Namespace) -> list[Kernel]:
     if arguments.options:
         raise LanescopeError("build options go with a .cl or .cu file; a program has its own")
     if path is None:
+        usual = signal.getsignal(signal.SIGINT)
         leave_interrupts_to_program()
-        return targets.of_program(arguments.program, request)
+        kernels = targets.of_program(arguments.program, request)
+        signal.signal(signal.SIGINT, usual)
+        return kernels
     if path.is_file() and path.suffix != ".sim":
         raise LanescopeError(f"{path} is no .cl, .cu or .sim file; a program goes after --")
     with open_target(path) as capture:

@@ -12,7 +12,7 @@
 
 enum { WATCH_BEFORE = 1, WATCH_AFTER = 2, WATCH_FAILURE = 4 };
 /* Under `dump` and `resources`, the shims tell what each build made, and nothing is recorded. */
-enum { INSPECT_BUILDS = 1, INSPECT_BINARIES = 2, INSPECT_LINES = 4 };
+enum { INSPECT_BUILDS = 1, INSPECT_POCL_CODE = 2, INSPECT_LINES = 4 };
 
 /* Shared by lanescope and all the program's processes, so that a launch that is not selected
  * needs no message. record/control.py has the same layout. */

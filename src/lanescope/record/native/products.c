@@ -136,7 +136,9 @@ void report_products(const struct api *api, cl_program program, const struct dev
                      int64_t build, cl_int status)
 {
     struct binaries binaries = {0};
-    if (status == CL_SUCCESS && control->inspects & INSPECT_BINARIES)
+    /* To answer, PoCL compiles every kernel. */
+    if (status == CL_SUCCESS &&
+        (control->inspects & INSPECT_POCL_CODE || !is_of_platform(api, devices, "Portable")))
         fetch_binaries(api, program, &binaries);
     for (size_t i = 0; i < devices->count; i++) {
         cl_device_id device = devices->items[i];
