@@ -1,6 +1,7 @@
 """Fixtures for all tests. PYOPENCL_CTX, a part of a platform's name, chooses the device."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -16,6 +17,9 @@ from tests import hosts
 if os.environ.setdefault("PYOPENCL_CTX", "Portable") != "Portable":
     # PyOpenCL's own loader ignores OCL_ICD_FILENAMES, by which many machines name their GPU.
     os.environ["OCL_ICD_VENDORS"] = worker_environment()["OCL_ICD_VENDORS"]
+
+# A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @cache
