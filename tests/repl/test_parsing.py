@@ -44,7 +44,7 @@ def test_abbreviations(line, name, argument):
         ("reverse", "ambiguous"),
         ("info", "needs one of"),
         ("info lcoals", "did you mean locals"),
-        ("catch throw", "`catch` takes api"),
+        ("catch throw", "`catch` takes api, fault"),
         ("42", "try `help`"),
     ],
 )

@@ -176,6 +176,10 @@ class Debugger:
         live_recording(self._target).catch_calls([pattern])  # This refuses a name that none has.
         return self._table.add("catchpoint", pattern)
 
+    def catch_faults(self, kinds: str = "all", where: str | None = None) -> Breakpoint:
+        """Stop at each bug that `check` finds in a launch, before its breakpoints."""
+        return self._navigator.faults.add(kinds, where)
+
     def delete(self, number: int | None = None) -> None:
         """One breakpoint, watchpoint or catchpoint, or else all."""
         for each in list(self._table.all) if number is None else [number]:

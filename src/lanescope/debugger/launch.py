@@ -14,6 +14,7 @@ from lanescope.trace.layout import Layout, Region
 from lanescope.trace.memory import GroupMemory, LaneMemory
 from lanescope.trace.probes import (
     Backend,
+    Check,
     Find,
     Log,
     Logged,
@@ -25,6 +26,8 @@ from lanescope.trace.probes import (
     Setup,
 )
 from lanescope.trace.timeline import Timeline
+
+_DOING = {Find: "searching", Sample: "sampling", Check: "checking"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +75,14 @@ class DebuggedLaunch:
         return {region.storage: region for region in self.layout.regions}
 
     def run(self, probe: Probe[R], setup: Setup) -> R:
-        doing = {Find: "searching", Sample: "sampling"}.get(type(probe), "tracing")
+        doing = _DOING.get(type(probe), "tracing")
         try:
             self._listener.progress(f"{doing} {self} on {self.layout.device}")
             result = self._survive(probe, setup)
         finally:
             self._listener.progress(None)
-        if not setup.patches and result.spent is None and result.fault is None:
+        is_changed = setup.patches or isinstance(probe, Check)
+        if not is_changed and result.spent is None and result.fault is None:
             self._unchecked = result.outputs
             self._compare()
         return result
@@ -108,6 +112,8 @@ class DebuggedLaunch:
         self._groups, self._items = {}, {}
 
     def _survive(self, probe: Probe[R], setup: Setup) -> R:
+        if isinstance(probe, Check):  # It is its own guard.
+            return self._backend.run(probe, setup)
         if not self._is_guarded:
             try:
                 return self._backend.run(probe, setup)

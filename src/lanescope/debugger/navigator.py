@@ -6,6 +6,8 @@ from typing import Any
 
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.catalog import Catalog
+from lanescope.debugger.fault_stops import FaultStops
+from lanescope.debugger.faults import moment_of
 from lanescope.debugger.hangs import Trouble
 from lanescope.debugger.hits import Hit, HitSearch
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
@@ -33,6 +35,8 @@ class Navigator:
         self._catalog = catalog
         self._table = table
         self._logs = logs
+        self.faults = FaultStops(table)
+        self._is_among_faults = False
         self.launch: DebuggedLaunch | None = None
         self.moment: Moment | None = None
         self.stop: Stop | None = None
@@ -70,6 +74,8 @@ class Navigator:
             stop = None if self._is_searched or self.launch is None else self._enter_launch()
             return stop or self.next_launch()
         item, start = self.focused.item, self.focused.position
+        if self._is_among_faults and not reverse:
+            return self._next_fault(item.launch) or self._search_launch() or self.next_launch()
         if not reverse:
             self._logs.log(item.launch)
         edge = item.timeline.start if reverse else item.timeline.end
@@ -122,7 +128,8 @@ class Navigator:
 
     def _is_wanted(self, index: int, kernel: str, program: int) -> bool:
         specs = [self._table.specs[each.number] for each in self._table.placed()]
-        is_sure = self._is_starting or self._logs.is_wanted(program, kernel) or self._failed(index)
+        is_sure = self._is_starting or self.faults.are_wanted or self._failed(index)
+        is_sure = is_sure or self._logs.is_wanted(program, kernel)
         return self._catalog.may_stop(program, kernel, None if is_sure else specs)
 
     def _failed(self, index: int) -> bool:
@@ -144,20 +151,43 @@ class Navigator:
 
     def _enter_launch(self) -> Stop | None:
         """If this is cancelled, or a condition is at fault, `resume` comes back to it."""
-        launch, self._is_searched = self.launch, False
+        launch, self._is_searched, self._is_among_faults = self.launch, False, False
         assert launch is not None
         try:
             self._logs.log(launch)
+            self.faults.search(launch)
             if self._is_starting:
+                self._is_among_faults = self.faults.are_wanted
                 item = launch.work_item(launch.layout.geometry.offset)
                 self._is_starting = False
                 self._hits(launch)  # Pending breakpoints learn their places.
                 return self.arrive(item, item.timeline.start, Reason.STEP)
-            stop = self._next_item(None, reverse=False)
+            return self._next_fault(launch) or self._search_launch()
         except (ReplayCrashError, DeviceError):
             self._is_searched = True
             self._catalog.has_gaps = True
             raise
+
+    def _next_fault(self, launch: DebuggedLaunch) -> Stop | None:
+        """A launch's faults come before its breakpoints."""
+        found = self.faults.next()
+        self._is_among_faults = found is not None
+        if found is None:
+            return None
+        self._count_hit(found.catchpoint)
+        item, moment = launch.work_item(found.fault.work_item), moment_of(found.fault, launch)
+        message, position = found.message, moment.position if moment else item.timeline.end
+        if moment is None:
+            place = launch.layout.symbols.sites[found.fault.site].location
+            message += f"\n  That is at {place}, but the trace is another run, and ends here."
+        return self.arrive(
+            item, position, Reason.FAULT, breakpoint=found.catchpoint, message=message
+        )
+
+    def _search_launch(self) -> Stop | None:
+        launch = self.launch
+        assert launch is not None
+        stop = self._next_item(None, reverse=False)
         search = self._hits(launch)
         if trouble := self._logs.trouble:
             if stop is None:

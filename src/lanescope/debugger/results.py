@@ -31,7 +31,7 @@ class Breakpoint:
 
     number: int
     kind: str
-    """`breakpoint`, `dprintf`, `watchpoint` or `catchpoint`."""
+    """`breakpoint`, `dprintf`, `watchpoint`, `catchpoint` or `fault catchpoint`."""
     what: str
     """The place, the watched expression or the calls, as the user gave it."""
     condition: str | None = None
@@ -52,6 +52,8 @@ class Reason(StrEnum):
     """At the work-item's first statement; there is nothing before it."""
     END = "end"
     """The work-item has finished, or its trace cannot go on. `message` then says why."""
+    FAULT = "fault"
+    """Just before the statement that has a fault, which `message` describes."""
     CALL = "call"
     """The program is paused in an OpenCL or CUDA call. No work-item has the focus."""
     EXIT = "exit"

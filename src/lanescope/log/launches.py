@@ -1,7 +1,6 @@
 """Log each launch of a program or a capture, and report those that hang or crash."""
 
 import shlex
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -9,18 +8,14 @@ from typing import Any, Self
 from lanescope.capture import Selection
 from lanescope.debugger import Debugger, Reason, Stop
 from lanescope.debugger.engine import logs_of
+from lanescope.debugger.listeners import Notices, say
 from lanescope.debugger.logger import LogSettings
 from lanescope.log.output import Output, summary_of
 from lanescope.log.stored import StoredLog
-from lanescope.text import printable
 from lanescope.trace.entries import LogRecord, decode
 from lanescope.trace.ring import Losses
 
 _FINDINGS, _COULD_NOT = 1, 2
-
-
-def say(text: str) -> None:
-    print(f"lanescope: {printable(text)}", file=sys.stderr, flush=True)
 
 
 def show_stored(stored: StoredLog, by_work_item: bool, output: Output) -> None:
@@ -29,14 +24,6 @@ def show_stored(stored: StoredLog, by_work_item: bool, output: Output) -> None:
     output.write(decode(records, stored.messages, None), dimensions)
     output.add_losses(stored.losses)
     say(summary_of(len(records), stored.losses, stored.keeps_first))
-
-
-class _Notices:
-    def notice(self, text: str) -> None:
-        say(text)
-
-    def progress(self, text: str | None) -> None:
-        pass
 
 
 class _Sink:
@@ -74,7 +61,7 @@ class LogJob:
     ) -> None:
         self._target = target
         self._device = device
-        common: dict[str, Any] = {"device": device, "listener": _Notices()}
+        common: dict[str, Any] = {"device": device, "listener": Notices()}
         common |= {"kernel": selection.kernel, "launches": selection.launches}
         self._debugger = (
             Debugger.for_program(target, source_dirs=source_dirs, **common)

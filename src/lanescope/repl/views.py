@@ -55,7 +55,7 @@ _BOUNDARIES: dict[Reason | None, str] = {
     Reason.START: "This is the work-item's first statement.",
     Reason.END: "The work-item has finished.",
 }
-_ANNOUNCED = (Reason.WATCH, Reason.FINISH)
+_ANNOUNCED = (Reason.WATCH, Reason.FINISH, Reason.FAULT)
 
 
 def _focus(stop: Stop) -> tuple[object, ...]:

@@ -14,6 +14,7 @@ SUMMARIES = {
     "env": "print the variables that make any program dump its builds",
     "resources": "show each kernel's registers, spills, memory and occupancy",
     "include-dir": "print where the log library's headers are",
+    "check": "find faults: bounds, races, barriers, unset values, NaNs and more",
     "log": "a cyclic log from every work-item, which survives hangs and crashes",
     "nvcc": "nvcc, with every variable kept",
 }

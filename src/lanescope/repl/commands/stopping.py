@@ -91,6 +91,17 @@ def catch_api(session: Session, text: str) -> None:
     session.screen.line(f"{title(point)}: {point.what}")
 
 
+@group.add("catch fault", "[KIND,…] [at FILE:LINE]")
+def catch_fault(session: Session, text: str) -> None:
+    """Stop just before each fault that `lanescope check` would report.
+
+    The kinds are those of `--checks`, as in `catch fault memory,race`. `continue` goes to the next.
+    """
+    kinds, _, where = f" {text}".partition(" at ")
+    point = session.debugger.catch_faults(kinds.strip() or "all", arguments.unquoted(where) or None)
+    session.screen.line(f"{title(point)}: {point.what}")
+
+
 @group.add("condition", "N [CONDITION]", takes=Takes.EXPRESSION)
 def condition(session: Session, text: str) -> None:
     """Change a breakpoint's condition, or remove it."""

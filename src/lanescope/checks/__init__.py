@@ -1,0 +1,1 @@
+"""Find the faults of a program's launches, and report each bug once."""

@@ -1,0 +1,50 @@
+"""Findings in SARIF 2.1.0, which code scanners and editors read."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from lanescope.checks.findings import Finding
+from lanescope.debugger.fault_words import kind_title
+from lanescope.symbols.variables import Location
+from lanescope.trace.faults import FaultKind
+
+
+def sarif_of(findings: Sequence[Finding], gaps: Sequence[str]) -> dict[str, object]:
+    rules = [{"id": kind.value, "shortDescription": _text(kind_title(kind))} for kind in FaultKind]
+    notes = [{"level": "warning", "message": _text(gap)} for gap in gaps]
+    run = {
+        "tool": {"driver": {"name": "lanescope", "rules": rules}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
+        "results": [_result(finding) for finding in findings],
+    }
+    return {"version": "2.1.0", "runs": [run]}
+
+
+def _result(finding: Finding) -> dict[str, object]:
+    related = [
+        {"id": number, **_location(place), "message": _text(text)}
+        for number, (place, text) in enumerate(finding.related)
+    ]
+    return {
+        "ruleId": finding.kind.value,
+        "level": "error",
+        "message": _text(finding.message),
+        "locations": [_location(finding.location)],
+        "relatedLocations": related,
+    }
+
+
+def _text(text: str) -> dict[str, str]:
+    # Section 3.11.6: a bracket that is not escaped may start a link.
+    return {"text": text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")}
+
+
+def _location(place: Location) -> dict[str, object]:
+    """Scanners want paths from the repository's root, which is where they run."""
+    path = Path(place.file)
+    path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path))
+    region = {"startLine": max(place.line, 1)}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}

@@ -1,0 +1,67 @@
+"""A file of faults that are deliberate: `KIND [KERNEL [FILE[:LINE[-LINE]] [VARIABLE]]]`."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from lanescope.debugger.faults import kinds_named
+from lanescope.errors import LanescopeError
+from lanescope.symbols.table import Symbols
+from lanescope.symbols.variables import Location
+from lanescope.trace.faults import Fault, FaultKind
+
+_PLACE = re.compile(r"(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?")
+
+
+@dataclass(eq=False)
+class Suppression:
+    origin: str
+    kinds: frozenset[FaultKind]
+    kernel: str
+    file: str
+    lines: range | None
+    variable: str
+    uses: int = 0
+
+    def covers(self, fault: Fault, kernel: str, symbols: Symbols) -> bool:
+        sites = [fault.site, fault.other.site] if fault.other else [fault.site]
+        name = "" if fault.variable is None else symbols.variables[fault.variable].name
+        return (
+            fault.kind in self.kinds
+            and fnmatchcase(kernel, self.kernel)
+            and fnmatchcase(fault.target.name if fault.target else name, self.variable)
+            and any(self._is_at(symbols.sites[site].location) for site in sites)
+        )
+
+    def _is_at(self, place: Location) -> bool:
+        is_in_file = any(fnmatchcase(place.file, start + self.file) for start in ("", "*/"))
+        return is_in_file and (self.lines is None or place.line in self.lines)
+
+
+def read_suppressions(path: Path) -> list[Suppression]:
+    suppressions = []
+    text = path.read_text("utf-8-sig", errors="surrogateescape")
+    for number, line in enumerate(text.splitlines(), 1):
+        try:
+            if words := shlex.split(line, comments=True):
+                suppressions.append(_suppression(f"{path}:{number}", words))
+        except (ValueError, LanescopeError) as error:
+            raise LanescopeError(f"{path}:{number}: {error}") from None
+    return suppressions
+
+
+def _suppression(origin: str, words: list[str]) -> Suppression:
+    if len(words) > 4:
+        raise ValueError(
+            "a line is KIND [KERNEL [FILE[:LINE[-LINE]] [VARIABLE]]]; `#` starts a comment"
+        )
+    kinds, kernel, place, variable = (*words, "*", "*", "*")[:4]
+    match = _PLACE.fullmatch(place)
+    assert match is not None
+    lines = range(int(match[2]), int(match[3] or match[2]) + 1) if match[2] else None
+    if lines is not None and not lines:
+        raise ValueError(f"the lines of {place} end before they start")
+    named = kinds_named("all" if kinds == "*" else kinds)
+    return Suppression(origin, named, kernel, match[1].removeprefix("./"), lines, variable)

@@ -1,0 +1,98 @@
+"""`lanescope check`: find faults."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TextIO
+
+from lanescope.checks.checker import Checker
+from lanescope.checks.sarif import sarif_of
+from lanescope.checks.suppressions import Suppression, read_suppressions
+from lanescope.cli.main import COULD_NOT_DO_THE_JOB
+from lanescope.cli.selection import selection_from
+from lanescope.cli.target import add_target_options, target_from
+from lanescope.debugger.faults import KINDS, kinds_named
+from lanescope.debugger.listeners import Notices, say
+from lanescope.debugger.targets import CaptureTarget, ProgramTarget, Target
+from lanescope.replay import Worker
+from lanescope.text import counted, printable
+from lanescope.trace.probes import Check
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    add = parser.add_argument
+    add(
+        "--checks",
+        default="all",
+        metavar="KIND,…",
+        help=f"which to make, and with no-KIND which not to: {', '.join(KINDS)}",
+    )
+    add("--same-value-races", action="store_true", help="list races between equal writes too")
+    for name, metavar, meaning in (
+        ("--suppressions", "FILE", "faults that are deliberate"),
+        ("--source-dir", "DIR", "another folder in which to look for the kernels' files"),
+    ):
+        add(name, action="append", default=[], type=Path, metavar=metavar, help=meaning)
+    add("--json", metavar="FILE", type=Path, help="also write the findings here")
+    add("--sarif", metavar="FILE", type=Path, help="also write them here, as SARIF")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    check = Check(kinds_named(arguments.checks), arguments.same_value_races)
+    suppressions = [each for path in arguments.suppressions for each in read_suppressions(path)]
+    named, selection = target_from(arguments), selection_from(arguments)
+    again = ["--device", arguments.device] if arguments.device else []
+    target: Target
+    if isinstance(named, list):  # Its standard output stays its own.
+        target = ProgramTarget(named, selection, arguments.source_dir, None, None, False)
+        again += [word for path in arguments.source_dir for word in ("--source-dir", str(path))]
+        out, again = sys.stderr, [*again, "--", *named]
+    else:
+        target, out, again = CaptureTarget(named, selection), sys.stdout, [*again, str(named)]
+    with ExitStack() as stack:
+        stack.enter_context(closing(target))
+        worker = stack.enter_context(Worker(arguments.device))
+        checker = Checker(target, worker, check, suppressions, Notices())
+        # A path that cannot be written is found now, and a Ctrl-C keeps what was found.
+        files = [
+            stack.enter_context(path.open("w", encoding="utf-8")) if path else None
+            for path in (arguments.json, arguments.sarif)
+        ]
+        stack.callback(_save, checker, *files)
+        for sighting in checker.run():
+            if sighting.is_new:
+                print(printable(sighting.finding.report(again)), end="\n\n", file=out, flush=True)
+    return _sum_up(checker, suppressions)
+
+
+def _save(checker: Checker, as_json: TextIO | None, as_sarif: TextIO | None) -> None:
+    findings, gaps = checker.findings, list(checker.totals.gaps)
+    if as_json is not None:
+        rows = [finding.as_json() for finding in findings]
+        print(json.dumps({"findings": rows, "not_checked": gaps}, indent=2), file=as_json)
+    if as_sarif is not None:
+        print(json.dumps(sarif_of(findings, gaps), indent=2), file=as_sarif)
+
+
+def _sum_up(checker: Checker, suppressions: Sequence[Suppression]) -> int:
+    totals, findings = checker.totals, checker.findings
+    for gap in totals.gaps:
+        say(f"not checked: {gap}")
+    for unused in (each for each in suppressions if not each.uses):
+        say(f"{unused.origin} suppressed nothing")
+    if totals.hang is not None:
+        say(f"{totals.hang} The program would wait for it, so it was ended.")
+    elif totals.exit_status:
+        say(f"the program ended with status {totals.exit_status}")
+    if not totals.checked:
+        say("no launch was checked" if totals.unchecked else "there was no launch to check")
+        return COULD_NOT_DO_THE_JOB
+    found = counted(len(findings), "finding") if findings else "no findings"
+    rest = [(totals.suppressed, "suppressed"), (totals.unchecked, "could not be checked")]
+    notes = "".join(f"; {count:,} {what}" for count, what in rest if count)
+    say(f"{found} in {counted(totals.checked, 'launch', 'launches')}{notes}")
+    return 1 if findings else COULD_NOT_DO_THE_JOB if totals.unchecked or totals.hang else 0

@@ -1,0 +1,76 @@
+"""`catch fault`: the stops that a launch's faults give."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from lanescope.debugger.breakpoints import BreakpointTable
+from lanescope.debugger.fault_words import facts_of, title_of, who
+from lanescope.debugger.faults import bugs_among, find_faults, kinds_named
+from lanescope.debugger.launch import DebuggedLaunch
+from lanescope.debugger.locations import Spec, is_file
+from lanescope.debugger.results import Breakpoint
+from lanescope.errors import DebuggerError
+from lanescope.trace.faults import Fault, FaultKind
+from lanescope.trace.probes import Check
+
+KIND = "fault catchpoint"
+
+
+@dataclass(frozen=True)
+class FaultStop:
+    catchpoint: Breakpoint
+    fault: Fault
+    message: str
+
+
+class FaultStops:
+    def __init__(self, table: BreakpointTable) -> None:
+        self._table = table
+        self._wishes: dict[int, tuple[frozenset[FaultKind], Spec | None]] = {}
+        self._waiting: deque[FaultStop] = deque()
+
+    @property
+    def are_wanted(self) -> bool:
+        return bool(self._table.enabled(KIND))
+
+    def add(self, kinds: str, where: str | None) -> Breakpoint:
+        wish = kinds_named(kinds), Spec.parse(where) if where else None
+        if wish[1] is not None and wish[1].line is None:
+            raise DebuggerError("a fault's place is FILE:LINE or LINE")
+        point = self._table.add(KIND, f"{kinds} at {where}" if where else kinds)
+        self._wishes[point.number] = wish
+        return point
+
+    def search(self, launch: DebuggedLaunch) -> None:
+        self._waiting.clear()
+        points, layout = self._table.enabled(KIND), launch.layout
+        if not points:
+            return
+        kinds = frozenset(kind for point in points for kind in self._wishes[point.number][0])
+        verdict = find_faults(launch, Check(kinds))
+        for gap in verdict.gaps:
+            launch.notice_once(gap, f"in {launch}, {gap}")
+        caught = {id(fault): self._catcher(fault, launch) for fault in verdict.faults}
+        for fault, *_ in bugs_among((each for each in verdict.faults if caught[id(each)]), launch):
+            lines = [f"{title_of(fault)}, in {who(fault, layout)}", *facts_of(fault, layout)]
+            point = caught[id(fault)]
+            assert point is not None
+            self._waiting.append(FaultStop(point, fault, "\n  ".join(lines)))
+
+    def next(self) -> FaultStop | None:
+        while self._waiting:
+            stop = self._waiting.popleft()
+            if stop.catchpoint in self._table.enabled(KIND):
+                return stop
+        return None
+
+    def _catcher(self, fault: Fault, launch: DebuggedLaunch) -> Breakpoint | None:
+        place = launch.layout.symbols.sites[fault.site].location
+        for point in self._table.enabled(KIND):
+            kinds, spec = self._wishes[point.number]
+            is_there = spec is None or (
+                spec.line == place.line and (spec.file is None or is_file(spec.file, place.file))
+            )
+            if fault.kind in kinds and is_there:
+                return point
+        return None

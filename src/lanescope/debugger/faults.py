@@ -1,0 +1,107 @@
+"""Find a launch's faults, gather those that are one bug, and go to where each happens."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lanescope.debugger.launch import DebuggedLaunch
+from lanescope.debugger.state import Moment
+from lanescope.errors import DebuggerError
+from lanescope.text import suggestion
+from lanescope.trace.budget import Budgeted
+from lanescope.trace.faults import Fault, FaultKind
+from lanescope.trace.probes import Check
+
+_POINTERS = (FaultKind.NULL_POINTER, FaultKind.MISALIGNED, FaultKind.READ_ONLY_WRITE)
+_INTEGERS = (FaultKind.DIVISION_BY_ZERO, FaultKind.OVERFLOW, FaultKind.WRAPPED_INDEX)
+KINDS: dict[str, tuple[FaultKind, ...]] = {
+    **{kind.value: (kind,) for kind in FaultKind},
+    "bounds": (FaultKind.OUT_OF_BOUNDS,),
+    "memory": (FaultKind.OUT_OF_BOUNDS, *_POINTERS),
+    "integer": _INTEGERS,
+    "all": tuple(FaultKind),
+}
+
+
+def kinds_named(text: str) -> frozenset[FaultKind]:
+    """As in `memory,race` or `all,no-overflow`."""
+    names = [name.strip() for name in text.split(",")]
+    kinds = set(FaultKind) if names[0].startswith("no-") else set()
+    for name in names:
+        plain = name.removeprefix("no-")
+        if plain not in KINDS:
+            hint = suggestion(plain, KINDS) or f"; there are {', '.join(KINDS)}"
+            raise DebuggerError(f"there is no check {plain!r}{hint}")
+        kinds = kinds | set(KINDS[plain]) if plain == name else kinds - set(KINDS[plain])
+    if not kinds:
+        raise DebuggerError(f"{text} leaves no check to make")
+    return frozenset(kinds)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    faults: list[Fault]
+    gaps: list[str]
+    is_cut_short: bool
+    """Whether a loop used up the step budget."""
+
+
+def find_faults(launch: DebuggedLaunch, check: Check) -> Verdict:
+    # A loop that passes the budget is a finding, so a long launch gets no more patience.
+    runs = Budgeted(launch, finished=False)
+    runs.patches = launch.runs.patches
+    result = runs.run(check)
+    faults, gaps = list(result.faults), list(result.gaps)
+    if spent := result.spent:
+        loop = launch.layout.symbols.sites[spent.site].location
+        gaps.append(f"what follows the loop at {loop} was not checked")
+        if FaultKind.HANG in check.kinds:
+            detail = f"it passes the step budget of {runs.budget:,} iterations"
+            site, item = spent.site, spent.work_item
+            faults.append(
+                Fault(kind=FaultKind.HANG, site=site, work_item=item, count=1, detail=detail)
+            )
+    return Verdict(faults, gaps, spent is not None)
+
+
+def bugs_among(faults: Iterable[Fault], launch: DebuggedLaunch) -> list[list[Fault]]:
+    """Each bug's faults, in the order of the source."""
+    sites = launch.layout.symbols.sites
+    bugs: list[list[Fault]] = []
+    for fault in sorted(faults, key=lambda each: (each.site, each.work_item[::-1])):
+        for bug in bugs:
+            lines = {sites[each.site].location for each in bug}
+            if _are_one_bug(bug[0], fault, is_on_its_line=sites[fault.site].location in lines):
+                bug.append(fault)
+                break
+        else:
+            bugs.append([fault])
+    return bugs
+
+
+def _are_one_bug(first: Fault, other: Fault, is_on_its_line: bool) -> bool:
+    if first.kind != other.kind or first.same_value != other.same_value:
+        return False
+    names = [fault.target and fault.target.name for fault in (first, other)]
+    is_same_object = names[0] is not None and names[0] == names[1]
+    match first.kind:
+        case FaultKind.RACE | FaultKind.READ_ONLY_WRITE:
+            return is_same_object
+        case FaultKind.UNINITIALIZED:
+            return is_same_object or (
+                first.variable is not None and first.variable == other.variable
+            )
+        case FaultKind.OUT_OF_BOUNDS | FaultKind.NULL_POINTER:
+            # A missing guard takes the same work-items out of every buffer.
+            is_same_crowd = (first.work_item, first.count) == (other.work_item, other.count)
+            return is_on_its_line or (is_same_crowd and (first.count > 1 or is_same_object))
+    return is_on_its_line
+
+
+def moment_of(fault: Fault, launch: DebuggedLaunch) -> Moment | None:
+    """Just before the statement. None if the work-item's trace does not come there."""
+    item = launch.work_item(fault.work_item)
+    if fault.kind == FaultKind.HANG and item.timeline.broken is not None:
+        return Moment(item, item.timeline.end)
+    visits = item.timeline.visits(launch.layout.symbols.sites[fault.site])
+    visit = fault.visit or 0
+    return Moment(item, int(visits[visit])) if visit < len(visits) else None
