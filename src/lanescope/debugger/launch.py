@@ -112,7 +112,8 @@ class DebuggedLaunch:
         self._groups, self._items = {}, {}
 
     def _survive(self, probe: Probe[R], setup: Setup) -> R:
-        if isinstance(probe, Check):  # It is its own guard.
+        is_its_own_guard = isinstance(probe, Check)
+        if is_its_own_guard:
             return self._backend.run(probe, setup)
         if not self._is_guarded:
             try:
