@@ -87,6 +87,10 @@ class Memory(Struct, frozen=True, kw_only=True):
     """Where shared virtual memory or CUDA memory lay, since pointers to it may be stored."""
     symbol: str | None = None
     """CUDA: the PTX name, if this is a `__device__`, `__constant__` or `__managed__` variable."""
+    allocation: int | None = None
+    """Its process's number for the buffer that it is a part of, which no other buffer gets."""
+    allocation_offset: int = 0
+    """Where in that buffer it starts."""
 
 
 class ValueArgument(Struct, frozen=True, tag="value"):

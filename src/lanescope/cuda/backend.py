@@ -89,6 +89,9 @@ class CudaBackend:
         if probe.witness is not None:
             control["chosen"] = geometry.number_of(probe.witness)
             control["witness_capacity"] = probe.witness_capacity
+        elif stretch := probe.written:
+            first = self._memory.moves[stretch.memory].target + stretch.offset
+            control["chosen"] = first, first + stretch.size, 0
         start = _WITNESS_ROW * int(control["witness_capacity"])
         size = start + geometry.count * type_.itemsize
         with self._device.buffer(size) as results:

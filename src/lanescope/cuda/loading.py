@@ -73,7 +73,7 @@ def _in_the_code(probe: Probed) -> object:
         case Trace():
             return None
         case Find():
-            return probe.conditions
+            return probe.conditions, probe.written is not None
         case Log():
             return replace(probe, ring="", live=False)
     return probe

@@ -39,6 +39,7 @@ from lanescope.trace.probes import (
     Sample,
     Sampled,
     Setup,
+    Stretch,
     Trace,
     Traced,
 )
@@ -152,6 +153,8 @@ class OpenCLBackend:
         if probe.witness is not None:
             control["chosen"] = geometry.number_of(probe.witness)
             control["witness_capacity"] = capacity
+        elif probe.written is not None:
+            control["chosen"] = self._whereabouts(probe.written)
         start, type_ = 2 * WORD * int(control["witness_capacity"]), probe.hit_set_type
         results = self._device.buffer(start + geometry.count * type_.itemsize)
         common = self._execute(probe, setup, control, results)
@@ -159,6 +162,16 @@ class OpenCLBackend:
         witnessed = data[:start].view("<u8").reshape(-1, 2)[:count]
         hits = data[start:].view(type_)[: geometry.count]
         return Found(**common, hits=hits, witnessed=witnessed, witness_hits=count)
+
+    def _whereabouts(self, stretch: Stretch) -> tuple[int, int, int]:
+        """As `device/written.cl` takes them."""
+        for slot, position in enumerate(self._template.buffers):
+            argument = self._launch.arguments[position]
+            if isinstance(argument, BufferArgument) and argument.memory == stretch.memory:
+                return slot, stretch.offset - argument.offset, stretch.size
+        address = self._runner.shared_address(stretch.memory)
+        place = (0, 0) if address is None else (address + stretch.offset, stretch.size)
+        return len(self._template.buffers), *place
 
     def _sample(self, probe: Sample, setup: Setup) -> Sampled:
         control = self._control(self._geometry, setup.step_budget)

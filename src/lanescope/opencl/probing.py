@@ -60,7 +60,7 @@ def probed_texts(
         case Trace():
             parts = ["budget", "trace"]
         case Find():
-            parts = ["budget", "untraced", "find"]
+            parts = ["budget", "untraced", "find"] + ["written"] * (probe.written is not None)
             macros["HIT_SET"] = "uchar" if probe.hit_set_type.itemsize == 1 else "ulong"
             _add_conditions(hooks, probe)
         case Sample():

@@ -60,6 +60,8 @@ class PendingLaunch:
                     access=allocation.access,
                     before=writer.add_blob(allocation.contents(parts)),
                     svm_address=allocation.svm_address,
+                    allocation=next(iter(allocation.members.values())).root,
+                    allocation_offset=allocation.start,
                 )
                 for allocation in self._plan.allocations
             ]

@@ -21,6 +21,8 @@ class Subject:
     device: str | None
     key: str
     """Equal for subjects that one back end can serve."""
+    options: str = ""
+    """Build options that go after the recorded ones."""
 
 
 @dataclass(frozen=True)

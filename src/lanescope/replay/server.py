@@ -14,7 +14,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lanescope.capture import Capture
+from lanescope.capture.model import Program
 from lanescope.errors import DeviceError, LanescopeError, ReplayCrashError
 from lanescope.replay.channel import Channel
 from lanescope.replay.messages import AskLayout, AskRun, Failure, NoDeviceError, Request, Subject
@@ -22,6 +25,21 @@ from lanescope.trace.probes import Backend
 
 # Each back end holds its launch's memory on the device.
 _KEPT_BACKENDS = 3
+
+
+class _WithOptions(Capture):
+    """A capture as if the program had given some more build options."""
+
+    def __init__(self, path: Path, options: str) -> None:
+        super().__init__(path)
+        self._options = options
+
+    def program(self, index: int) -> Program:
+        program = super().program(index)
+        if not self._options:
+            return program
+        units = [replace(u, options=f"{u.options} {self._options}") for u in program.units]
+        return replace(program, units=units)
 
 
 class Server:
@@ -52,7 +70,7 @@ class Server:
         return entry[0]
 
     def _open(self, subject: Subject) -> tuple[Backend, Path]:
-        capture = Capture(subject.capture)
+        capture = _WithOptions(subject.capture, subject.options)
         is_cuda = capture.program(subject.launch.program).language == "cuda"
         try:
             open_in = (_cuda if is_cuda else _opencl)(capture, subject)

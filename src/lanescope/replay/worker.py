@@ -10,15 +10,21 @@ from lanescope.replay.process import WorkerProcess
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import Backend, Probe, R, Setup
 
+CUDA_IS_COMPILED = (
+    "build options are for OpenCL: a CUDA capture holds compiled code, which cannot be built again"
+)
+
 
 class Worker:
     """Runs launches on the device with `device` in its name, or else where they were recorded.
 
+    `options` are added to the recorded build options.
     The process starts when it is needed, and again after a crash or a KeyboardInterrupt.
     """
 
-    def __init__(self, device: str | None = None) -> None:
+    def __init__(self, device: str | None = None, options: str = "") -> None:
         self.device = device
+        self.options = options
         self._process: WorkerProcess | None = None
         self._lock = threading.RLock()
 
@@ -54,9 +60,12 @@ class Worker:
         launch = capture.launch(index)
         if launch.unsupported is not None:
             raise UnsupportedError(launch.unsupported)
-        records = layout.encode(launch), layout.encode(capture.program(launch.program))
+        program = capture.program(launch.program)
+        if self.options and program.language == "cuda":
+            raise UnsupportedError(CUDA_IS_COMPILED)
+        records = layout.encode(launch), layout.encode(program)
         key = layout.blob_id(b"\0".join([bytes(capture.path), *records]))
-        return Subject(capture.path, launch, self.device, key)
+        return Subject(capture.path, launch, self.device, key, self.options)
 
     def ask(self, request: Request) -> object:
         with self._lock:

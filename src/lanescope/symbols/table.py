@@ -44,6 +44,8 @@ class Site:
     """How many of `Symbols.macros` come before it."""
     declares: int | None = None
     """The variable that this statement initialises."""
+    text: str | None = None
+    """The statement with its macros replaced, where the back end has it."""
 
 
 @dataclass

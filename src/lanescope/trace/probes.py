@@ -142,12 +142,23 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """Some bytes of `Launch.memory[memory]`."""
+
+    memory: int
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
 class Find(Probe[Found]):
     """Which work-items reach these sites while the conditions hold."""
 
     conditions: tuple[Condition, ...]
     witness: Triple | None = None
     witness_capacity: int = 0
+    written: Stretch | None = None
+    """A write to this is a hit of breakpoint 0. It rules out a witness."""
 
     @property
     def hit_set_type(self) -> np.dtype[np.unsignedinteger]:

@@ -82,6 +82,11 @@ class SharedHistory:
         index, _, _ = self.bytes_before(Cells(start, size), storage, epoch + 1)
         return sorted(set(self._lanes[index[self._epochs[index] == epoch]].tolist()))
 
+    def writes_to(self, storage: int, start: int, size: int) -> tuple[Events, Indices, Indices]:
+        """Every write to a stretch, with its lane and its epoch. Each lane's are in order."""
+        index = np.unique(self.bytes_before(Cells(start, size), storage, self.last_epoch)[0])
+        return self._events[index], self._lanes[index], self._epochs[index]
+
     def written_by_others(self, cells: Cells, storage: int, epoch: int, lane: int) -> Indices:
         """The bytes that other lanes write within one epoch."""
         index, where, _ = self.bytes_before(cells, storage, epoch + 1)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from lanescope.cuda.control import CONTROL, SYMBOL, offsets
 from lanescope.cuda.ptx import Instruction
 from lanescope.cuda.rewrite.code import (
     ADDRESS,
@@ -89,6 +90,21 @@ class Access:
         if space := self.space or (None if is_register else space_of_symbol):
             lines.append(f"cvta.{space}.u64 {ADDRESS}, {ADDRESS};")
         return lines + [f"add.s64 {ADDRESS}, {ADDRESS}, {self.offset};"] * bool(self.offset)
+
+    def sought(self) -> list[str]:
+        """Report a hit if it touches the addresses from `chosen[0]` up to `chosen[1]`."""
+        start, end, holds = f"{TEMPORARY[64]}0", f"{TEMPORARY[64]}1", f"{TEMPORARY[32]}0"
+        chosen = offsets(CONTROL)["chosen"]
+        return [
+            f"ld.const.u64 {SPARE}, [{SYMBOL}];",
+            f"ld.global.u64 {start}, [{SPARE}+{chosen}];",
+            f"ld.global.u64 {end}, [{SPARE}+{chosen + 8}];",
+            f"add.u64 {SPARE}, {ADDRESS}, {self.size};",
+            f"setp.lt.u64 {TEST}, {ADDRESS}, {end};",
+            f"setp.lt.and.u64 {TEST}, {start}, {SPARE}, {TEST};",
+            f"selp.b32 {holds}, 1, 0, {TEST};",
+            f"@{TEST} call __ls_find, ({holds}, 0, 1, 0, 1);",
+        ]
 
     def recorded(self, registers: Registers, is_result_used: bool) -> list[str]:
         """The instruction itself, and then its events."""

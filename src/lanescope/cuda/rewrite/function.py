@@ -36,6 +36,7 @@ class Plan:
     shadowed: set[Variable] = field(default_factory=set)
     tracked: tuple[int, ...] = ()
     is_log: bool = False
+    finds_writes: bool = False
     prints: dict[int, list[str]] = field(default_factory=dict)
     """By the number of the message."""
 
@@ -288,7 +289,8 @@ class FunctionWriter:
             return self._parameter(access)
         is_quiet = access.is_load and (access.is_on_stack or access.space == "const")
         is_guarded = plan.is_guarded and access.space in (None, "global") and not access.is_on_stack
-        if is_quiet or not (plan.is_traced or is_guarded):
+        is_sought = plan.finds_writes and not (access.is_load or access.is_on_stack)
+        if is_quiet or not (plan.is_traced or is_guarded or is_sought):
             return [instruction.text]
         symbol = self._subject.storages.get(access.base)
         lines = access.locate(self._registers, symbol.space if symbol else None)
@@ -303,7 +305,7 @@ class FunctionWriter:
                 f"{fine}:",
             ]
         if not plan.is_traced:
-            return [*lines, instruction.text]
+            return [*lines, *access.sought() * is_sought, instruction.text]
         is_used = not self._outline.read_registers.isdisjoint(instruction.written)
         return lines + access.recorded(self._registers, is_used)
 

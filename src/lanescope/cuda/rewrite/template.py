@@ -69,6 +69,7 @@ class Template:
 
         if isinstance(probe, Find):
             hooks.add_conditions(plan, probe, homes)
+            plan.finds_writes = probe.written is not None
         elif isinstance(probe, Sample):
             hooks.add_sample(plan, probe, homes)
         elif isinstance(probe, Log):

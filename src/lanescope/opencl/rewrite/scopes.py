@@ -111,6 +111,7 @@ class Scopes:
             macro_count=self._first_macro
             + bisect_right(self._macro_lines, expanded.line_at(start)),
             declares=declares.id if declares else None,
+            text=expanded.text[start:end],
         )
         self.symbols.sites.append(site)
         self.came_from = location

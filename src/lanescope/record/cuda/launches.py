@@ -130,6 +130,7 @@ class PendingLaunch:
                 before=writer.add_blob(contents),
                 svm_address=allocation.address,
                 symbol=symbols.pop(allocation, None),
+                allocation=allocation.number or None,
             )
 
         roots = [each for each, name in symbols.items() if name in used]
