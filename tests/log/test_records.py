@@ -64,8 +64,8 @@ def test_the_kernel_s_own_printf(program):
     done, report = program.log("--order", "work-item", launch=("prints", 2, 2))
     assert done.returncode == 0, done.stderr
     assert texts(report) == [
-        "item 0:  0.00 none 0,0",
-        "item 1:  0.25 odd 1,-1",
+        "item 0:  0.00 it 0,0",
+        "item 1:  0.25 it 1,-1",
         "\x1b[2Ja and\ntwo lines é",
     ]
     line = program.line("prints")
@@ -74,7 +74,7 @@ def test_the_kernel_s_own_printf(program):
         "file": str(program.source),
         "line": line,
         "work_item": [1, 0, 0],
-        "text": "item 1:  0.25 odd 1,-1",
+        "text": "item 1:  0.25 it 1,-1",
     }
     assert f":{line + 2} (1): \\x1b[2Ja and\\ntwo lines é\n" in done.stderr
     assert done.stdout.count("item 1:") == 1  # The program's own.

@@ -23,7 +23,7 @@ kernel void kinds(global float *in, int turns)
 kernel void prints(global int *out, int turns)
 {
     int i = get_global_id(0);
-    printf("item %d: %5.2f %s %v2hld\n", i, i / 4.0f, i ? "odd" : "none", (int2)(i, -i));  // prints
+    printf("item %d: %5.2f %s %v2hld\n", i, i / 4.0f, "it", (int2)(i, -i));  // prints
     if (i == 1)
         printf("\x1b[2J%c and\ntwo lines é\n", 'a' + out[i]++);
 }

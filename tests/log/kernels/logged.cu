@@ -29,7 +29,7 @@ __global__ void kinds(float *in, int turns)
 __global__ void prints(int *out, int turns)
 {
     int i = threadIdx.x;
-    printf("item %d: %*.2f %s %ld,%d\n", i, 5, i / 4.0f, i ? "odd" : "none", 0L + i, -i);  // prints
+    printf("item %d: %*.2f %s %ld,%d\n", i, 5, i / 4.0f, i < 9 ? "it" : "no", 0L + i, -i);  // prints
     if (i == 1)
         printf("\x1b[2J%c and\ntwo lines é\n", 'a' + out[i]++);
 }
