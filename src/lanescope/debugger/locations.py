@@ -10,7 +10,8 @@ from lanescope.symbols.table import Site, Symbols
 from lanescope.symbols.variables import Location
 
 _SPEC = re.compile(
-    r"(?:(?P<file>.*?[^:]):(?!:))?\s*(?:(?P<line>[0-9]{1,9})|(?P<function>[^\W\d][\w:<>,*& {}~]*))"
+    r"(?:(?P<file>.*?[^:]):(?!:))?\s*(?:(?P<line>[0-9]{1,9})"
+    r"|(?P<function>[^\W\d][\w:<>,*& {}~#]*(?:(?<=operator)[-+*/%^&|!=<>()\[\]]+)?))"
 )
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 

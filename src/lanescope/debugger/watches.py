@@ -95,13 +95,13 @@ def changes(moment: Moment, value: Value, limit: int | None) -> list[Change]:
         old, new = (value_at(place, value.type, Moment(item, at)) for at in (cause, cause + 1))
         # On a stack, other calls and variables have used the same place.
         is_its_own = Moment(item, cause + 1).backing(place) == read.backing and _has_value(new)
-        if value.as_compiled and new.same_as(old):  # It has only moved to another register.
-            continue
         if not new.same_as(old) if timeline.kinds[cause] == Kind.BARRIER else is_its_own:
             writer, site = _writer(item, cause, read)
             function = timeline.symbols.functions[site.function].name
             step = int(np.searchsorted(timeline.steps, cause))
             other = None if writer is item else writer.id
+            if value.as_compiled and found and found[-1].value.same_as(new):
+                found.pop()  # That only moved it to another register.
             found.append(Change(site.location, function, step, new, other))
     return found[::-1]
 

@@ -12,6 +12,7 @@ from lanescope.expressions.layout import significant_bytes
 from lanescope.expressions.pointers import Pointee
 from lanescope.symbols.types import (
     CHAR,
+    FLOAT,
     UCHAR,
     Array,
     Enumeration,
@@ -104,6 +105,9 @@ class _Formatter:
             gaps = data.gaps[significant_bytes(type_)]
             if len(gaps) and gaps[0] and (gaps == gaps[0]).all():
                 return f"<{data.reasons[gaps[0] - 1]}>"
+        is_bfloat = type_.name == "__nv_bfloat16" and type_.size == 2 and not data.gaps.any()
+        if is_bfloat and not self._letter:  # The upper half of a float, kept in a struct.
+            return float_text(float(np.frombuffer(b"\0\0" + data.raw.tobytes(), "<f4")[0]), FLOAT)
         return "{" + self._parts(type_, offset, data) + "}"
 
     def _parts(self, type_: Vector | Record | Array, offset: int, data: Data) -> str:
