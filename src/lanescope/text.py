@@ -18,8 +18,9 @@ def printable(text: str) -> str:
 def tell(*lines: str) -> None:
     """On stderr. That it is closed, or on a full disk, must not change a program's exit status."""
     text = "".join(f"lanescope: {printable(line)}\n" for line in lines)
-    with suppress(OSError):
-        os.write(2, text.encode(sys.getfilesystemencoding(), "backslashreplace"))
+    if sys.__stderr__ is not None:  # Otherwise its number may be some file's.
+        with suppress(OSError):
+            os.write(2, text.encode(sys.getfilesystemencoding(), "backslashreplace"))
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from lanescope.builds.code import ptx
 from lanescope.builds.code.amd import CodeObject
 from lanescope.builds.code.nvidia import NvidiaCode
 from lanescope.builds.tools import LLVM_OBJDUMP, NVCC, NVDISASM, PTXAS, find_libclc
@@ -32,7 +33,7 @@ __kernel void tile(__global int *values, __local int *more)
 """
 
 
-@needs(NVCC, NVDISASM, CUOBJDUMP)
+@needs(NVCC, CUOBJDUMP)
 @pytest.mark.parametrize(("target", "is_linked"), [("sm_75", False), ("sm_90", True)])
 def test_a_cubin_alone_gives_the_figures_of_ptxas_and_cuobjdump(tmp_path, target, is_linked):
     cubin = tmp_path / "pressure.cubin"
@@ -46,6 +47,43 @@ def test_a_cubin_alone_gives_the_figures_of_ptxas_and_cuobjdump(tmp_path, target
     assert figures(rows).keys() == PRESSURE
     assert figures(rows)["spilling"][1] > 0
     assert_agrees_with_cuobjdump(rows, cubin, reserved=1024 * (target == "sm_90"))
+
+
+@needs(PTXAS)
+def test_one_kernels_ptx_names_no_other_and_assembles():
+    text = b""".version 8.0
+.target sm_90, texmode_independent
+.address_size 64
+\t// .globl\tfirst
+.entry first() .reqntid 4, 1, 1 { { ret; } // }
+}
+.entry second() { ret; }
+.metadata_section {
+.metadata 0 { "cl_kernel_attributes", "first", "reqd_work_group_size(4,1,1)" }
+} // end of .metadata_section
+"""
+    alone = ptx.only_kernel(text, "second")
+    assert b"first" not in alone
+    assert reported(ptx.assemble(alone, "sm_90").log).keys() == {"second"}
+
+
+def test_a_report_that_the_driver_cut_short_gives_no_partial_figures():
+    entry = (
+        "ptxas info    : Compiling entry function 'k{0}' for 'sm_90a'\n"
+        "ptxas info    : Function properties for k{0}\n"
+        "ptxas         .     8 bytes stack frame, 4 bytes spill stores, 4 bytes spill loads\n"
+        "ptxas info    : Used 12 registers, used 1 barriers, 20004 bytes smem\n"
+    )
+    for shift in range(0, len(entry), 5):
+        words = "ptxas info" + " " * shift + "\n" + "".join(map(entry.format, range(30)))
+        usages = ptx.read_report(ptx.whole_part(f"Warning\n{words[:4095]}"), "driver").values()
+        assert {(each.registers, each.local_bytes) for each in usages} == {(12, 20004)}
+
+
+@on_pocl
+def test_the_program_does_not_see_the_options_that_lines_adds(resources, builds):
+    resources("--lines", "--", builds, "scale.cl", "build:-DFACTOR=3")
+    assert "options <-DFACTOR=3>" in resources.done.stdout
 
 
 @needs(NVCC, NVDISASM)
@@ -129,6 +167,22 @@ def test_a_program_its_capture_and_its_file_agree(lanescope, resources, build_ho
         assert figures(resources(*target, "tile.cl")) == figures([live])
     last = max(live["lines"], key=lambda line: line["line"] or 0)
     assert (last["file"], last["line"], last["text"]) == (str(tmp_path / "tile.cl"), 8, "}")
+
+
+@on_pocl
+@with_libclc
+def test_a_build_that_fails_for_the_target_hides_no_other(resources, builds):
+    host = [
+        "--",
+        builds,
+        "scale.cl",
+        "build:-DFACTOR=oops",
+        "build:",
+        "build:-DFACTOR=__IMAGE_SUPPORT__",
+    ]
+    good, bad = resources("--target", "tahiti", "--no-spills", *host, status=2)
+    assert (good["build"], good["spill_bytes"], bad["spill_bytes"]) == (1, 0, None)
+    assert "undeclared identifier" in bad["unknown"]["registers"]
 
 
 @on_pocl

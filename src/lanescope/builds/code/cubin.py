@@ -8,6 +8,7 @@ import io
 import re
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 
 from elftools.common.exceptions import ELFError
@@ -22,12 +23,18 @@ _SIZED = 4
 _MAX_THREADS, _REQUIRED_THREADS, _STACK, _REGISTERS = 0x05, 0x10, 0x12, 0x2F
 _FRAME, _TOOLKIT, _BARRIERS, _ANNOTATIONS = 0x11, 0x37, 0x4C, 0x55
 _SPILL_OR_REFILL = 1
+_STL, _LDL = 0x387, 0x983
+_ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
 _UNBOUNDED = 0xFFFFFFFF
-_IS_ENTRY = 0x10
+_IS_ENTRY, _FUNCTION = 0x10, 2
 _SYMBOL = struct.Struct("<IBBHQQ")
 _RESERVED_SHARED = 1024
 _FIRST_TO_MARK_SPILLS = 129, 75
 """The toolkit and the architecture from which every spill is known to be marked."""
+_REASONS = {
+    "private_bytes": "recursion or an indirect call leaves the stack unbounded",
+    "spill_bytes": "this cubin does not say how much of the stack is for spills; try the .cu file",
+}
 
 
 class Cubin:
@@ -48,6 +55,12 @@ class Cubin:
             for index, (name, _, other, section, _, _) in enumerate(symbols)
             if other & _IS_ENTRY and section
         }
+        # A function that is compiled into a kernel's section is called `$kernel$function`.
+        self._first_callee: dict[str, int] = {}
+        for name, info, _, _, address, _ in sorted(symbols, key=lambda each: each[4]):
+            words = table.stringtable.get_string(name).split("$")
+            if info & 0xF == _FUNCTION and address and len(words) > 2 and not words[0]:
+                self._first_callee.setdefault(words[1], address)
         self._is_linked = file["e_type"] == "ET_EXEC"
         flags = file["e_flags"]
         self.architecture: int = (
@@ -72,7 +85,7 @@ class Cubin:
         return ".nv_debug_info_reg_sass" in self._sections
 
     def usage(self, symbol: str) -> Usage:
-        """All but the spills. `largest_group` is the kernel's own bound, if it has one."""
+        """`largest_group` is the kernel's own bound, if it has one."""
         index, own = self.indices[symbol], self._own(symbol)
         stack = self._common.get((_STACK, index), self._common.get((_FRAME, index)))
         shared = self._size(f".nv.shared.{symbol}")
@@ -81,7 +94,7 @@ class Cubin:
             shared -= _RESERVED_SHARED
         flags = self._sections[f".text.{symbol}"]["sh_flags"]
         required = prod(own.get(_REQUIRED_THREADS, [0])) or None
-        return Usage(
+        usage = Usage(
             origin=self.maker,
             registers=self._common.get((_REGISTERS, index)),
             private_bytes=None if stack == _UNBOUNDED else stack,
@@ -90,18 +103,34 @@ class Cubin:
             largest_group=required or prod(own.get(_MAX_THREADS, [0])) or None,
             required_group=required,
             barriers=own.get(_BARRIERS, [flags >> 20 & 0x1F])[0],
-            reasons={"private_bytes": "recursion or an indirect call leaves the stack unbounded"},
+            reasons=_REASONS,
         )
+        return self._with_spills(symbol, usage)
 
-    def spill_addresses(self, symbol: str) -> set[int] | None:
-        """Of the instructions that spill and refill. None if this cubin would not say."""
+    def _with_spills(self, symbol: str, usage: Usage) -> Usage:
+        """ptxas marks each instruction that spills or refills, and its report is their sum."""
         records = self._records(f".nv.info.{symbol}")
         marks = [word for kind, words in records if kind == _ANNOTATIONS for word in words]
-        if marks:
-            return set(marks[1::2]) if set(marks[::2]) == {_SPILL_OR_REFILL} else None
         toolkit, architecture = _FIRST_TO_MARK_SPILLS
         is_recent = self._own(symbol).get(_TOOLKIT, [0])[0] >= toolkit
-        return set() if is_recent and self.architecture >= architecture else None
+        if not marks and (
+            usage.private_bytes == 0 or (is_recent and self.architecture >= architecture)
+        ):
+            return replace(usage, spill_bytes=0, spill_load_bytes=0)
+        if set(marks[::2]) != {_SPILL_OR_REFILL} or self.architecture < architecture:
+            return usage
+        text = self._sections[f".text.{symbol}"].data()
+        own_end = self._first_callee.get(symbol, len(text))
+        totals = {_STL: [0, 0], _LDL: [0, 0]}
+        for address in marks[1::2]:
+            instruction = int.from_bytes(text[address : address + 16], "little")
+            if (opcode := instruction & 0xFFF) not in totals:
+                return usage
+            totals[opcode][address >= own_end] += _ACCESS_BYTES[instruction >> 73 & 7]
+        (stores, callees), (loads, _) = totals.values()
+        return replace(
+            usage, spill_bytes=stores, spill_load_bytes=loads, callee_spill_bytes=callees
+        )
 
     def _own(self, symbol: str) -> dict[int, list[int]]:
         return dict(self._records(f".nv.info.{symbol}"))

@@ -88,7 +88,17 @@ class NvidiaCode(Code):
             return b""
 
     def listing(self, symbol: str, *, lines: bool = False) -> Listing:
-        maker, functions = self._functions(symbol, lines)
+        cubin = self._cubin(symbol)
+        is_large = len(cubin.indices) > MOST_KERNELS
+        key = cubin, ("-fun", str(cubin.indices[symbol])) if is_large else ()
+        if key not in self._listed:
+            self._listed[key] = sass.disassemble(cubin.data, key[1])
+        maker, functions = self._listed[key]
+        if lines and key not in self._with_live:
+            sass.add_live_registers(functions, cubin.data, key[1])
+            self._with_live.add(key)
+        if symbol not in functions:
+            raise ToolError(f"nvdisasm finds no {symbol} in the cubin")
         return Listing(f"{maker}, {self._history(symbol)}", with_callees(functions, symbol))
 
     def source_name(self, symbol: str) -> str | None:
@@ -158,20 +168,6 @@ class NvidiaCode(Code):
     def _given(self) -> Cubin | None:
         return Cubin(self._binary) if self._binary else None
 
-    def _functions(self, symbol: str, live: bool = False) -> tuple[str, dict[str, list[Entry]]]:
-        cubin = self._cubin(symbol)
-        is_large = len(cubin.indices) > MOST_KERNELS
-        key = cubin, ("-fun", str(cubin.indices[symbol])) if is_large else ()
-        if key not in self._listed:
-            self._listed[key] = sass.disassemble(cubin.data, key[1])
-        maker, functions = self._listed[key]
-        if live and key not in self._with_live:
-            sass.add_live_registers(functions, cubin.data, key[1])
-            self._with_live.add(key)
-        if symbol not in functions:
-            raise ToolError(f"nvdisasm finds no {symbol} in the cubin")
-        return maker, functions
-
     def _cubin(self, symbol: str) -> Cubin:
         cubin = self._given or self._assemble(symbol)[0]
         if symbol not in cubin.indices:
@@ -214,7 +210,7 @@ class NvidiaCode(Code):
             made = self._assemble(symbol)[1]
             report = ptx.read_report(made.log, made.maker).get(symbol)
         if report is None:
-            return self._with_marked_spills(symbol, usage, cubin.spill_addresses(symbol))
+            return usage
         return replace(
             usage,
             origin=report.origin,
@@ -223,18 +219,3 @@ class NvidiaCode(Code):
             # Under -G functions are compiled apart, and the report does not say who calls them.
             callee_spill_bytes=None if cubin.is_for_debugging else report.callee_spill_bytes,
         )
-
-    def _with_marked_spills(self, symbol: str, usage: Usage, marked: set[int] | None) -> Usage:
-        why = "this cubin does not say how much of the stack is for spills; try the .cu file"
-        if marked:
-            try:
-                stores, loads, callees = sass.spills(self._functions(symbol)[1][symbol], marked)
-            except ToolError as error:
-                why = str(error)
-            else:
-                if stores or callees:
-                    usage = replace(usage, spill_load_bytes=loads, callee_spill_bytes=callees)
-                    return replace(usage, spill_bytes=stores)
-        if marked == set() or usage.private_bytes == 0:
-            return replace(usage, spill_bytes=0, spill_load_bytes=0)
-        return replace(usage, reasons={**usage.reasons, "spill_bytes": why})

@@ -13,6 +13,7 @@ from lanescope.errors import UnsupportedError
 from lanescope.record.cuda.images import source_names
 
 _ENTRY = re.compile(rb"^[ \t]*(?:\.(?:visible|weak)\s+)*\.entry\s+([\w$%]+)[^;{]*\{", re.MULTILINE)
+_HERALD = re.compile(rb"\t// \.globl\t(\S+)\n")
 _BRACE = re.compile(rb'//[^\n]*|"[^"\n]*"|[{}]')
 _TARGET = re.compile(rb"^\s*\.target\s+(?:sm|compute)_(\d+[a-z]?)", re.MULTILINE)
 _BOUND = re.compile(rb"\.(?:maxntid|reqntid)\s+([\d, \t]+)")
@@ -76,6 +77,11 @@ def only_kernel(ptx: bytes, symbol: str) -> bytes:
             removed.add(entry[1])
             position = _end_of_block(ptx, entry.end())
     rest = b"".join([*pieces, ptx[position:]])
+    rest = _HERALD.sub(lambda found: b"" if found[1] in removed else found[0], rest)
+    # NVIDIA's OpenCL ends with the kernels' attributes, by their names.
+    if removed and (metadata := re.search(rb"^\.metadata_section\s*\{", rest, re.MULTILINE)):
+        after = rest[_end_of_block(rest, metadata.end()) :].partition(b"\n")[2]
+        rest = rest[: metadata.start()] + after
     named = set(re.findall(rb"(?<![\w$%.])[\w$%]+(?=\s*[,;}])", re.sub(rb"//.*", b"", rest)))
     return rest if removed.isdisjoint(named) else ptx
 

@@ -11,8 +11,6 @@ _LABEL = re.compile(r"((?!\.text\.)[\w$.]+):.*")
 _PLACE = re.compile(r'\s*//## File "(.*?)", line (\d+).*')
 _INSTRUCTION = re.compile(r"\s*/\*([0-9a-f]{4,})\*/\s+(.*?)\s*(?:/\* (0x\w+) \*/|// \| *(\d*).*)?")
 _SECOND_WORD = re.compile(r"\s*/\* (0x\w+) \*/")
-_LOCAL_ACCESS = re.compile(r"(?:@\S+ )?(STL|LDL)(\S*)")
-_BITS = re.compile(r"\.[US]?(8|16|64|128)\b")
 
 
 def disassemble(cubin: bytes, choice: Sequence[str]) -> tuple[str, dict[str, list[Entry]]]:
@@ -30,19 +28,6 @@ def add_live_registers(
         live = {each.address: each.live for each in _instructions(counted.get(name, []))}
         for instruction in _instructions(entries):
             instruction.live = live.get(instruction.address)
-
-
-def spills(entries: Sequence[Entry], marked: set[int]) -> tuple[int, int, int]:
-    """Of one section: the bytes that the kernel spills and refills, and that its callees spill."""
-    totals = {"STL": [0, 0], "LDL": [0, 0]}
-    is_callee = False
-    for entry in entries:
-        if isinstance(entry, str):
-            is_callee |= entry.startswith("$")
-        elif entry.address in marked and (spill := _LOCAL_ACCESS.match(entry.text)):
-            bits = _BITS.search(spill[2])
-            totals[spill[1]][is_callee] += int(bits[1]) // 8 if bits else 4
-    return totals["STL"][0], totals["LDL"][0], totals["STL"][1]
 
 
 def _instructions(entries: Sequence[Entry]) -> Iterator[Instruction]:

@@ -19,7 +19,7 @@ from lanescope.capture.model import Launch, LocalArgument, Program
 from lanescope.capture.options import parse_options
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.drivers.cuda import NO_EXTRA, cuda_driver, has_extra
-from lanescope.errors import DeviceError, LanescopeError, UnsupportedError
+from lanescope.errors import BuildError, DeviceError, LanescopeError, UnsupportedError
 from lanescope.opencl.includes import IncludeTree
 from lanescope.record.cuda import images
 from lanescope.text import suggestion
@@ -59,7 +59,7 @@ def _kernels(
     if program.language == "cuda":
         outcome, answer = _cuda(capture, program, launches[0], job, request)
     else:
-        outcome = _opencl(capture, program, job, request)
+        outcome = _opencl(capture, program, launches, job, request)
     outcome.build.files = {
         path: capture.read(blob) for unit in program.units for path, blob in unit.files.items()
     }
@@ -78,7 +78,9 @@ def _kernels(
             request.warn(f"{kernel.symbol} has no code for {outcome.device}")
 
 
-def _opencl(capture: Capture, program: Program, job: CaptureJob, request: Request) -> Outcome:
+def _opencl(
+    capture: Capture, program: Program, launches: list[Launch], job: CaptureJob, request: Request
+) -> Outcome:
     sources = [
         Source(
             capture.read(unit.text),
@@ -113,7 +115,10 @@ def _opencl(capture: Capture, program: Program, job: CaptureJob, request: Reques
                 offline.Unit(path, [*words, *(f"-I{each}" for each in tree.folders)], home)
             )
             build.moved = {**build.moved, str(home / "root"): "/"}
-        code = offline.compile_opencl(units, request.target, request.lines)
+        try:
+            code = offline.compile_opencl(units, request.target, request.lines)
+        except BuildError as error:
+            code = offline.unbuilt((launch.kernel for launch in launches), error)
     return Outcome(build, request.target, "clang", code=code)
 
 

@@ -1,7 +1,7 @@
 """Have one of this machine's devices build a file or a recorded program."""
 
 import sys
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 
 from lanescope.builds.code import ptx
@@ -36,8 +36,8 @@ def build_on_device(job: Job, lines: bool) -> tuple[list[Kernel], Answer]:
     return collector.kernels, answer
 
 
-def complete_reports(kernels: list[Kernel]) -> None:
-    """NVIDIA's OpenCL cuts its report after about 12 kernels. It is asked for the rest singly."""
+def complete_reports(kernels: list[Kernel], warn: Callable[[str], None]) -> None:
+    """NVIDIA's OpenCL cuts its report after some ten kernels, and is asked for the rest singly."""
     asked: dict[tuple[str, str], list[tuple[NvidiaCode, bytes]]] = {}
     for kernel in kernels:
         code, build = kernel.code, kernel.outcome.build
@@ -47,12 +47,15 @@ def complete_reports(kernels: list[Kernel]) -> None:
             key = kernel.outcome.device, ptx.driver_options(options)
             asked.setdefault(key, []).append((code, text))
     for (device, options), wanted in asked.items():
-        # Failing this, the figures are ptxas's, and say so.
-        with suppress(DeviceError):
-            job = PtxJob([text for _, text in wanted], options, device)
-            for built in build_on_device(job, lines=False)[0]:
-                if isinstance(built.code, NvidiaCode):
-                    wanted[built.build][0].adopt_reports(built.code)
+        job = PtxJob([text for _, text in wanted], options, device)
+        try:
+            answers = build_on_device(job, lines=False)[0]
+        except DeviceError as error:
+            warn(f"the driver's report is cut short, so some figures are ptxas's ({error})")
+            continue
+        for built in answers:
+            if isinstance(built.code, NvidiaCode):
+                wanted[built.build][0].adopt_reports(built.code)
 
 
 def _keep_includes(kernels: list[Kernel], folder: Path) -> None:

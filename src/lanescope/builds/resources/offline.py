@@ -5,13 +5,13 @@ import os
 import posixpath
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 
 from lanescope.builds.code import amd, ptx
-from lanescope.builds.code.base import Code
+from lanescope.builds.code.base import Code, Usage
 from lanescope.builds.code.cubin import Cubin
 from lanescope.builds.code.nvidia import NvidiaCode
 from lanescope.builds.model import Build, Outcome, Source
@@ -99,6 +99,12 @@ def compile_cuda(path: Path, target: str | None, options: Sequence[str], lines: 
     moved = {str(folder / "beside"): str(path.parent)}
     build = Build("cu", [], shlex.join(options), [target], moved=moved)
     return Outcome(build, target, "nvcc", code=NvidiaCode(target, cubin=data, reported=reported))
+
+
+def unbuilt(symbols: Iterable[str], error: BuildError) -> Code:
+    """One build of many that fails must neither hide the others nor pass a limit."""
+    usage = replace(Usage.lacking("clang", " ".join(str(error).splitlines()[:2])), estimate=True)
+    return Code(b"", dict.fromkeys(symbols, usage))
 
 
 def compile_sources(sources: Sequence[Source], target: str, lines: bool) -> Code:

@@ -18,7 +18,7 @@ from lanescope.builds.resources.host import FileJob
 from lanescope.capture import Selection
 from lanescope.cuda.names import demangle
 from lanescope.drivers.cuda import cuda_driver
-from lanescope.errors import LanescopeError
+from lanescope.errors import BuildError, LanescopeError
 
 SOURCE_SUFFIXES = (".cl", ".ocl", ".cu")
 
@@ -133,7 +133,10 @@ def _recompiled(kernel: Kernel, target: str, lines: bool) -> Code:
     if build.language == "cl":
         if not build.sources:
             raise LanescopeError(f"{kernel.symbol} came with no source to compile for {target}")
-        return offline.compile_sources(build.sources, target, lines)
+        try:
+            return offline.compile_sources(build.sources, target, lines)
+        except BuildError as error:
+            return offline.unbuilt(kernel.code.symbols, error)
     assert isinstance(kernel.code, NvidiaCode)
     offline.check_runs_cuda(target)
     return kernel.code.for_target(target)

@@ -55,14 +55,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     kernels = _selected(_kernels(arguments), arguments.kernel)
-    complete_reports(kernels)
+    complete_reports(kernels, tell)
     # Standard output belongs to the program.
     out = sys.stdout if arguments.path else sys.stderr
     rows = [row for kernel in kernels for row in rows_of(kernel, arguments.group_size)]
     if all(row.usage.is_lacking for row in rows):
         raise LanescopeError(rows[0].unknown["registers"])
     _print(views.tables(rows), out)
-    lines = {id(kernel): _show_lines(kernel, out) for kernel in kernels if arguments.lines}
+    listed = {id(row.kernel): row.kernel for row in rows if not row.usage.is_lacking}
+    lines = {key: _show_lines(kernel, out) for key, kernel in listed.items() if arguments.lines}
     if arguments.json:
         found = [row.as_json() | lines.get(id(row.kernel), {}) for row in rows]
         arguments.json.write_text(json.dumps({"kernels": found}, indent=2) + "\n")

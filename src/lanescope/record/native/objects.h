@@ -59,8 +59,8 @@ struct program {
     /* lanescope's numbers for what it was made from and for its last build, or -1. */
     int64_t origin, build;
     uint64_t launch_count;
-    /* How much the shim added to the build's options, and whether ptxas's report is its doing. */
-    size_t added_length;
+    /* The program's own options if the shim added some, and whether ptxas's report is its doing. */
+    const char *own_options;
     bool hides_report;
 };
 

@@ -25,7 +25,7 @@ char *extend_options(const struct api *api, const struct devices *devices, const
     char *extended;
     if ((!*verbose && !*lines) || asprintf(&extended, "%s%s%s", options, verbose, lines) < 0)
         return NULL;
-    program->added_length = strlen(verbose) + strlen(lines);
+    program->own_options = strdup(options);
     return extended;
 }
 
@@ -53,18 +53,16 @@ cl_int on_clGetProgramBuildInfo(const struct api *api, cl_program program, cl_de
                                 size_t *size_ret)
 {
     struct object object;
-    bool is_changed = recall(PROGRAM, program, &object) &&
-                      ((name == CL_PROGRAM_BUILD_OPTIONS && object.program.added_length) ||
-                       (name == CL_PROGRAM_BUILD_LOG && object.program.hides_report));
-    char *text = is_changed ? build_text(api, program, device, name) : NULL;
+    const struct program known = recall(PROGRAM, program, &object) ? object.program : UNSEEN_PROGRAM;
+    char *text = NULL;
+    if (name == CL_PROGRAM_BUILD_OPTIONS && known.own_options)
+        text = strdup(known.own_options);
+    else if (name == CL_PROGRAM_BUILD_LOG && known.hides_report &&
+             (text = build_text(api, program, device, name)))
+        remove_report(text);
     if (!text)
         return api->clGetProgramBuildInfo(program, device, name, size, value, size_ret);
-    size_t length = strlen(text), added = object.program.added_length;
-    if (name == CL_PROGRAM_BUILD_LOG)
-        remove_report(text);
-    else
-        text[length > added ? length - added : 0] = '\0';
-    length = strlen(text) + 1;
+    size_t length = strlen(text) + 1;
     cl_int status = value && size < length ? CL_INVALID_VALUE : CL_SUCCESS;
     if (value && status == CL_SUCCESS)
         memcpy(value, text, length);

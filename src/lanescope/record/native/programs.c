@@ -117,7 +117,8 @@ static bool should_retry(struct build *build, cl_int status, const char *options
          status != CL_INVALID_LINKER_OPTIONS))
         return false;
     build->options = options;
-    build->program.added_length = build->program.hides_report = 0;
+    build->program.own_options = NULL;
+    build->program.hides_report = false;
     return true;
 }
 
