@@ -11,10 +11,10 @@ from lanescope.capture import Selection
 from lanescope.checks.checker import Checker
 from lanescope.checks.suppressions import read_suppressions
 from lanescope.debugger.faults import kinds_named
-from lanescope.debugger.listeners import Quiet, say
+from lanescope.debugger.listeners import Quiet
 from lanescope.debugger.targets import ProgramTarget
 from lanescope.replay import Worker
-from lanescope.text import counted, printable
+from lanescope.text import counted, printable, tell
 from lanescope.trace.probes import Check
 
 _TEST = b"PYTEST_CURRENT_TEST="
@@ -41,7 +41,7 @@ def supervise(
     if totals.hang is not None:
         lines += [text, totals.hang, "pytest would wait for it, so it was ended"]
     for line in filter(None, lines):
-        say(line)
+        tell(line)
     return 1 if totals.exit_status is None else totals.exit_status
 
 

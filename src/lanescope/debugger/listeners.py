@@ -1,12 +1,6 @@
 """Listeners for the commands that have no prompt."""
 
-import sys
-
-from lanescope.text import printable
-
-
-def say(text: str) -> None:
-    print(f"lanescope: {printable(text)}", file=sys.stderr, flush=True)
+from lanescope.text import tell
 
 
 class Quiet:
@@ -19,4 +13,4 @@ class Quiet:
 
 class Notices(Quiet):
     def notice(self, text: str) -> None:
-        say(text)
+        tell(text)

@@ -8,10 +8,11 @@ from typing import Any, Self
 from lanescope.capture import Selection
 from lanescope.debugger import Debugger, Reason, Stop
 from lanescope.debugger.engine import logs_of
-from lanescope.debugger.listeners import Notices, say
+from lanescope.debugger.listeners import Notices
 from lanescope.debugger.logger import LogSettings
 from lanescope.log.output import Output, summary_of
 from lanescope.log.stored import StoredLog
+from lanescope.text import tell
 from lanescope.trace.entries import LogRecord, decode
 from lanescope.trace.ring import Losses
 
@@ -23,7 +24,7 @@ def show_stored(stored: StoredLog, by_work_item: bool, output: Output) -> None:
     dimensions = next((d + 1 for d in (2, 1) if records.work_items[:, d].any()), 1)
     output.write(decode(records, stored.messages, None), dimensions)
     output.add_losses(stored.losses)
-    say(summary_of(len(records), stored.losses, stored.keeps_first))
+    tell(summary_of(len(records), stored.losses, stored.keeps_first))
 
 
 class _Sink:
@@ -41,7 +42,7 @@ class _Sink:
         self.count += count
         self._output.add_losses(losses)
         if count or losses != Losses():
-            say(f"{self._launch}: {summary_of(count, losses, keeps_first)}")
+            tell(f"{self._launch}: {summary_of(count, losses, keeps_first)}")
 
     def _after_heading(self, records: Iterable[LogRecord]) -> Iterable[LogRecord]:
         for record in records:
@@ -92,15 +93,15 @@ class LogJob:
             kind = "hang" if is_hang else "crash"
             note = {"launch": stop.launch, "kernel": stop.kernel, "kind": kind}
             output.notes.append({**note, "message": stop.message})
-            say(stop.message + self._way_there(stop))
+            tell(stop.message + self._way_there(stop))
             if is_hang and isinstance(self._target, list):
-                say("the program would wait for it, so it is ended; --timeout gives more time")
+                tell("the program would wait for it, so it is ended; --timeout gives more time")
                 return status
             stop = self._debugger.next_launch()
         for line in (stop.message or "").splitlines()[1:]:
-            say(line)
+            tell(line)
         if not sink.count and not status and not self._debugger.breakpoints:
-            say("no kernel printed anything; --at logs a line of your choice")
+            tell("no kernel printed anything; --at logs a line of your choice")
         if stop.exit_status is None:
             return _COULD_NOT if logs.has_gaps else status
         return stop.exit_status if stop.exit_status >= 0 else 128 - stop.exit_status

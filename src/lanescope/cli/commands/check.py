@@ -15,10 +15,10 @@ from lanescope.cli.main import COULD_NOT_DO_THE_JOB
 from lanescope.cli.selection import selection_from
 from lanescope.cli.target import add_target_options, target_from
 from lanescope.debugger.faults import KINDS, kinds_named
-from lanescope.debugger.listeners import Notices, say
+from lanescope.debugger.listeners import Notices
 from lanescope.debugger.targets import CaptureTarget, ProgramTarget, Target
 from lanescope.replay import Worker
-from lanescope.text import counted, printable
+from lanescope.text import counted, printable, tell
 from lanescope.trace.probes import Check
 
 
@@ -81,18 +81,18 @@ def _save(checker: Checker, as_json: TextIO | None, as_sarif: TextIO | None) -> 
 def _sum_up(checker: Checker, suppressions: Sequence[Suppression]) -> int:
     totals, findings = checker.totals, checker.findings
     for gap in totals.gaps:
-        say(f"not checked: {gap}")
+        tell(f"not checked: {gap}")
     for unused in (each for each in suppressions if not each.uses):
-        say(f"{unused.origin} suppressed nothing")
+        tell(f"{unused.origin} suppressed nothing")
     if totals.hang is not None:
-        say(f"{totals.hang} The program would wait for it, so it was ended.")
+        tell(f"{totals.hang} The program would wait for it, so it was ended.")
     elif totals.exit_status:
-        say(f"the program ended with status {totals.exit_status}")
+        tell(f"the program ended with status {totals.exit_status}")
     if not totals.checked:
-        say("no launch was checked" if totals.unchecked else "there was no launch to check")
+        tell("no launch was checked" if totals.unchecked else "there was no launch to check")
         return COULD_NOT_DO_THE_JOB
     found = counted(len(findings), "finding") if findings else "no findings"
     rest = [(totals.suppressed, "suppressed"), (totals.unchecked, "could not be checked")]
     notes = "".join(f"; {count:,} {what}" for count, what in rest if count)
-    say(f"{found} in {counted(totals.checked, 'launch', 'launches')}{notes}")
+    tell(f"{found} in {counted(totals.checked, 'launch', 'launches')}{notes}")
     return 1 if findings else COULD_NOT_DO_THE_JOB if totals.unchecked or totals.hang else 0
