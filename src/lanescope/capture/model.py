@@ -62,6 +62,8 @@ class Program(Struct, frozen=True, kw_only=True):
     """CUDA: the fatbin, cubin or PTX that the program loaded."""
     missing_flag: Literal["-G", "ptx"] | None = None
     """CUDA: what the build lacks for debugging."""
+    edited: list[str] = []
+    """CUDA: the files that were newer than the program, so that their lines may not be its."""
 
 
 class ImageLayout(Struct, frozen=True, kw_only=True):

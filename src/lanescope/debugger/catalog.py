@@ -33,6 +33,7 @@ class Catalog:
         self._worker = worker
         self._listener = listener
         self._refusals: set[tuple[str, str]] = set()
+        self._edited: set[str] = set()
         self._kernels: set[str] = set()
         self._has_failed_build = False
         self.has_gaps = False
@@ -54,6 +55,11 @@ class Catalog:
     def open(self, index: int) -> DebuggedLaunch:
         launch = DebuggedLaunch(self._worker, self.target.capture, index, self._listener)
         self.symbols[launch.recorded.program, launch.recorded.kernel] = launch.layout.symbols
+        in_use = {site.location.file for site in launch.layout.symbols.sites}
+        for file in self.target.capture.program(launch.recorded.program).edited:
+            if file in in_use - self._edited:
+                self._edited.add(file)
+                self._listener.notice(f"{file} is newer than the program, so its lines may be off")
         return launch
 
     def refuse(self, index: int, error: LanescopeError) -> None:

@@ -205,7 +205,7 @@ class Recorder:
         if self.stopped is not None or not self._selection.matches(index, kernel):
             return False
         with self._writing(index):
-            loaded = self._cuda_programs.of(link, report)
+            loaded = self._cuda_programs.of(link, report, lambda: self.symbolizer.host_stack(link))
         if self.stopped is not None:
             return False
         if self._ask and not self._pause(link, Question(index, kernel, loaded.index)):

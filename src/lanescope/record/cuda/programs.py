@@ -1,22 +1,25 @@
 """Turn the code that the program has loaded into the capture's programs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 from lanescope.capture.layout import blob_id
-from lanescope.capture.model import Program, Unit
+from lanescope.capture.model import HostFrame, Program, Unit
 from lanescope.drivers.cuda import NO_EXTRA, has_extra
 from lanescope.errors import UnsupportedError
 from lanescope.record.builds import Builds
 from lanescope.record.cuda import images, messages, requests
 from lanescope.record.cuda.code import Code
 from lanescope.record.cuda.nvrtc import Compiled
+from lanescope.record.cuda.staleness import edited_since_build
 from lanescope.record.includes import absolute, read_source
 from lanescope.record.link import Link
 
 _UNSEEN = "lanescope did not see the program load this kernel's code"
+
+Stack = Callable[[], list[HostFrame]]
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,21 @@ class Programs:
         if compiled.cubin:
             self._made_from[image_key(compiled.cubin)] = [compiled.ptx]
 
-    def of(self, link: Link, launch: messages.Proposal) -> Loaded:
+    def of(self, link: Link, launch: messages.Proposal, stack: Stack) -> Loaded:
         number = (link, launch.image, launch.architecture)
         if number not in self._by_number:
             image, *inputs = requests.image(link, launch.image) or [b""]
             content = (image_key(image), launch.architecture)
             if content not in self._by_content:
                 directory = link.place("cwd") or Path.cwd()
-                self._by_content[content] = self._add(image, inputs, launch.architecture, directory)
+                loaded = self._add(image, inputs, launch.architecture, directory, stack)
+                self._by_content[content] = loaded
             self._by_number[number] = self._by_content[content]
         return self._by_number[number]
 
-    def _add(self, image: bytes, inputs: list[bytes], architecture: int, directory: Path) -> Loaded:
+    def _add(
+        self, image: bytes, inputs: list[bytes], architecture: int, directory: Path, stack: Stack
+    ) -> Loaded:
         writer, index = self._builds.writer, len(self._builds.programs)
         inputs = inputs or self._made_from.get(image_key(image)) or [image]
         try:
@@ -84,13 +90,17 @@ class Programs:
             self._builds.add_program(Program(index=index, language="cuda", units=[]))
             return Loaded(index, unsupported=str(error))
         described = [text for text in texts if images.has_debug_information(text)]
+        units = [self._unit(text, index, directory) for text in described]
+        files = dict.fromkeys(name for unit in units for name in unit.files)
+        modules = dict.fromkeys(frame.module for frame in stack()) if files else {}
         program = Program(
             index=index,
             language="cuda",
-            units=[self._unit(text, index, directory) for text in described],
+            units=units,
             ptx=[writer.add_blob(text) for text in texts if described],
             image=writer.add_blob(image),
             missing_flag=None if described else "-G" if texts else "ptx",
+            edited=edited_since_build(files, image, modules),
         )
         self._builds.add_program(program)
         return Loaded(index, code, variables)
