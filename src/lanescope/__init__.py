@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         Frame,
         LaunchInfo,
         Listener,
+        Origin,
         Reason,
         Stop,
     )
@@ -39,6 +40,7 @@ __all__ = [
     "Location",
     "LogRecord",
     "LogRing",
+    "Origin",
     "Reason",
     "ReplayReport",
     "Stop",

@@ -12,6 +12,7 @@ from lanescope.debugger.results import (
     Reason,
     Stop,
 )
+from lanescope.debugger.why import Origin
 
 __all__ = [
     "Across",
@@ -22,6 +23,7 @@ __all__ = [
     "Frame",
     "LaunchInfo",
     "Listener",
+    "Origin",
     "Reason",
     "Stop",
 ]

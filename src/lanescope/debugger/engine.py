@@ -34,6 +34,7 @@ from lanescope.debugger.targets import (
     Target,
     live_recording,
 )
+from lanescope.debugger.why import Inquiry, Origin, origin_of
 from lanescope.errors import DebuggerError, UnknownNameError
 from lanescope.expressions import (
     Value,
@@ -104,6 +105,7 @@ class Debugger:
         self._catalog = Catalog(target, self._worker, listener)
         self._logs = Logs(self._catalog, self._table)
         self._navigator = Navigator(self._catalog, self._table, self._logs)
+        self._inquiry = Inquiry(self._catalog.open, is_live=target.recording is not None)
         self._worker.warm_up()
 
     def __enter__(self) -> Self:
@@ -303,6 +305,10 @@ class Debugger:
         """The writes up to now, oldest first. `limit` keeps the newest."""
         now = self._navigator.focused
         return watches.changes(now.in_frame(frame), self.evaluate(text, frame=frame), limit)
+
+    def why(self, text: str, *, frame: int = 0) -> Origin:
+        """The statement and the work-item that wrote a value, and the way on to its operands."""
+        return origin_of(self._inquiry, self._navigator.focused, frame, text, self._values)
 
     def across(self, text: str) -> Across:
         """The value at this visit of this statement, in every work-item of the launch."""

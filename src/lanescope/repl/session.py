@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from lanescope.debugger import Debugger
+from lanescope.debugger import Debugger, Origin
 from lanescope.debugger.engine import logs_of
 from lanescope.debugger.logger import LogSettings
 from lanescope.errors import LanescopeError
@@ -50,6 +50,8 @@ class Session:
         """What an empty line at the prompt stands for."""
         self.knows_as_compiled = False
         """Whether the mark `(as compiled)` has been explained."""
+        self.origins: list[Origin] = []
+        """Those that `why` has shown, which it calls #1, #2, …"""
         self.failures: list[Exception] = []
         self._open_scripts: list[Path] = []
         logs = logs_of(debugger)

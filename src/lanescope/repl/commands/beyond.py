@@ -18,6 +18,7 @@ from lanescope.repl.screen import NAME, PLACE, QUIET
 from lanescope.repl.session import Session
 from lanescope.repl.table import CommandError, Group, Takes
 from lanescope.repl.views import show_stop
+from lanescope.repl.why import DEPTH, WIDTH, WhyTree
 from lanescope.text import counted
 
 group = Group("Beyond gdb")
@@ -53,6 +54,28 @@ def history(session: Session, text: str) -> None:
         session.screen.line(
             (place, PLACE), "  ", (expression, NAME), f" = {shown}", (writer, QUIET)
         )
+
+
+@group.add("why", "[/FORMAT] EXPRESSION | #N [--depth N] [--width N]", takes=Takes.EXPRESSION)
+def why(session: Session, text: str) -> None:
+    """Show the statement that wrote a value, its operands, and where those came from.
+
+    It follows them into other work-items and earlier launches. `why #3` goes on from a value of
+    an earlier answer.
+    """
+    letter, text = arguments.format_letter(text)
+    limits = {"depth": DEPTH, "width": WIDTH}
+    while option := re.search(r"(?:^|\s)--(depth|width)[\s=]+(\S+)$", text):
+        limits[option[1]] = arguments.number(option[2], least=1)
+        text = text[: option.start()].strip()
+    expression = arguments.required(text, "the expression")
+    if not expression.startswith("#"):
+        origin = session.debugger.why(expression, frame=session.frame)
+    elif (number := arguments.number(expression[1:], least=1)) <= len(session.origins):
+        origin = session.origins[number - 1]
+    else:
+        raise CommandError(f"no answer of `why` has a #{number}")
+    WhyTree(session.screen, session.origins, letter).show(origin, **limits)
 
 
 @group.add("across", "EXPRESSION [--save FILE.npy]", takes=Takes.EXPRESSION)

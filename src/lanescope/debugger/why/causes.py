@@ -1,0 +1,48 @@
+"""The answers to one question: how did these bytes come to be here?"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from lanescope.debugger.launch import WorkItem
+from lanescope.expressions import Place
+
+OriginKind = Literal[
+    "statement",
+    "parameter",
+    "argument",
+    "host",
+    "constant",
+    "work-item",
+    "unset",
+    "set var",
+    "computed",
+    "parts",
+    "unknown",
+]
+
+
+@dataclass(frozen=True)
+class Write:
+    item: WorkItem
+    event: int
+
+    @property
+    def place(self) -> tuple[Place, int]:
+        """As events name it, with its size."""
+        event = self.item.timeline.events[self.event]
+        return Place(int(event["subject"]), int(event["address"])), int(event["size"])
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: OriginKind
+    write: Write | None = None
+    notes: tuple[str, ...] = ()
+    is_certain: bool = True
+
+    def noting(self, *notes: str, is_certain: bool = True) -> "Cause":
+        return replace(self, notes=(*notes, *self.notes), is_certain=self.is_certain and is_certain)
+
+
+def unknown(why: str) -> Cause:
+    return Cause("unknown", notes=(why.removeprefix("unknown: "),))

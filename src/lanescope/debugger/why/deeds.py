@@ -1,0 +1,181 @@
+"""From a write in the trace to what made it: an assignment, a return, a call or `set var`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lanescope.debugger.state import Moment
+from lanescope.debugger.why import phrases
+from lanescope.debugger.why.causes import Write
+from lanescope.debugger.why.inquiry import Inquiry
+from lanescope.debugger.why.operands import Operand, Operands
+from lanescope.debugger.why.phrases import Assignment, Phrase
+from lanescope.debugger.why.reading import StatementReading
+from lanescope.debugger.why.visits import Visit
+from lanescope.debugger.why.writers import writes_in
+from lanescope.expressions import Place, Value, evaluate, tree
+from lanescope.symbols.types import Vector
+from lanescope.symbols.variables import Variable
+from lanescope.trace.events import FIRST_WRITE
+from lanescope.trace.timeline import after
+
+
+@dataclass(frozen=True)
+class Deed:
+    """The part of a visit that made one value."""
+
+    reading: StatementReading
+    values: tuple[Phrase, ...]
+    targets: tuple[Phrase, ...] = ()
+    is_all: bool = True
+    """Whether the whole visit went into the value."""
+    note: str | None = None
+
+    @property
+    def visit(self) -> Visit:
+        return self.reading.visit
+
+    @cached_property
+    def operands(self) -> list[Operand]:
+        found = Operands(self.reading)
+        self.reading.rewind(tuple(word for part in self.values + self.targets for word in part))
+        for phrase in self.values:
+            found.read(phrase)
+        for phrase in self.targets:
+            found.locate(phrase)
+        if self.is_all:
+            found.add_the_rest(self.reading)
+        return found.all()
+
+
+def whole_deed(visit: Visit, owners: tuple[str, ...] = ()) -> Deed:
+    """All that a statement reads; or if it has them, the clauses of some keywords."""
+    clauses = list(phrases.clauses(visit.phrase))
+    chosen = [clause for clause, owner in clauses if owner in owners]
+    targets = [each.target for each in phrases.assignments(visit.phrase) if not each.declares]
+    values = chosen or [clause for clause, _ in clauses]
+    return Deed(StatementReading(visit), tuple(values), () if chosen else tuple(targets))
+
+
+def assignment_of(inquiry: Inquiry, write: Write) -> Deed | None:
+    """None if the statement's text shows no assignment to the place."""
+    timeline, (place, size) = write.item.timeline, write.place
+    reading = StatementReading(Visit(inquiry, write.item, write.event))
+    fitting = _fitting(reading, place, size)
+    if fitting and (first := _first_event(reading, fitting[-1], write)) != write.event:
+        reading = StatementReading(Visit(inquiry, write.item, first))
+        fitting = _fitting(reading, place, size)
+    visit = reading.visit
+    everything = list(phrases.assignments(visit.phrase))
+    note = None
+    if len(fitting) > 1:
+        writes = writes_in(timeline, place, size)
+        done = np.count_nonzero((writes >= visit.start) & (writes <= write.event))
+        if done == len(fitting) or not any(_is_conditional(visit.phrase)):
+            fitting = fitting[min(max(done, 1), len(fitting)) - 1 :][:1]
+        else:
+            note = "the statement assigns it in several places, and these are the operands of all"
+    if not fitting:
+        return None
+    values = [each.value for each in fitting]
+    values[:0] = [each.target for each in fitting if each.reads_target]
+    targets = tuple(each.target for each in fitting if not each.declares)
+    is_simple = len(list(phrases.clauses(visit.phrase))) == 1
+    is_all = is_simple and (len(everything) == 1 or fitting[-1] == everything[-1])
+    is_all &= visit.site.text is not None or len(everything) == 1
+    return Deed(reading, tuple(values), targets, is_all, note)
+
+
+def other_deed(inquiry: Inquiry, write: Write) -> Deed:
+    """A return, or a built-in function or macro that writes."""
+    return whole_deed(Visit(inquiry, write.item, write.event), ("return",))
+
+
+def passing_of(inquiry: Inquiry, moment: Moment, parameter: Variable) -> Deed | None:
+    """The call that gave a parameter its first value; None for the kernel's own."""
+    stack = moment.stack
+    frame = next(n for n, each in enumerate(stack) if each.site.function == parameter.function)
+    if frame == len(stack) - 1:
+        return None
+    reading = StatementReading(Visit(inquiry, moment.item, stack[frame].entered))
+    for call in reading.visit.calls[-1:]:
+        mention = reading.mention_of(call) if call.entered == stack[frame].entered else None
+        if mention and (argument := reading.arguments(call, mention).get(parameter.id)):
+            return Deed(reading, (argument,), is_all=False)
+    note = "the text does not tell which argument this was, so these are all that the call had"
+    arguments = reading.arguments_of_calls_to(parameter.function)
+    return Deed(reading, arguments, is_all=not arguments, note=note)
+
+
+def is_patch(write: Write) -> bool:
+    """`set var` writes last before the step of its statement."""
+    item, timeline = write.item, write.item.timeline
+    step, (place, size) = after(timeline.steps, write.event), write.place
+    for patch in item.launch.runs.patches:
+        visits = timeline.visits(timeline.symbols.sites[patch.site])[patch.visit :]
+        if patch.work_item != item.id or step is None or visits[:1].tolist() != [step + 1]:
+            continue
+        later = after(writes_in(timeline, place, size), write.event + 1)
+        # The patch may have changed its own index.
+        for moment in (Moment(item, step + 1), Moment(item, write.event)):
+            targets = (evaluate(each, moment) for each in _lanes(patch.assignment.target))
+            if any(_overlaps(moment, each, place, size) for each in targets):
+                return later is None or later > step
+    return False
+
+
+def _lanes(target: tree.Expression) -> list[tree.Expression]:
+    if isinstance(target, tree.Swizzle) and isinstance(target.type, Vector):
+        return [tree.Swizzle(target.type.element, target.base, (lane,)) for lane in target.lanes]
+    return [target]
+
+
+def _fitting(reading: StatementReading, place: Place, size: int) -> list[Assignment]:
+    every = phrases.assignments(reading.visit.phrase)
+    fitting = [each for each in every if _assigns(reading, each, place, size)]
+    if len(fitting) > 1 and any(each.starts_loop for each in fitting):
+        return [each for each in fitting if each.starts_loop == _is_first_round(reading.visit)]
+    return fitting
+
+
+def _first_event(reading: StatementReading, assignment: Assignment, write: Write) -> int:
+    """One store of a vector or struct is several events, and its operands come before them all."""
+    events, at = write.item.timeline.events, write.event
+    seen = {write.place[0]}
+    while at > reading.visit.start and events["kind"][at - 1] >= FIRST_WRITE:
+        place, size = Write(write.item, at - 1).place
+        if place in seen or not _assigns(reading, assignment, place, size):
+            break
+        at -= 1
+        seen.add(place)
+    return at
+
+
+def _assigns(reading: StatementReading, assignment: Assignment, place: Place, size: int) -> bool:
+    expression = reading.compile(assignment.target)
+    if expression is None:
+        return False
+    if assignment.declares and isinstance(expression, tree.Dereference):
+        expression = expression.pointer  # It sets a reference itself, and not what that refers to.
+    targets = (evaluate(each, reading.moment) for each in _lanes(expression))
+    return any(_overlaps(reading.late, target, place, size) for target in targets)
+
+
+def _overlaps(moment: Moment, target: Value, place: Place, size: int) -> bool:
+    backing = moment.backing(target.place) if target.place else None
+    if backing is None or backing.storage != place.storage:
+        return False
+    return -size < place.offset - backing.offset < target.type.size
+
+
+def _is_first_round(visit: Visit) -> bool:
+    """In PTX the start of a loop has the first site of its line, and later rounds jump back."""
+    first = visit.symbols.sites[visit.timeline.subjects[visit.start - 1]]
+    return first.starts_line and visit.site.id <= first.id + 1 and first.id <= visit.site.id
+
+
+def _is_conditional(phrase: Phrase) -> Iterator[bool]:
+    for part in phrases.phrases_in(phrase):
+        yield phrases.find(part, (*phrases.HEADERS, "?", "&&", "||")) is not None

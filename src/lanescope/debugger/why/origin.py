@@ -1,0 +1,312 @@
+"""One node of the answer: a value, and how it came to be. Nothing is looked up until it is asked."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import overload
+
+import numpy as np
+
+from lanescope.debugger.frames import compile_in
+from lanescope.debugger.scope import SiteScope
+from lanescope.debugger.state import Moment
+from lanescope.debugger.why import deeds, phrases
+from lanescope.debugger.why.causes import Cause, OriginKind, Write, unknown
+from lanescope.debugger.why.deeds import Deed
+from lanescope.debugger.why.inquiry import Inquiry
+from lanescope.debugger.why.lineage import Lineage
+from lanescope.debugger.why.operands import Operand, Operands, Role, operand_of
+from lanescope.debugger.why.reading import Reading
+from lanescope.debugger.why.visits import Visit
+from lanescope.debugger.why.writers import SharedPlace, private_writer, writes_in
+from lanescope.errors import DebuggerError, LanescopeError
+from lanescope.expressions import UNINITIALIZED, Data, Place, Value, pointers, tree
+from lanescope.symbols.types import Array, Space, leaves
+from lanescope.symbols.variables import Location, Variable
+from lanescope.trace.events import Kind
+from lanescope.trace.geometry import Triple
+from lanescope.trace.timeline import after, before
+
+_MOST_LEAVES = 16
+"""A larger value is split into its parts with no look at whether one statement wrote them all."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: Cause
+    deed: Deed | None = None
+
+
+class Origin:
+    """A value, and where it came from. `operands()` goes on from there."""
+
+    def __init__(
+        self,
+        inquiry: Inquiry,
+        operand: Operand,
+        inputs: Callable[[], list[Operand]] | None = None,
+    ) -> None:
+        self.expression: str = operand.text
+        self.value: Value = operand.value
+        self.role: Role = operand.role
+        """`address` if it only chose where the statement read or wrote."""
+        self._inquiry = inquiry
+        self._operand = operand
+        self._inputs = inputs
+
+    def __repr__(self) -> str:
+        return f"<Origin of {self.expression} = {self.value.format(limit=8)}>"
+
+    @property
+    def kind(self) -> OriginKind:
+        return self._finding.cause.kind
+
+    @property
+    def is_certain(self) -> bool:
+        """If not, this is one of several explanations, and `notes` says why."""
+        return self._finding.cause.is_certain
+
+    @property
+    def notes(self) -> list[str]:
+        deed = self._finding.deed
+        own = [deed.note] if deed and deed.note else []
+        stale = ["as compiled: nvcc may have dropped an assignment"] * self.value.as_compiled
+        return [*self._operand.notes, *self._finding.cause.notes, *own, *stale]
+
+    @property
+    def place(self) -> str | None:
+        """Where the value lies, with numbers for its indices, as in `in[17]`."""
+        place, moment = self.value.place, self._operand.moment
+        if place is None or self._operand.function or isinstance(self.value.type, Array):
+            return None
+        name, type_ = moment.describe(place)
+        return pointers.pointee(moment, place, self.value.type).label if name and type_ else None
+
+    @property
+    def returned_by(self) -> str | None:
+        """The function whose result it is."""
+        return self._operand.function
+
+    @property
+    def location(self) -> Location | None:
+        return self._visit and self._visit.site.location
+
+    @property
+    def statement(self) -> str | None:
+        return self._visit and self._visit.source
+
+    @property
+    def function(self) -> str | None:
+        return self._visit and self._visit.symbols.functions[self._visit.site.function].name
+
+    @property
+    def work_item(self) -> Triple | None:
+        return self._visit and self._visit.item.id
+
+    @property
+    def launch(self) -> int | None:
+        return self._visit and self._visit.item.launch.recorded.index
+
+    def operands(self) -> Sequence["Origin"]:
+        """What the statement used; for `parts`, the members, lanes or elements."""
+        return self._operands
+
+    @cached_property
+    def _operands(self) -> Sequence["Origin"]:
+        finding, operand = self._finding, self._operand
+        if finding.cause.kind == "parts" and not operand.parts:
+            return _Parts(self._inquiry, operand)
+        inputs = finding.deed.operands if finding.deed else []
+        if finding.cause.kind == "parts":
+            inputs = list(operand.parts)
+        if finding.cause.kind == "computed" and self._inputs:
+            inputs = self._inputs()
+        return [Origin(self._inquiry, each) for each in inputs]
+
+    @property
+    def _visit(self) -> Visit | None:
+        return self._finding.deed.visit if self._finding.deed else None
+
+    @cached_property
+    def _finding(self) -> Finding:
+        try:
+            return find(self._inquiry, self._operand)
+        except LanescopeError as error:
+            return Finding(unknown(str(error)))
+
+
+class _Parts(Sequence[Origin]):
+    """An array may have millions."""
+
+    def __init__(self, inquiry: Inquiry, whole: Operand) -> None:
+        self._inquiry = inquiry
+        self._whole = whole
+        type_ = whole.value.type
+        self._length = type_.length if isinstance(type_, Array) else None
+
+    def __len__(self) -> int:
+        return len(self._members) if self._length is None else self._length
+
+    @overload
+    def __getitem__(self, index: int) -> Origin: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Origin]: ...
+
+    def __getitem__(self, index: int | slice) -> Origin | list[Origin]:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        whole = self._whole
+        if self._length is None:
+            name, value = self._members[chosen]
+            text = f"{whole.text}.{name}"
+        else:
+            text, value = f"{whole.text}[{chosen}]", whole.value[chosen]
+            text = (
+                pointers.pointee(whole.moment, value.place, value.type).label
+                if value.place
+                else text
+            )
+        return Origin(self._inquiry, Operand(text, value, whole.moment))
+
+    @cached_property
+    def _members(self) -> list[tuple[str, Value]]:
+        return list(self._whole.value.children())
+
+
+def origin_of(
+    inquiry: Inquiry, moment: Moment, frame: int, text: str, history: Sequence[Value]
+) -> Origin:
+    scope = SiteScope(moment.item.timeline.symbols, moment.activation(frame).site)
+    moment, expression = moment.in_frame(frame), compile_in(scope, text, history)
+    if any(name.text.startswith("$") for name in phrases.parse(text)[:1]):
+        raise DebuggerError("an earlier value is only a copy; name the variable that it came from")
+    operand = operand_of(text.strip(), expression, moment)
+
+    def inputs() -> list[Operand]:
+        found = Operands(Reading(moment, scope, list(history)))
+        found.read(phrases.parse(scope.expand(text)))
+        return found.all()
+
+    if operand.value.place is None and operand.cause is None and not operand.parts:
+        is_lost = tree.space_of(expression) is not None
+        if not is_lost:
+            operand = replace(operand, cause=Cause("computed" if inputs() else "constant"))
+    return Origin(inquiry, operand, inputs)
+
+
+def visit_behind(origin: Origin) -> Visit | None:
+    """For lanescope's own front ends, which name work-items in their launch's terms."""
+    return origin._visit
+
+
+def find(inquiry: Inquiry, operand: Operand) -> Finding:
+    value, moment = operand.value, operand.moment
+    if operand.cause is not None:
+        return explained(inquiry, operand.cause)
+    if operand.parts:
+        return _common(find(inquiry, part) for part in operand.parts)
+    if value.place is None:
+        return Finding(unknown(value.reason or "it lies in no variable or buffer"))
+    scalars = list(islice(leaves(value.type), _MOST_LEAVES + 1))
+    if not 0 < len(scalars) <= _MOST_LEAVES:
+        return Finding(Cause("parts"))
+    storage, start = value.place.storage, value.place.offset
+    return _common(
+        _of_scalar(inquiry, moment, Place(storage, start + at), value.data.part(at, leaf.size))
+        for at, leaf in scalars
+    )
+
+
+def _common(findings: Iterator[Finding]) -> Finding:
+    first = next(findings)
+    is_shared = all(_identity(each) == _identity(first) for each in findings)
+    return first if is_shared else Finding(Cause("parts"))
+
+
+def explained(inquiry: Inquiry, cause: Cause) -> Finding:
+    if cause.write is None:
+        return Finding(cause)
+    if deeds.is_patch(cause.write):
+        return Finding(Cause("set var"))
+    deed = deeds.assignment_of(inquiry, cause.write) or deeds.other_deed(inquiry, cause.write)
+    return Finding(cause, deed)
+
+
+def _identity(finding: Finding) -> object:
+    """Equal for the scalars that one assignment writes."""
+    cause, deed = finding.cause, finding.deed
+    if deed is None:
+        return cause.kind, cause.notes
+    return deed.visit.item, deed.visit.start, [*map(phrases.spell, deed.values + deed.targets)]
+
+
+def _of_scalar(inquiry: Inquiry, moment: Moment, place: Place, data: Data) -> Finding:
+    launch = moment.item.launch
+    region = launch.regions.get(place.storage)
+    if region is None:
+        return _of_private(inquiry, moment, place, data)
+    if not 0 <= place.offset <= region.size - len(data):
+        return Finding(unknown(data.reason or f"it lies outside {region.name}"))
+    shared = SharedPlace(inquiry, launch, region, region.offset + place.offset, len(data))
+    cause = None if region.space == Space.CONSTANT else shared.writer_at(moment, data)
+    if cause is None and shared.stretch is not None:
+        cause = Lineage(inquiry, launch, shared.stretch).cause()
+    elif cause is None and region.space == Space.CONSTANT:
+        variables = launch.layout.symbols.variables
+        declared = [f"declared at {each.location}" for each in variables[region.storage :][:1]]
+        cause = Cause("constant", notes=tuple(declared))
+    elif cause is None:
+        cause = unknown("a capture does not hold a program-scope variable's earlier writes")
+    return explained(inquiry, cause)
+
+
+def _of_private(inquiry: Inquiry, moment: Moment, place: Place, data: Data) -> Finding:
+    variable = moment.item.timeline.symbols.variables[place.storage]
+    if data.reason == UNINITIALIZED:
+        declared = [f"declared at {variable.location}"] * bool(variable.function is not None)
+        return Finding(Cause("unset", notes=tuple(declared)))
+    if data.reason is not None:
+        return Finding(unknown(data.reason))
+    cause = private_writer(moment, place, len(data))
+    if cause.write is None or deeds.is_patch(cause.write):
+        return explained(inquiry, cause)
+    write = cause.write
+    while (deed := deeds.assignment_of(inquiry, write)) is None:
+        if not variable.as_compiled or (earlier := _before_a_move(write)) is None:
+            break
+        write = earlier
+    cause = replace(cause, write=write)
+    if variable.is_parameter and _is_passing(moment, variable, write, deed):
+        deed = deeds.passing_of(inquiry, moment, variable)
+        return Finding(Cause("parameter" if deed else "argument"), deed)
+    return Finding(cause, deed or deeds.other_deed(inquiry, write))
+
+
+def _before_a_move(write: Write) -> Write | None:
+    """A variable that only moves to another register is written again, with the same value."""
+    timeline, (place, size) = write.item.timeline, write.place
+    earlier = before(writes_in(timeline, place, size), write.event)
+    if earlier is None or timeline.events[earlier] != timeline.events[write.event]:
+        return None
+    between = timeline.accesses(place.storage)
+    between = between[(between > earlier) & (between < write.event)]
+    is_reborn = np.any(timeline.kinds[between] == Kind.DECLARE)
+    return None if is_reborn else Write(write.item, earlier)
+
+
+def _is_passing(moment: Moment, parameter: Variable, write: Write, deed: Deed | None) -> bool:
+    """In PTX a parameter may be set before its call is entered, or after its first step."""
+    timeline = moment.item.timeline
+    call = next(each for each in moment.stack if each.site.function == parameter.function)
+    first_step = after(timeline.steps, call.entered)
+    if first_step is None or write.event < first_step:
+        return True
+    if deed is not None or timeline.symbols.stack is None:
+        return False
+    writes = writes_in(timeline, *write.place)
+    is_first = after(writes, call.entered) == write.event
+    is_own = timeline.stack(write.event + 1)[0].entered == call.entered
+    return is_first and is_own

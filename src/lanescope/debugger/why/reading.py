@@ -1,0 +1,221 @@
+"""Evaluate parts of a statement as the statement saw them, with the results of its calls."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from lanescope.debugger.scope import SiteScope
+from lanescope.debugger.state import Moment
+from lanescope.debugger.why import phrases
+from lanescope.debugger.why.phrases import Phrase, Word
+from lanescope.debugger.why.visits import Call, Visit
+from lanescope.errors import ExpressionError
+from lanescope.expressions import (
+    Data,
+    Expression,
+    Place,
+    Value,
+    compile_expression,
+    evaluate,
+    is_exact,
+    read_variable,
+    tree,
+)
+from lanescope.symbols.types import Enumeration, Scalar
+from lanescope.symbols.variables import Variable
+from lanescope.trace.timeline import after
+
+
+class Rewound(Moment):
+    """A moment at which some places still have an earlier value, as `i` has in `a[i++]`."""
+
+    def __init__(self, late: Moment, early: Moment, places: set[Place]) -> None:
+        super().__init__(late.item, late.position)
+        self._early = early
+        self._places = places
+
+    def moment_of(self, place: Place | None) -> Moment:
+        return self._early if place in self._places else Moment(self.item, self.position)
+
+    def read(self, place: Place, size: int) -> Data:
+        return self._early.read(place, size) if place in self._places else super().read(place, size)
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A call as the text has it."""
+
+    name: Word
+    arguments: Word
+
+    @property
+    def parts(self) -> list[Phrase]:
+        return phrases.split(self.arguments.inside, ",") if self.arguments.inside else []
+
+
+class Reading:
+    """Of a scope and a moment alone. It serves for an expression that the user typed."""
+
+    def __init__(self, moment: Moment, scope: SiteScope, results: list[Value]) -> None:
+        self.moment = moment
+        self.scope = scope
+        self.calls: dict[Word, Call] = {}
+        """By the word that names the function."""
+        self._results = results
+        self._numbers: dict[Word, int] = {}
+
+    def compile(self, phrase: Phrase) -> Expression | None:
+        try:
+            return compile_expression(self._text(phrase), self.scope, self._results)
+        except ExpressionError:
+            return None
+
+    def value(self, phrase: Phrase) -> Value | None:
+        expression = self.compile(phrase)
+        try:
+            return None if expression is None else evaluate(expression, self.moment)
+        except ExpressionError:
+            return None
+
+    def has_source_of(self, name: Word) -> bool:
+        """Whether a call by this name shows in the trace. Otherwise it counts as built in."""
+        return False
+
+    def moment_of(self, place: Place | None) -> Moment:
+        return self.moment.moment_of(place) if isinstance(self.moment, Rewound) else self.moment
+
+    def truth(self, phrase: Phrase) -> bool | None:
+        """None unless the device is sure to have found the same."""
+        expression, value = self.compile(phrase), self.value(phrase)
+        if expression is None or value is None or not value.is_known or not is_exact(expression):
+            return None
+        return bool(value.numpy()) if isinstance(value.type, Scalar | Enumeration) else None
+
+    def _text(self, phrase: Phrase) -> str:
+        words, skipped = [], None
+        for at, word in enumerate(phrase):
+            if word in self._numbers and not (at and phrase[at - 1].text in (".", "->")):
+                words.append(f"${self._numbers[word]}")
+                skipped = next((each for each in phrase[at:] if each.text == "("), None)
+            elif word.is_group and word is not skipped:
+                words.append(word.text + self._text(word.inside) + ")]}"["([{".index(word.text)])
+            elif word.text not in phrases.STEPS and word is not skipped:
+                words.append(word.text)
+        return " ".join(words)
+
+
+class StatementReading(Reading):
+    def __init__(self, visit: Visit) -> None:
+        self.visit = visit
+        self.late, self.early = Moment(visit.item, visit.end), Moment(visit.item, visit.start)
+        super().__init__(self.late, SiteScope(visit.symbols, visit.site), [])
+        self.rewind(visit.phrase)
+        for call in visit.calls:
+            self._place(call)
+
+    def rewind(self, phrase: Phrase) -> None:
+        """Read what the phrase steps afterwards, as in `i++`, from before the statement."""
+        self.moment, places = self.early, set()
+        for part in phrases.phrases_in(phrase):
+            for target, is_postfix in phrases.stepped(part):
+                if is_postfix and (value := self.value(target)) and value.place:
+                    places.add(value.place)
+        self.moment = Rewound(self.late, self.early, places)
+
+    def has_source_of(self, name: Word) -> bool:
+        if self.visit.site.text is not None:
+            return self.scope.is_function(name.text)
+        named = (each for call in self.visit.calls for each in self._named(call.function))
+        return any(each.name is name for each in named)
+
+    def result(self, call: Call) -> Value | None:
+        """An inlined call in PTX has no variable for it."""
+        result = self.visit.symbols.functions[call.function].result
+        if result is None or call.left is None:
+            return None
+        variable = self.visit.symbols.variables[result]
+        return evaluate(tree.Reference(variable.type, variable), Moment(self.visit.item, call.left))
+
+    def mention_of(self, call: Call) -> Mention | None:
+        return next((each for each in self._mentions if self.calls.get(each.name) == call), None)
+
+    def arguments(self, call: Call, mention: Mention) -> dict[int, Phrase]:
+        """By the parameter's variable. The text leaves out `this`, and may leave out defaults."""
+        symbols = self.visit.symbols
+        parameters = symbols.functions[call.function].parameters
+        named = [each for each in parameters if symbols.variables[each].name != "this"]
+        return (
+            dict(zip(named, mention.parts, strict=False))
+            if len(named) >= len(mention.parts)
+            else {}
+        )
+
+    def arguments_of_calls_to(self, function: int | None) -> tuple[Phrase, ...]:
+        named = [] if function is None else self._named(function)
+        return tuple(each.arguments.inside for each in named)
+
+    def _named(self, function: int) -> list[Mention]:
+        plain = self.visit.symbols.functions[function].name.partition("<")[0].rpartition("::")[2]
+        if plain in ("{lambda}", "operator()"):  # It is called by the name of a variable.
+            return [
+                m for m in self._mentions if isinstance(self.scope.lookup(m.name.text), Variable)
+            ]
+        return [each for each in self._mentions if each.name.text.rpartition("::")[2] == plain]
+
+    @cached_property
+    def _mentions(self) -> list[Mention]:
+        """Those in a call's arguments come before it."""
+
+        def within(phrase: Phrase) -> list[Mention]:
+            found = []
+            for at, word in enumerate(phrase):
+                found += within(word.inside)
+                if word.text == "(" and (name := callee(phrase, at)):
+                    found.append(Mention(name, word))
+            return found
+
+        return within(self.visit.phrase)
+
+    def _place(self, call: Call) -> None:
+        """Find a call in the text. Where a function is called twice, the arguments must tell."""
+        fitting = [each for each in self._named(call.function) if each.name not in self.calls]
+        if len(fitting) > 1:
+            inner = {
+                each: {word for part in phrases.phrases_in(each.arguments.inside) for word in part}
+                for each in fitting
+            }
+            fitting = [
+                each
+                for each in fitting
+                if not any(other.name in inner[each] for other in fitting)
+                and self._may_be(call, each)
+            ]
+        if len({phrases.spell(each.arguments.inside) for each in fitting}) == 1:
+            self.calls[fitting[0].name] = call
+            if result := self.result(call):
+                self._results.append(result)
+                self._numbers[fitting[0].name] = len(self._results)
+
+    def _may_be(self, call: Call, mention: Mention) -> bool:
+        first_step = after(self.visit.timeline.steps, call.entered) or call.entered
+        inside = Moment(self.visit.item, first_step + 1)
+        for parameter, phrase in self.arguments(call, mention).items():
+            given = read_variable(self.visit.symbols.variables[parameter], inside)
+            expression, value = self.compile(phrase), self.value(phrase)
+            if expression is None or value is None or not is_exact(expression):
+                continue
+            is_comparable = value.type == given.type and value.is_known and given.is_known
+            if is_comparable and not value.same_as(given):
+                return False
+        return True
+
+
+def callee(phrase: Phrase, parenthesis: int) -> Word | None:
+    """The name before an opening parenthesis, or before a template's arguments there."""
+    at = parenthesis - 1
+    if at > 1 and phrase[at].text == ">":
+        at -= 1
+        while at > 0 and (phrase[at].text[0].isalnum() or phrase[at].text in (",", "*")):
+            at -= 1
+        at = at - 1 if phrase[at].text == "<" and not phrase[at].is_spaced else -1
+    is_named = at >= 0 and phrase[at].is_name and phrase[at].text not in phrases.KEYWORDS
+    return phrase[at] if is_named else None

@@ -1,0 +1,133 @@
+"""One visit of one statement by one work-item: its text, and the events that are its own."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lanescope.debugger.launch import WorkItem
+from lanescope.debugger.why import phrases
+from lanescope.debugger.why.inquiry import Inquiry
+from lanescope.symbols.table import Site
+from lanescope.trace.cells import Indices
+from lanescope.trace.events import Kind
+from lanescope.trace.timeline import Activation, after
+
+_LONGEST_STATEMENT = 20
+
+
+@dataclass(frozen=True)
+class Call:
+    """One that the statement made."""
+
+    function: int
+    entered: int
+    left: int | None
+
+
+class Visit:
+    """The statement under way at a position, up to there.
+
+    Functions whose source the capture lacks, such as CUDA's own, count as a part of their caller.
+    """
+
+    def __init__(self, inquiry: Inquiry, item: WorkItem, position: int) -> None:
+        self.inquiry = inquiry
+        self.item = item
+        self.timeline = item.timeline
+        self.symbols = item.timeline.symbols
+        stack = self.timeline.stack(position)
+        frame = next((n for n, each in enumerate(stack) if self.has_source(each.site)), 0)
+        self.activation: Activation = stack[frame]
+        self.site = self.activation.site
+        self.depth = len(stack) - frame
+        self.end = stack[frame - 1].entered if frame else position
+
+    @classmethod
+    def whole(cls, inquiry: Inquiry, item: WorkItem, step: int) -> "Visit":
+        """From the number of a step in the timeline."""
+        timeline = item.timeline
+        start, depth = int(timeline.steps[step]) + 1, int(timeline.step_depths[step])
+        later = timeline.steps[step + 1 :][timeline.step_depths[step + 1 :] <= depth]
+        ends = [timeline.end, *later[:1].tolist(), timeline.leave_of(start, depth) or timeline.end]
+        return cls(inquiry, item, max(start, min(ends)))
+
+    @property
+    def step(self) -> int:
+        """Its number in the timeline; for a function's entry, that of the first statement."""
+        return int(np.searchsorted(self.timeline.steps, self.activation.arrived))
+
+    def has_source(self, site: Site) -> bool:
+        return site.text is not None or site.location.line in self._lines(site)
+
+    @cached_property
+    def source(self) -> str:
+        """As the user wrote it, on one line."""
+        lines = self._lines(self.site)
+        return " ".join(" ".join(lines.get(number, "") for number in self._span).split())
+
+    @cached_property
+    def phrase(self) -> phrases.Phrase:
+        if self.site.text is not None:
+            text = self.site.text.encode("latin-1").decode(errors="replace")
+            return phrases.parse(text)
+        lines = self._lines(self.site)
+        return phrases.parse("\n".join(lines.get(number, "") for number in self._span))
+
+    @cached_property
+    def start(self) -> int:
+        """The position after its first step. In PTX one statement may take several."""
+        timeline, arrived, site = self.timeline, self.activation.arrived, self.site
+        if site.text is None and arrived != self.activation.entered:
+            low = int(np.searchsorted(timeline.steps, self.activation.entered))
+            own = low + np.flatnonzero(timeline.step_depths[low : self.step] == self.depth)
+            for step in own[::-1]:
+                earlier = self.symbols.sites[timeline.step_sites[step]]
+                is_part = earlier.location.file == site.location.file and earlier.id < site.id
+                if not is_part or earlier.location.line not in self._span:
+                    break
+                arrived, site = int(timeline.steps[step]), earlier
+        return arrived + 1
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """With one that begins just where the visit ends."""
+        found, timeline = [], self.timeline
+        entered = after(timeline.calls, self.start)
+        while entered is not None and entered <= self.end and timeline.kinds[entered] == Kind.ENTER:
+            left = timeline.leave_of(entered, self.depth + 1)
+            function = int(timeline.subjects[entered])
+            if self.has_source(self.symbols.sites[self.symbols.functions[function].entry]):
+                has_returned = left is not None and left < self.end
+                found.append(Call(function, entered, left if has_returned else None))
+            entered = None if left is None else after(timeline.calls, left + 1)
+        return found
+
+    @cached_property
+    def events(self) -> Indices:
+        """Without those of its calls."""
+        is_own = np.ones(max(self.end - self.start, 0), bool)
+        for call in self.calls:
+            is_own[call.entered - self.start : (call.left or self.end) - self.start] = False
+        return self.start + np.flatnonzero(is_own)
+
+    def _lines(self, site: Site) -> dict[int, str]:
+        return self.inquiry.lines(self.item.launch, site.location.file)
+
+    @cached_property
+    def _span(self) -> range:
+        """Its lines. PTX names just one of them."""
+        site, lines = self.site, self._lines(self.site)
+        first = last = site.location.line
+        if site.text is not None:
+            return range(first, site.last_line + 1)
+
+        def is_complete(start: int, end: int) -> bool:
+            return phrases.is_complete("\n".join(lines.get(n, "") for n in range(start, end + 1)))
+
+        floor = max(self.symbols.functions[site.function].location.line, first - _LONGEST_STATEMENT)
+        while first - 1 > floor and not is_complete(first - 1, first - 1):
+            first -= 1
+        while last < first + _LONGEST_STATEMENT and not is_complete(first, last):
+            last += 1
+        return range(first, last + 1)
