@@ -164,7 +164,8 @@ def test_a_program_its_capture_and_its_file_agree(lanescope, resources, build_ho
         assert "tile" not in resources.done.stdout
         assert (live["group_size"], live["dynamic_local_bytes"]) == (8, 60)
         assert resources(*target, "run") == [live]
-        assert figures(resources(*target, "tile.cl")) == figures([live])
+        where = target or ["--device", live["device"]]
+        assert figures(resources(*where, "tile.cl")) == figures([live])
     last = max(live["lines"], key=lambda line: line["line"] or 0)
     assert (last["file"], last["line"], last["text"]) == (str(tmp_path / "tile.cl"), 8, "}")
 
@@ -188,7 +189,8 @@ def test_a_build_that_fails_for_the_target_hides_no_other(resources, builds):
 @on_pocl
 def test_what_a_cpu_does_not_give_is_null_and_passes_no_limit(resources, tmp_path):
     (tmp_path / "tile.cl").write_text(TILE)
-    (row,) = resources("tile.cl", "--lines", "--max-registers", "8", "--", "-DFACTOR=3", status=2)
+    options = ["--device", "Portable", "--lines", "--max-registers", "8"]
+    (row,) = resources("tile.cl", *options, "--", "-DFACTOR=3", status=2)
     assert "cannot check the registers of tile" in resources.done.stderr
     assert figures([row]) == {"tile": (None, None, None, 400)}
     assert {"registers", "spill_bytes", "private_bytes", "occupancy"} <= row["unknown"].keys()
