@@ -13,6 +13,7 @@ from lanescope.capture import Capture
 from lanescope.capture import layout as capture_layout
 from lanescope.capture.model import BufferArgument, Launch
 from lanescope.errors import BuildError, UnsupportedError
+from lanescope.opencl.checking import Checker, Instrumented, instrument
 from lanescope.opencl.control import WORD, Control
 from lanescope.opencl.dialect import Dialect
 from lanescope.opencl.parse import ParsedProgram, ParsedUnit
@@ -23,10 +24,13 @@ from lanescope.opencl.rewrite import Template, rewrite
 from lanescope.opencl.runtime import Compiler, Runner, choose_device
 from lanescope.opencl.runtime.host_memory import host_buffer
 from lanescope.trace import shared_ring
+from lanescope.trace.faults import FaultKind
 from lanescope.trace.geometry import Geometry, triple
 from lanescope.trace.lanes import LaneTable
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
+    Check,
+    Checked,
     Find,
     Found,
     Log,
@@ -54,6 +58,7 @@ sys.setrecursionlimit(20_000)
 
 _programs: dict[object, ParsedProgram] = {}
 _templates: dict[object, Template] = {}
+_instrumented: dict[object, Instrumented] = {}
 
 
 def _remembered(cache: dict[object, T], key: object, make: Callable[[], T]) -> T:
@@ -94,6 +99,8 @@ class OpenCLBackend:
                 result = self._trace(probe, setup)
             case Log():
                 result = self._log(probe, setup)
+            case Check():
+                result = self._check(probe, setup)
         return cast(R, result)
 
     @cached_property
@@ -218,6 +225,18 @@ class OpenCLBackend:
         written = max(written, int(Ring(shared).header["written"]))
         return Logged(**common, written=written, crowds=crowds, cut_short=cut_short)
 
+    def _check(self, probe: Check, setup: Setup) -> Checked:
+        launch = self._launch
+
+        def instrumented(kinds: frozenset[FaultKind]) -> Instrumented:
+            make = partial(instrument, self._program, launch.kernel, kinds)
+            return _remembered(_instrumented, (self._program_key, launch.kernel, kinds), make)
+
+        regions_of(self._template, launch)  # It refuses a launch that does not fit the kernel.
+        on_device = self._geometry, self._device, self._runner
+        checker = Checker(launch, *on_device, instrumented, self._build_texts, self._has_static)
+        return checker.run(probe, setup)
+
     def _execute(
         self, probe: Probed, setup: Setup, control: Control, results: cl.Buffer
     ) -> dict[str, Any]:
@@ -251,8 +270,15 @@ class OpenCLBackend:
             setup,
             has_svm=any(memory.svm_address is not None for memory in self._launch.memory),
             is_cpu=self._device.is_cpu,
-            has_static=not {"-cl-std=CL1.0", "-cl-std=CL1.1"} & set(self._dialects[0].options),
+            has_static=self._has_static,
         )
+        return self._build_texts(texts)
+
+    @property
+    def _has_static(self) -> bool:
+        return not {"-cl-std=CL1.0", "-cl-std=CL1.1"} & set(self._dialects[0].options)
+
+    def _build_texts(self, texts: list[str]) -> cl.Program:
         registers = self._geometry.nvidia_register_limit
         is_limited = self._device.is_nvidia and registers is not None
         try:

@@ -80,14 +80,14 @@ def probed_texts(
     macros["COUNTERS"] = max(counters, 1)
     texts = template.fill(hooks)
     prelude = "".join(f"#define __LS_{name} {value}\n" for name, value in macros.items())
-    prelude += "".join(map(_device_code, ["common", *parts]))
+    prelude += "".join(map(device_code, ["common", *parts]))
     if isinstance(probe, Trace):
         prelude += template.recorder.shape_definitions()
     return [prelude + with_universal_names(text) for text in texts]
 
 
 @cache
-def _device_code(name: str) -> str:
+def device_code(name: str) -> str:
     return (files(__package__) / "device" / f"{name}.cl").read_text("latin-1")
 
 

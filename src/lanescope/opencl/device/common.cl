@@ -55,6 +55,9 @@ typedef struct {
     uint group_quanta;
     uint barriers;
     int has_left;
+#ifdef __LS_CHECKS
+    __ls_checking check;
+#endif
 } __ls_state;
 
 typedef struct {

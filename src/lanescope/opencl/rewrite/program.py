@@ -27,10 +27,10 @@ _ROOM_FOR_UNUSED_CONSTANTS = 16 * 1024
 
 
 def rewrite(program: ParsedProgram, kernel: str) -> Template:
-    return _ProgramRewriter(program, kernel).template
+    return ProgramRewriter(program, kernel).template
 
 
-class _ProgramRewriter:
+class ProgramRewriter:
     def __init__(self, program: ParsedProgram, kernel: str) -> None:
         self._program = program
         symbols = Symbols(has_double=program.dialect.has_double)
@@ -110,6 +110,9 @@ class _ProgramRewriter:
         self._room -= variable.type.size
         return True
 
+    def _rewriter(self, context: Context, function: Definition) -> FunctionRewriter:
+        return FunctionRewriter(context, function, is_entry=function in self._entries)
+
     def _function(self, context: Context, cursor: Cursor) -> list[Edit]:
         unit, text = context.unit, context.text
         function = self._program.callee(unit, unit.builder.key(cursor))
@@ -133,8 +136,7 @@ class _ProgramRewriter:
             is_target = function is self._target
             if is_target:
                 self.template.required_size = declarators.required_size(text, start, header_end)
-            rewriter = FunctionRewriter(context, function, is_entry=function in self._entries)
-            body = rewriter.body(is_target=is_target)
+            body = self._rewriter(context, function).body(is_target=is_target)
             if function in self._launched and function not in self._entries:
                 *_, listed = declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)
                 body += launcher(function, listed)

@@ -1,0 +1,9 @@
+"""The check probe: a second rewriting of the kernel, with the same sites and other expressions.
+
+docs/check-opencl.md says how each check works.
+"""
+
+from lanescope.opencl.checking.checker import Checker
+from lanescope.opencl.checking.program import Instrumented, instrument
+
+__all__ = ["Checker", "Instrumented", "instrument"]

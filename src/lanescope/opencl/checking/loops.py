@@ -1,0 +1,77 @@
+"""What can be told of a loop from its text: that it must end soon, or that its test never fails."""
+
+from lanescope.opencl.checking.constants import integer_value, is_store
+from lanescope.opencl.checking.variables import Variables, is_wide_integer
+from lanescope.opencl.syntax import Node
+from lanescope.symbols.types import Scalar, Space
+
+_SHORT = 64
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
+
+
+def is_short(loop: Node, variables: Variables) -> bool:
+    """`for (int k = 0; k < 16; k++)`, where nothing else changes `k`."""
+    if loop.kind != "for" or len(loop.children) != 4:
+        return False
+    start, test, advance, body = loop.children
+    if test.kind != "binary" or test.name not in ("<", "<=") or advance.name != "++":
+        return False
+    counter, constants = test.children[0].bare(), variables.plan.constants
+    variable = variables.named(counter)
+    if variable is None or variable.space != Space.PRIVATE or not is_wide_integer(variable.type):
+        return False
+    if start.kind == "declaration":
+        firsts = [c.children[0] for c in start.children if c.key == counter.key and c.children]
+    else:
+        firsts = start.children[1:] if start.name == "=" and _changes(start, counter) else []
+    first = integer_value(firsts[0], constants) if firsts else None
+    last = integer_value(test.children[1], constants)
+    return (
+        first is not None
+        and last is not None
+        and 0 <= first <= last <= _SHORT
+        and _changes(advance, counter)
+        and variable.id not in variables.context.template.symbols.addressed
+        and not any(
+            _changes(part, counter) or part.kind in ("asm", "label") for part in body.walk()
+        )
+    )
+
+
+def cannot_be_false(test: Node, constants: set[str]) -> bool:
+    """By the range of a type. A constant such as `1` is meant, and does not count."""
+    test = test.bare()
+    if test.kind != "binary":
+        return False
+    if test.name in ("&&", "||"):
+        sides = (cannot_be_false(side, constants) for side in test.children)
+        return all(sides) if test.name == "&&" else any(sides)
+    if test.name not in _MIRRORED:
+        return False
+    (varying, fixed), operator = test.children, test.name
+    if integer_value(varying, constants) is not None:
+        varying, fixed, operator = fixed, varying, _MIRRORED[operator]
+    limit, values = integer_value(fixed, constants), _range_of(varying)
+    if limit is None or values is None or integer_value(varying, constants) is not None:
+        return False
+    low, high = values
+    return {
+        "<": high < limit,
+        "<=": high <= limit,
+        ">": low > limit,
+        ">=": low >= limit,
+        "!=": not low <= limit <= high,
+    }[operator]
+
+
+def _range_of(node: Node) -> tuple[int, int] | None:
+    if not isinstance(node.type, Scalar) or node.type.kind not in ("signed", "unsigned"):
+        return None
+    count = 1 << 8 * node.type.size
+    low = -count // 2 if node.type.kind == "signed" else 0
+    inner = _range_of(node.children[0]) if node.kind in ("implicit", "parentheses") else None
+    return inner if inner and low <= inner[0] and inner[1] < low + count else (low, low + count - 1)
+
+
+def _changes(node: Node, name: Node) -> bool:
+    return is_store(node) and node.children[0].bare().key == name.key

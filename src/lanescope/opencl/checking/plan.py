@@ -1,0 +1,171 @@
+"""What the rewriter decides for one kernel: its objects, the points that can fail, and flows.
+
+A pointer travels with a tag, the number of the object that it came from. The flows between tags
+make a points-to analysis, which is complete only at the end. So some text is written late.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum, IntFlag
+from math import gcd
+
+from lanescope.symbols.types import Space, Type
+from lanescope.symbols.variables import Variable
+from lanescope.trace.faults import Action, FaultKind
+
+_LATE = re.compile("\1(\\d+)\1")
+_MOST_COUNTED_SITES = 128
+_LARGEST_GRAIN = 16
+NO_VISIT = 0xFFFF_FFFF
+HASHED = 0xFFFF_FFFE
+"""The tag of an integer that is meant to wrap."""
+
+Source = int | str
+"""An object, or the key of a variable or a function's result that holds a tag."""
+
+
+class Special(IntEnum):
+    """Objects that every kernel has."""
+
+    WILD = 0
+    NULL = 1
+    UNCHECKED = 2
+    UNKNOWN = 3
+    """To be found from the pointer's value."""
+
+
+class Taint(IntFlag):
+    """Why a work-item's values may mean nothing."""
+
+    NONE = 0
+    REPLACED = 1
+    UNSET = 2
+    ANY = 3
+
+
+@dataclass(frozen=True)
+class Tag:
+    text: str
+    """An expression with no effects, valid just after that of its value."""
+    sources: frozenset[Source] = frozenset()
+
+    @staticmethod
+    def of(number: int) -> "Tag":
+        return Tag(f"{number}u", frozenset([number]))
+
+
+@dataclass
+class Object:
+    variable: Variable
+    position: int | None = None
+    """For what a parameter of the kernel points to, the parameter's."""
+    first_word: int | None = None
+    """For a private variable that may lack a value, where its bits are."""
+    grain: int = _LARGEST_GRAIN
+    """No access splits a run of this many bytes."""
+    is_written: bool = False
+
+
+@dataclass(frozen=True)
+class Point:
+    """One test in the text. A failure comes with four numbers, its facts."""
+
+    kind: FaultKind
+    site: int
+    action: Action | None = None
+    size: int = 0
+    has_target: bool = False
+    """Whether the first facts are an object and an offset."""
+    array: tuple[str, Type, Space] | None = None
+    """The part of an object whose index, the first fact, is tested."""
+    variable: int | None = None
+    describe: Callable[[Sequence[int]], str] | None = None
+    same_value: bool = False
+    is_barrier: bool = False
+
+
+@dataclass
+class Plan:
+    kinds: frozenset[FaultKind]
+    tracks_wraps: bool = False
+    points: list[Point] = field(default_factory=list)
+    objects: dict[int, Object] = field(default_factory=dict)
+    constants: set[str] = field(default_factory=set)
+    """The keys of const variables whose values the compiler knows."""
+    samplers: dict[str, str] = field(default_factory=dict)
+    """By key, the modes of those that are no parameters."""
+    counters: dict[int, int] = field(default_factory=dict)
+    """By site, which counter has its visits."""
+    branches: dict[int, str] = field(default_factory=dict)
+    """By site, the point and visit of each branch that controls a barrier."""
+    gaps: list[str] = field(default_factory=list)
+    unset_words: int = 0
+    passed_tags: int = 1
+    finds: bool = False
+    has_atomics: bool = False
+    has_barriers: bool = False
+    has_sub_groups: bool = False
+    _numbers: dict[tuple[int, bool], int] = field(default_factory=dict)
+    _flows: defaultdict[str, set[Source]] = field(default_factory=lambda: defaultdict(set))
+    _uses: list[tuple[frozenset[Source], Space, int, bool]] = field(default_factory=list)
+    _late: list[Callable[[], str]] = field(default_factory=list)
+
+    def add(self, point: Point) -> int:
+        self.points.append(point)
+        return len(self.points) - 1
+
+    def object_of(self, variable: Variable, position: int | None = None) -> int:
+        key = variable.id, position is not None
+        if key not in self._numbers:
+            self._numbers[key] = len(Special) + len(self.objects)
+            self.objects[self._numbers[key]] = Object(variable, position)
+        return self._numbers[key]
+
+    def visit(self, site: int, repeats: bool) -> str:
+        if not repeats:
+            return "0"
+        if site not in self.counters and len(self.counters) == _MOST_COUNTED_SITES:
+            return f"{NO_VISIT}u"
+        return f"__ls->check.arrivals[{self.counters.setdefault(site, len(self.counters))}] - 1"
+
+    def flow(self, key: str, tag: Tag | None) -> None:
+        self._flows[key] |= tag.sources if tag else set()
+
+    def use(self, sources: frozenset[Source], space: Space, grain: int, writes: bool) -> None:
+        self._uses.append((sources, space, grain, writes))
+
+    def reached(self, sources: Iterable[Source]) -> set[int]:
+        seen, waiting = set(), list(sources)
+        while waiting:
+            if (source := waiting.pop()) not in seen:
+                seen.add(source)
+                waiting += self._flows[source] if isinstance(source, str) else ()
+        return {source for source in seen if isinstance(source, int)}
+
+    def later(self, make: Callable[[], str]) -> str:
+        """A stand-in for text that is known only when the whole program has been seen."""
+        self._late.append(make)
+        return f"\1{len(self._late) - 1}\1"
+
+    def completed(self, text: str) -> str:
+        return _LATE.sub(lambda late: self.completed(self._late[int(late[1])]()), text)
+
+    def settle_objects(self) -> None:
+        for sources, space, grain, writes in set(self._uses):
+            reached = self.reached(sources)
+            for number, each in self.objects.items():
+                may_be_found = Special.UNKNOWN in reached and space in (
+                    Space.GENERIC,
+                    space_of(each),
+                )
+                if number in reached or may_be_found:
+                    each.grain = gcd(each.grain, grain)
+                    each.is_written |= writes
+
+
+def space_of(each: Object) -> Space:
+    if each.position is None:
+        return each.variable.space
+    return getattr(each.variable.type, "space", Space.PRIVATE)

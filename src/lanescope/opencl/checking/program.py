@@ -1,0 +1,112 @@
+"""From a parsed program to the text that checks it."""
+
+from dataclasses import dataclass
+
+from clang.cindex import CursorKind
+
+from lanescope.opencl.checking.accesses import How
+from lanescope.opencl.checking.plan import HASHED, Plan, Special
+from lanescope.opencl.checking.statements import CheckedStatements, note_constant
+from lanescope.opencl.parse import Definition, ParsedProgram
+from lanescope.opencl.probing import device_code
+from lanescope.opencl.rewrite import Hook, Template
+from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.functions import FunctionRewriter
+from lanescope.opencl.rewrite.program import ProgramRewriter
+from lanescope.opencl.tokens import with_universal_names
+from lanescope.symbols.types import UINT
+from lanescope.trace.events import SPACE_CODES
+from lanescope.trace.faults import FaultKind
+
+SPARE_ENTRIES = 8192
+_PARTS = ("check_state", "common", "budget", "check", "check_shadow", "check_barriers")
+
+
+@dataclass(frozen=True)
+class Instrumented:
+    plan: Plan
+    template: Template
+    texts: list[str]
+
+    @property
+    def cell_words(self) -> int:
+        if FaultKind.RACE not in self.plan.kinds:
+            return 0
+        return 6 if self.plan.has_atomics else 4
+
+    def sources(self, settings: dict[str, object]) -> list[str]:
+        """`settings` are the macros that depend on the device and the launch."""
+        plan, kinds = self.plan, self.plan.kinds
+        macros = {
+            **settings,
+            **{space.name: code for space, code in SPACE_CODES.items()},
+            **{how.name: how.value for how in How},
+            **{f"{special.name}_OBJECT": special.value for special in Special},
+            **{f"BRANCH_{site}": text for site, text in plan.branches.items()},
+            **dict.fromkeys(("CHECKS", "WORDS", "COUNTERS"), 1),
+            "GUARDED": 0,
+            "SPENT": 0,
+            "HASHED": f"{HASHED}u",
+            "BUFFERS": len(self.template.buffers),
+            "GROUP_LOOPS": int(self.template.has_group_loops),
+            "FIRST_OBJECT": len(Special),
+            "OBJECTS": len(Special) + len(plan.objects),
+            "POINTS": len(plan.points),
+            "SPARE_ENTRIES": SPARE_ENTRIES,
+            "PASSED_TAGS": plan.passed_tags,
+            "ARRIVALS": max(len(plan.counters), 1),
+            "UNSET_WORDS": max(plan.unset_words, 1),
+            "CELL_WORDS": self.cell_words,
+            "FINDS": int(plan.finds),
+            "RACES": int(FaultKind.RACE in kinds),
+            "UNSET": int(FaultKind.UNINITIALIZED in kinds),
+            "SUB_GROUPS": int(plan.has_sub_groups),
+        }
+        prelude = "".join(f"#define __LS_{name} {value}\n" for name, value in macros.items())
+        prelude += "".join(map(device_code, _PARTS))
+        return [prelude + text for text in self.texts]
+
+
+def instrument(program: ParsedProgram, kernel: str, kinds: frozenset[FaultKind]) -> Instrumented:
+    plan = Plan(kinds)
+    plan.tracks_wraps = FaultKind.WRAPPED_INDEX in kinds and any(
+        node.kind == "binary" and node.name in ("*", "*=") and node.type == UINT
+        for function in program.reached_from(kernel)
+        for node in function.body.walk()
+    )
+    template = _CheckedProgram(program, kernel, plan).template
+    plan.settle_objects()
+    template.texts = [plan.completed(text) for text in template.texts]
+    hooks = {
+        site: Hook(expressions=[f"__ls->check.arrivals[{counter}]++"])
+        for site, counter in plan.counters.items()
+    }
+    return Instrumented(plan, template, [with_universal_names(t) for t in template.fill(hooks)])
+
+
+class _CheckedProgram(ProgramRewriter):
+    def __init__(self, program: ParsedProgram, kernel: str, plan: Plan) -> None:
+        self._plan = plan
+        self._noted: set[str] = set()
+        super().__init__(program, kernel)
+
+    def _rewriter(self, context: Context, function: Definition) -> FunctionRewriter:
+        unit = context.unit
+        for cursor in unit.declarations:
+            if cursor.kind == CursorKind.VAR_DECL and cursor.is_definition():
+                key = unit.builder.key(cursor)
+                if key not in self._noted and (variable := context.scopes.variables.get(key)):
+                    self._noted.add(key)
+                    note_constant(self._plan, unit.builder.declared(cursor), variable, unit.text)
+        is_entry, is_target = function in self._entries, function is self._target
+        return _CheckedFunction(context, function, self._plan, is_entry, is_target)
+
+
+class _CheckedFunction(FunctionRewriter):
+    def __init__(
+        self, context: Context, function: Definition, plan: Plan, is_entry: bool, is_target: bool
+    ) -> None:
+        super().__init__(context, function, is_entry=is_entry)
+        self._statements = CheckedStatements(
+            context, plan, function, self._return, is_target=is_target
+        )

@@ -1,0 +1,205 @@
+"""The statement rewriter, with checked expressions in place of recorded ones."""
+
+from collections.abc import Callable
+
+from lanescope.opencl.checking.accesses import Access
+from lanescope.opencl.checking.constants import integer_value, is_constant
+from lanescope.opencl.checking.expressions import CheckedExpression, result_key
+from lanescope.opencl.checking.images import declared_mode
+from lanescope.opencl.checking.loops import cannot_be_false, is_short
+from lanescope.opencl.checking.places import locate
+from lanescope.opencl.checking.plan import Plan, Point, Special, Tag, Taint
+from lanescope.opencl.checking.variables import Variables, is_sampler
+from lanescope.opencl.checking.work import Use, Value
+from lanescope.opencl.parse import Definition
+from lanescope.opencl.rewrite.code import Code
+from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.control import Statements
+from lanescope.opencl.rewrite.statements import Step, sequence
+from lanescope.opencl.syntax import Node
+from lanescope.opencl.tokens import tokens
+from lanescope.symbols.types import Enumeration, Pointer, Scalar, Space, Vector
+from lanescope.symbols.variables import Variable
+from lanescope.trace.faults import FaultKind
+
+_LOOPS = ("for", "while", "do")
+_PARTED = "work-items of one group go different ways here, and a barrier lies on only one of them"
+
+
+def note_constant(plan: Plan, node: Node, variable: Variable, text: str) -> None:
+    """At a declaration. Of a program-scope variable, `node` lacks the initialiser."""
+    if is_sampler(variable.type):
+        plan.samplers[node.key] = declared_mode(text, node.cursor.location.offset)
+    elif isinstance(variable.type, Scalar | Vector | Enumeration) and (
+        variable.space == Space.CONSTANT
+        or (variable.is_const and node.children and is_constant(node.children[0], plan.constants))
+    ):
+        plan.constants.add(node.key)
+
+
+class CheckedStatements(Statements):
+    def __init__(
+        self,
+        context: Context,
+        plan: Plan,
+        function: Definition,
+        leave: Callable[[Node, Step], str],
+        *,
+        is_target: bool,
+    ) -> None:
+        super().__init__(context, function.body, leave)
+        self._plan = plan
+        self._function = function
+        self._is_target = is_target
+        self._variables = Variables(context, plan)
+        nodes = list(function.body.walk())
+        self._loops = [node for node in nodes if node.kind in _LOOPS]
+        self._results = {
+            node.children[0] for node in nodes if node.kind == "return" and node.children
+        }
+        self._declared = {n.children[0]: n for n in nodes if n.kind == "variable" and n.children}
+        self._discarded = {n.children[-2] for n in self._loops if len(n.children) == 4}
+        self._loop: Node | None = None
+        """The one whose condition is being rewritten."""
+        self._fixed: set[Node] = set()
+        self._branch_sites: dict[int, Node] = {}
+
+    def block(
+        self, node: Node, opening: str = "", closing: Callable[[], str] = str, valued: bool = False
+    ) -> str:
+        if node is self._function.body:
+            opening = self._plan.later(self._variables.declarations) + opening
+        return super().block(node, opening, closing, valued)
+
+    def expression(self, node: Node, step: Step) -> Code:
+        work = self._work(node, step)
+        if declaration := self._declared.get(node):
+            variable = self.scopes.variables[declaration.key]
+            if is_sampler(variable.type):
+                return Code(self.context.source(node))
+            value = work.value(node, Use.TRACKED_COPY)
+            records = self._variables.retag(variable, declaration.key, value.tag)
+            return Code(value.text, records + self._variables.reset(variable, value.unset))
+        if node in self._results:
+            return self._result(work.value(node, Use.COPY), node)
+        text = work.value(node, Use.DISCARDED if node in self._discarded else Use.OPERAND).text
+        if (
+            self._loop
+            and work.wants(FaultKind.HANG)
+            and cannot_be_false(node, self._plan.constants)
+        ):
+            words = f"{work.quote(node)} is always true"
+            point = Point(FaultKind.HANG, step.site, describe=lambda _: words)
+            text = f"{work.fail(point, muted_by=Taint.NONE)}, {text}"
+        return Code(text)
+
+    def expression_statement(self, node: Node) -> str:
+        step = self.step(node.start, node.end)
+        text = self._work(node, step).value(node, Use.DISCARDED).text
+        return f"{{ {step.declarations}{step.arrival}; {text}; }}"
+
+    def _declarator(self, node: Node, specifiers: str, start: int, end: int, at: int | None) -> str:
+        variable = self.scopes.variables[node.key]
+        note_constant(self._plan, node, variable, self.context.text)
+        # An initialiser may read the variable itself.
+        names = (part.key for child in node.children for part in child.walk())
+        before = self._variables.reset(variable, None) if node.key in names else []
+        return sequence(before) + super()._declarator(node, specifiers, start, end, at)
+
+    def initialized(self, variable: Variable) -> list[str]:
+        if not variable.is_parameter:
+            return []
+        keys = [parameter.key for parameter in self._function.parameters]
+        position = [self.scopes.variables[key] for key in keys].index(variable)
+        key, type_, work = keys[position], variable.type, []
+        tag: Tag | None = Tag(f"__ls->check.passed[{position}]")
+        self._plan.passed_tags = max(self._plan.passed_tags, len(keys))
+        if self._is_target and (isinstance(type_, Pointer) or is_sampler(type_)):
+            number = self._plan.object_of(variable, position)
+            row = f"__LS_ARGUMENT({number})"
+            tag = Tag(f"(uint){row}.size")
+            if isinstance(type_, Pointer):
+                tag, start = (
+                    Tag.of(number),
+                    self.context.recorder.address(variable.name, type_.space),
+                )
+                work.append(f"__ls_place(__ls, {number}, {start}, {row}.size, {row}.writable)")
+        elif self._is_target:
+            tag = None
+        elif self._function.is_kernel and self.context.template.has_program_state:
+            tag = Tag.of(Special.UNCHECKED) if isinstance(type_, Pointer) else None
+        return work + self._variables.retag(variable, key, tag)
+
+    def whereabouts(self, variables: list[Variable]) -> list[str]:
+        return []
+
+    def unset(self, declarations: list[Node]) -> list[str]:
+        variables = (self.scopes.variables[node.key] for node in declarations)
+        return [text for variable in variables for text in self._variables.reset(variable, None)]
+
+    def assembly(self, node: Node) -> str:
+        step = self.step(node.start, node.end)
+        work, texts, before, after = self._work(node, step), [], [], []
+        for operand in node.children:
+            *_, constraint, _ = tokens(self.context.text, node.start, operand.start)
+            if constraint.text.startswith(('"=', '"+')):
+                place = locate(work, operand)
+                access = Access(work, place, operand.type)
+                texts.append(place.text)
+                before += access.setup
+                after += access.written(None)
+            else:
+                texts.append(work.value(operand).text)
+        parts = [*before, work.spliced(node, texts), *after]
+        return f"{{ {step.declarations}{step.arrival}; {sequence(parts)}}}"
+
+    def _work(self, node: Node, step: Step) -> CheckedExpression:
+        work = CheckedExpression(self._variables, step, self._repeats(node), self.valued_block)
+        work.is_loop_condition = self._loop is not None
+        return work
+
+    def _repeats(self, node: Node) -> bool:
+        is_in_loop = any(loop.start <= node.start < loop.end for loop in self._loops)
+        return is_in_loop or not self._is_target or bool(self.jumps.labels)
+
+    def _result(self, value: Value, node: Node) -> Code:
+        if not self._variables.is_tagged(node.type):
+            return Code(value.text)
+        tag = value.tag
+        if isinstance(node.type, Pointer):
+            tag = tag or Tag.of(Special.UNKNOWN)
+            self._plan.flow(result_key(self._function), tag)
+        return Code(value.text, [f"__ls->check.returned = {tag.text if tag else 0}"])
+
+    def _condition(self, owner: Node, node: Node | None, step: Step) -> str:
+        fixed = integer_value(node, self._plan.constants) if node else None
+        if fixed == 0 or (fixed and owner.kind == "if"):
+            # PoCL takes minutes over barriers whose branches it cannot see through.
+            self._fixed.add(owner)
+            return f"{step.arrival}, {int(bool(fixed))}"
+        self._loop = owner if owner.kind in _LOOPS else None
+        self._branch_sites[step.site] = owner
+        text = super()._condition(owner, node, step)
+        self._loop = None
+        self._note_branch(owner, step.site)
+        return text
+
+    def _controls_barrier(self, node: Node) -> bool:
+        return node not in self._fixed and super()._controls_barrier(node)
+
+    def _switch(self, node: Node) -> str:
+        self._note_branch(node, len(self.symbols.sites))
+        return super()._switch(node)
+
+    def _note_branch(self, owner: Node, site: int) -> None:
+        if self._controls_barrier(owner):
+            point = Point(FaultKind.BARRIER_DIVERGENCE, site, describe=lambda _: _PARTED)
+            visit = self._plan.visit(site, self._repeats(owner))
+            self._plan.branches[site] = f"{self._plan.add(point)}, {visit}"
+
+    def _budget(self, step: Step, goes_on: str, is_for_group: bool) -> str:
+        loop = self._branch_sites.get(step.site)
+        if loop and not is_for_group and is_short(loop, self._variables):
+            # With no way out but its own, the compiler can unroll it and fold its checks.
+            return f"(__ls->steps -= {goes_on}, {goes_on})"
+        return super()._budget(step, goes_on, is_for_group)

@@ -1,0 +1,117 @@
+"""What the parts of the checking rewriter share while they work on one full expression."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from lanescope.opencl.checking.plan import Plan, Point, Tag, Taint
+from lanescope.opencl.checking.variables import Variables
+from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.statements import Step
+from lanescope.opencl.syntax import Node
+from lanescope.symbols.types import Record, Scalar, Type, Vector
+from lanescope.trace.faults import FaultKind
+
+_LONGEST_QUOTE = 60
+_FACTS = 4
+
+
+class Use(Enum):
+    OPERAND = auto()
+    COPY = auto()
+    """A struct or vector may be partly set."""
+    TRACKED_COPY = auto()
+    """The same, and the destination learns which bytes are."""
+    DISCARDED = auto()
+
+
+@dataclass
+class Value:
+    text: str
+    tag: Tag | None = None
+    """A pointer's object, the product in which an integer wrapped, or a sampler's mode."""
+    unset: str = "0"
+    """A bit for each byte that has no value."""
+
+
+def chain(*parts: str) -> str:
+    """With single parentheses, a cast to a vector would take this for a list of lanes."""
+    return f"(({', '.join(parts)}))"
+
+
+def element_of(type_: Type) -> Scalar | None:
+    element = type_.element if isinstance(type_, Vector) else type_
+    return element if isinstance(element, Scalar) else None
+
+
+def in_any_lane(test: str, type_: Type) -> str:
+    return f"any({test})" if isinstance(type_, Vector) else f"({test})"
+
+
+def signed(fact: int) -> int:
+    return fact - (fact >> 63 << 64)
+
+
+class Work(ABC):
+    def __init__(self, variables: Variables, step: Step, repeats: bool) -> None:
+        self.variables = variables
+        self.context: Context = variables.context
+        self.plan: Plan = variables.plan
+        self.site = step.site
+        self.temporaries = step.temporaries
+        self.is_loop_condition = False
+        self._repeats = repeats
+
+    @abstractmethod
+    def value(self, node: Node, use: Use = Use.OPERAND) -> Value:
+        """It must be asked once for each node, since a statement expression makes sites."""
+
+    @property
+    def visit(self) -> str:
+        return self.plan.visit(self.site, self._repeats)
+
+    def wants(self, kind: FaultKind) -> bool:
+        return kind in self.plan.kinds
+
+    def fail(
+        self,
+        point: Point,
+        facts: Sequence[str] = (),
+        muted_by: Taint = Taint.ANY,
+        taint: Taint = Taint.NONE,
+    ) -> str:
+        """An expression that reports, and is 0."""
+        numbers = ", ".join([*facts, *["0"] * _FACTS][:_FACTS])
+        where = f"{self.plan.add(point)}, {self.visit}"
+        return f"__ls_fail(__ls, {where}, {int(muted_by)}, {int(taint)}, {numbers})"
+
+    def keep(self, node: Node, text: str, setup: list[str]) -> str:
+        """Evaluate it in the setup, and name the copy."""
+        name = self.temporaries.like(node)
+        setup.append(f"{name} = ({text})")
+        return name
+
+    def keep_as(self, type_name: str, text: str, setup: list[str]) -> str:
+        name = self.temporaries.named(type_name)
+        setup.append(f"{name} = ({text})")
+        return name
+
+    def keep_tag(self, tag: Tag | None, setup: list[str]) -> Tag | None:
+        return tag and Tag(self.keep_as("uint", tag.text, setup), tag.sources)
+
+    def or_zero(self, test: str, text: str, node: Node) -> str:
+        name = self.context.unit.types.declare(node.clang_type, "").strip()
+        if isinstance(node.type, Record):
+            return f"({test} ? {text} : ({name}){{0}})"
+        if isinstance(node.type, Vector):
+            return f"({test} ? {text} : ({name})(0))"
+        return f"(({name})({test} ? {text} : 0))"
+
+    def spliced(self, node: Node, texts: Sequence[str]) -> str:
+        return self.context.splice(node, zip(node.children, texts, strict=True))
+
+    def quote(self, node: Node) -> str:
+        text = " ".join(self.context.source(node).split())
+        is_readable = len(text) <= _LONGEST_QUOTE and "__ls_" not in text
+        return text if is_readable else "the expression"

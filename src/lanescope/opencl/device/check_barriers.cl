@@ -1,0 +1,103 @@
+// Barriers under the check probe: the epochs that they start, and whether all came to them.
+
+#define __LS_SUB_EPOCH_BITS 12
+#define __LS_END 0xFFFFu  // In place of a barrier's point, for a work-item that has finished.
+
+__LS_INLINE void __ls_begin(__private __ls_state *state, __global ulong *control,
+                            __global ulong *results) {
+    __ls_start(state, control, results);
+    __ls_start_budget(state);
+    __ls_checking nothing = {0};
+    state->check = nothing;
+    __private __ls_checking *check = &state->check;
+    check->item = __ls_item_number();
+    check->group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) +
+                   get_group_id(0);
+    check->lane = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +
+                  get_local_id(0);
+    __ls_place(state, __LS_UNCHECKED_OBJECT, 0, ~0UL, ~0UL);
+#if __LS_RACES
+    ulong who = (ulong)check->lane << __LS_WHO;
+    check->group_at = 64 - __LS_HEADER(results)->group_bits;
+    check->epoch_at = __LS_WHO + __LS_HEADER(results)->lane_bits;
+    check->sub_group_at = check->sub_epoch_at = check->epoch_at;
+#if __LS_SUB_GROUPS
+    check->sub_epoch_at = __LS_WHO + 32 - clz(get_max_sub_group_size() - 1);
+    check->sub_group_at = check->sub_epoch_at + __LS_SUB_EPOCH_BITS;
+    check->epoch_at = max(check->epoch_at, check->sub_epoch_at + 1) + __LS_SUB_EPOCH_BITS;
+    who = (ulong)get_sub_group_id() << check->sub_group_at |
+          (ulong)get_sub_group_local_id() << __LS_WHO;
+#endif
+    who |= (ulong)check->group << check->group_at | 1UL << check->epoch_at;
+    check->stamps[0] = check->stamps[1] = who;
+#endif
+}
+
+#if __LS_RACES
+// A barrier orders only the memory that its flags name (OpenCL C 1.2, section 6.12.8).
+__LS_PROBE void __ls_next_epoch(__private __ls_state *state, uint flags, int is_for_group) {
+    __private __ls_checking *check = &state->check;
+    uint from = is_for_group ? check->epoch_at : check->sub_epoch_at;
+    uint to = is_for_group ? check->group_at : check->sub_group_at;
+    for (int space = 0; space < 2; space++) {
+        if (!(flags & (space ? CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE))) continue;
+        ulong stamp = check->stamps[space];
+        if (is_for_group) stamp &= ~((1UL << check->sub_group_at) - (1UL << check->sub_epoch_at));
+        if (__LS_FIELD(~stamp, from, to)) stamp += 1UL << from;
+        else __LS_HEADER(state->results)->is_out_of_epochs = 1;
+        check->stamps[space] = stamp;
+    }
+    check->has_fenced = check->wrote[0] = check->wrote[1] = 0;
+}
+#endif
+
+// What a group does after it has diverged means nothing, so that is always watched for on a CPU.
+__LS_PROBE void __ls_diverge(__private __ls_state *state, uint point, uint visit, ulong absent,
+                             ulong present) {
+    atomic_cmpxchg(&__LS_GROUP(state->results, state->check.group)->diverged, 0u, point + 1);
+    __ls_fail(state, point, visit, 0, 0, absent, present, 0, 0);
+}
+
+#if __LS_MEETINGS
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+
+// The first to come to its nth barrier says which that is, and the others compare.
+__LS_PROBE void __ls_meet(__private __ls_state *state, uint point) {
+    volatile __global ulong *meeting = &__LS_GROUP(state->results, state->check.group)->meeting;
+    ulong own = (ulong)++state->check.meetings << 32 | point << 16 | state->check.lane;
+    ulong first = *meeting;
+    if (first >> 32 < own >> 32) {
+        ulong found = atom_cmpxchg(meeting, first, own);
+        first = found == first ? own : found;
+    }
+    if (first >> 16 == own >> 16) return;
+    uint its_point = first >> 16 & 0xFFFF, its_lane = first & 0xFFFF;
+    if (its_point != __LS_END) __ls_diverge(state, its_point, ~0u, state->check.lane, its_lane);
+    else if (point != __LS_END) __ls_diverge(state, point, ~0u, its_lane, state->check.lane);
+}
+#define __LS_FINISH __ls_meet(__ls, __LS_END)
+#else
+#define __ls_meet(state, point) (void)0
+#define __LS_FINISH (void)0
+#endif
+
+// On PoCL all follow the first work-item to a barrier, so each compares its choice with its way.
+#if __LS_CPU
+__LS_PROBE void __ls_choose(__private __ls_state *state, uint point, uint visit, uint way) {
+    state->check.chosen_point = point;
+    state->check.chosen_visit = visit;
+    state->check.chosen_way = way + 1;
+}
+
+__LS_PROBE void __ls_arrive(__private __ls_state *state, uint way) {
+    __private __ls_checking *check = &state->check;
+    if (check->chosen_way && check->chosen_way != way + 1)
+        __ls_diverge(state, check->chosen_point, check->chosen_visit, check->lane, 0);
+    check->chosen_way = 0;
+}
+#define __LS_CHOOSE(site, way) __ls_choose(__ls, __LS_BRANCH_##site, way)
+#define __LS_ARRIVE(way) __ls_arrive(__ls, way)
+#else
+#define __LS_CHOOSE(site, way) (void)0
+#define __LS_ARRIVE(way) (void)0
+#endif
