@@ -40,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _with_options_joined(words: list[str]) -> list[str]:
     """The value of `--options` starts with a dash, so argparse would take it for an option."""
     rest = iter(words)
-    return [f"{word}={next(rest, '')}" if word == "--options" else word for word in rest]
+    takers = ("--options", "--options-a", "--options-b")
+    return [f"{word}={next(rest, '')}" if word in takers else word for word in rest]
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

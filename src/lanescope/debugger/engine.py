@@ -73,8 +73,10 @@ class Debugger:
         kernel: str | None = None,
         launches: range | None = None,
         listener: Listener | None = None,
+        options: str = "",
     ) -> None:
-        self._attach(CaptureTarget(path, Selection(kernel, launches)), device, listener)
+        target = CaptureTarget(path, Selection(kernel, launches))
+        self._attach(target, Worker(device, options), listener)
 
     @classmethod
     def for_program(
@@ -89,17 +91,17 @@ class Debugger:
         cwd: PathName | None = None,
         env: Mapping[str, str] | None = None,
         interactive: bool = False,
+        options: str = "",
     ) -> Self:
         """`interactive` keeps the terminal's Ctrl-C from the program."""
         selection, debugger = Selection(kernel, launches), cls.__new__(cls)
         target = ProgramTarget(command, selection, source_dirs, cwd, env, interactive)
-        debugger._attach(target, device, listener)
+        debugger._attach(target, Worker(device, options), listener)
         return debugger
 
-    def _attach(self, target: Target, device: str | None, listener: Listener | None) -> None:
+    def _attach(self, target: Target, worker: Worker, listener: Listener | None) -> None:
         listener = _Warnings() if listener is None else listener
-        self._target = target
-        self._worker = Worker(device)
+        self._target, self._worker = target, worker
         self._values: list[Value] = []
         self._table = BreakpointTable(listener, self._values)
         self._catalog = Catalog(target, self._worker, listener)

@@ -13,6 +13,10 @@ WIDTH = 6
 _NODES_FOR_EACH_LEVEL = 5
 _ELEMENTS = 8
 _LONGEST_STATEMENT = 100
+_AS_COMPILED = (
+    "As compiled: assignments that nvcc dropped, or that changed nothing, do not show. "
+    "`lanescope nvcc` keeps them."
+)
 _ENDS = {
     "argument": "is an argument of the launch, from the host",
     "host": "came from the host",
@@ -44,11 +48,14 @@ class WhyTree:
         self._numbered = numbered
         self._letter = letter
         self._cut: list[int] = []
+        self._is_as_compiled = False
 
     def show(self, origin: Origin, depth: int, width: int) -> None:
         root = _grown(origin, depth, width)
         self._screen.progress(None)
         self._draw(root, "", "", None)
+        if self._is_as_compiled:
+            self._screen.line((_AS_COMPILED, QUIET))
         if self._cut:
             self._screen.line((f"`why #{self._cut[0]}` goes on from a line that ends in …", QUIET))
 
@@ -100,7 +107,8 @@ class WhyTree:
 
     def _named(self, origin: Origin, number: int | None) -> list[Piece]:
         place = origin.place
-        is_news = place is not None and place != "".join(origin.expression.split())
+        self._is_as_compiled |= origin.value.as_compiled
+        is_news = place is not None and place.replace(" ", "") != origin.expression.replace(" ", "")
         return [
             (f"#{number or self._number(origin)} ", QUIET),
             (_short(origin.expression), NAME),

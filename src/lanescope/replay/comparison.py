@@ -6,7 +6,7 @@ buffer's largest magnitude, with NaNs and infinities in the same places. Padding
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -21,10 +21,18 @@ from lanescope.text import counted
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import Output
 
-MAX_ULP = 4
-MAX_RELATIVE = 1e-6
-
 Bytes = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Two floats are close if either bound holds."""
+
+    relative: float = 1e-6
+    ulp: int = 4
+
+
+CLOSE = Tolerance()
 
 
 @dataclass(frozen=True)
@@ -37,13 +45,16 @@ IDENTICAL = Comparison("identical")
 
 
 @dataclass(frozen=True, order=True)
-class _Difference:
+class Difference:
     """The first of `count` values that differ. The gravest sorts first."""
 
     is_close: bool
     position: int
     count: int
-    text: str
+    name: str
+    scalar: Scalar = field(compare=False)
+    got: str
+    want: str
 
 
 def compare_outputs(
@@ -61,12 +72,13 @@ def compare_outputs(
         if want is None or (isinstance(output, str) and isinstance(want, str) and output == want):
             continue
         views = views_of(launch, layout, number)
-        found = _differences(bytes_of(capture, output), bytes_of(capture, want), views, other)
+        found = differences(bytes_of(capture, output), bytes_of(capture, want), views)
         if not found:
             continue
         first = min(found)
         more = first.count - 1
-        reason = first.text + (f" ({counted(more, 'more differs', 'more differ')})" if more else "")
+        reason = f"{first.name} is {first.got}, and {other} has {first.want}"
+        reason += f" ({counted(more, 'more differs', 'more differ')})" if more else ""
         if not first.is_close:
             return Comparison("differs", reason)
         if verdict is IDENTICAL:
@@ -78,7 +90,9 @@ def bytes_of(capture: Capture, output: Output) -> Bytes:
     return capture.map(output) if isinstance(output, str) else output
 
 
-def _differences(got: Bytes, want: Bytes, views: list[View], other: str) -> list[_Difference]:
+def differences(
+    got: Bytes, want: Bytes, views: list[View], tolerance: Tolerance = CLOSE
+) -> list[Difference]:
     unexplained = got != want
     if not unexplained.any():
         return []
@@ -88,16 +102,16 @@ def _differences(got: Bytes, want: Bytes, views: list[View], other: str) -> list
         size = view.element.size
         span = slice(view.offset, view.offset + view.size // size * size)
         unexplained[span] = False
-        found += _in_view(got[span].reshape(-1, size), want[span].reshape(-1, size), view, other)
+        rows = got[span].reshape(-1, size), want[span].reshape(-1, size)
+        found += _in_view(*rows, view, tolerance)
     if count := int(np.count_nonzero(unexplained)):
         at = int(unexplained.argmax())
         place = f"byte {at} of the memory" + (f" that holds {views[0].name}" if views else "")
-        text = f"{place} is {got[at]}, and {other} has {want[at]}"
-        found.append(_Difference(False, at, count, text))
+        found.append(Difference(False, at, count, place, types.UCHAR, str(got[at]), str(want[at])))
     return found
 
 
-def _in_view(got: Bytes, want: Bytes, view: View, other: str) -> list[_Difference]:
+def _in_view(got: Bytes, want: Bytes, view: View, tolerance: Tolerance) -> list[Difference]:
     """Each row of `got` and `want` is one element."""
     offsets: dict[Scalar, set[int]] = defaultdict(set)
     for offset, leaf in types.leaves(view.element):
@@ -112,13 +126,14 @@ def _in_view(got: Bytes, want: Bytes, view: View, other: str) -> list[_Differenc
             continue
         far = differing
         if scalar.kind == "float":
-            far = differing[~_are_close(ours[differing], theirs[differing], _largest(theirs))]
+            near = are_close(ours[differing], theirs[differing], _largest(theirs), tolerance)
+            far = differing[~near]
         first = int((far if far.size else differing)[0])
         index, column = divmod(first, len(starts))
         name = f"{view.name}[{index}]{_member(view.element, starts[column])}"
-        text = f"{name} is {ours[first]!s}, and {other} has {theirs[first]!s}"
         position = view.offset + index * view.element.size + starts[column]
-        found.append(_Difference(not far.size, position, far.size or differing.size, text))
+        count, texts = far.size or differing.size, (str(ours[first]), str(theirs[first]))
+        found.append(Difference(not far.size, position, count, name, scalar, *texts))
     return found
 
 
@@ -139,11 +154,13 @@ def _largest(values: NDArray[Any]) -> float:
     return float(np.abs(values[np.isfinite(values)]).max(initial=0))
 
 
-def _are_close(got: NDArray[Any], want: NDArray[Any], largest: float) -> NDArray[np.bool_]:
+def are_close(
+    got: NDArray[Any], want: NDArray[Any], largest: float | NDArray[Any], tolerance: Tolerance
+) -> NDArray[np.bool_]:
     with np.errstate(all="ignore"):
-        near = np.abs(got.astype(float) - want.astype(float)) <= MAX_RELATIVE * largest
+        near = np.abs(got.astype(float) - want.astype(float)) <= tolerance.relative * largest
     a, b = _ranks(got), _ranks(want)
-    near |= np.maximum(a, b) - np.minimum(a, b) <= MAX_ULP
+    near |= np.maximum(a, b) - np.minimum(a, b) <= tolerance.ulp
     near &= np.isfinite(got) & np.isfinite(want)
     close: NDArray[np.bool_] = near | (np.isnan(got) & np.isnan(want))
     return close
@@ -165,6 +182,6 @@ def _member(type_: Type, offset: int) -> str:
         case Array(element):
             return f"[{offset // element.size}]{_member(element, offset % element.size)}"
         case Record():
-            field = next(f for f in type_.fields if 0 <= offset - f.offset < f.type.size)
-            return f".{field.name}" * bool(field.name) + _member(field.type, offset - field.offset)
+            part = next(f for f in type_.fields if 0 <= offset - f.offset < f.type.size)
+            return f".{part.name}" * bool(part.name) + _member(part.type, offset - part.offset)
     return ""

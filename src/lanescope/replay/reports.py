@@ -41,11 +41,11 @@ def replay_launches(
     with Worker(device) as worker:
         worker.warm_up()
         with open_target(path) as capture:
-            for launch in _selected(capture, Selection(kernel, launches)):
+            for launch in selected_launches(capture, Selection(kernel, launches)):
                 yield _replay(worker, capture, launch, traced)
 
 
-def _selected(capture: Capture, selection: Selection) -> Iterator[Launch]:
+def selected_launches(capture: Capture, selection: Selection) -> Iterator[Launch]:
     indices = capture.indices()
     if not indices:
         raise CaptureError("the capture holds no launches: the program launched no selected kernel")

@@ -10,6 +10,7 @@ SUMMARIES = {
     "launches": "list the launches of a capture",
     "replay": "run launches again and compare their outputs",
     "debug": "the terminal debugger",
+    "diff": "find the first statement at which two devices, or two builds, disagree",
     "dump": "save the source, IR and ISA of every build",
     "env": "print the variables that make any program dump its builds",
     "resources": "show each kernel's registers, spills, memory and occupancy",

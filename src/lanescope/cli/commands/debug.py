@@ -54,6 +54,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "the exit status is 1 if one failed",
     )
     parser.add_argument(
+        "--options",
+        metavar="TEXT",
+        default="",
+        help="replay with these OpenCL build options after the recorded ones",
+    )
+    parser.add_argument(
         "--source-dir",
         action="append",
         default=[],
@@ -120,6 +126,7 @@ def _open(arguments: argparse.Namespace, screen: Screen, *, interactive: bool) -
             kernel=selection.kernel,
             launches=selection.launches,
             listener=screen,
+            options=arguments.options,
         )
     return Debugger.for_program(
         target,
@@ -129,4 +136,5 @@ def _open(arguments: argparse.Namespace, screen: Screen, *, interactive: bool) -
         listener=screen,
         source_dirs=arguments.source_dir,
         interactive=interactive,
+        options=arguments.options,
     )

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     reports = []
     with ExitStack() as stack:
         if isinstance(target, list):
-            target = stack.enter_context(_recorded(target, arguments))
+            target = stack.enter_context(recorded(target, arguments))
         for report in replay_launches(
             target,
             traced=arguments.traced,
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _recorded(command: list[str], arguments: argparse.Namespace) -> Iterator[Path]:
+def recorded(command: list[str], arguments: argparse.Namespace) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="lanescope-") as folder:
         summaries: list[Summary] = []
         selection = selection_from(arguments)

@@ -1,7 +1,7 @@
 """From a write in the trace to what made it: an assignment, a return, a call or `set var`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from lanescope.debugger.why.reading import StatementReading
 from lanescope.debugger.why.visits import Visit
 from lanescope.debugger.why.writers import writes_in
 from lanescope.expressions import Place, Value, evaluate, tree
-from lanescope.symbols.types import Vector
+from lanescope.symbols.types import Array, Scalar, Vector
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import FIRST_WRITE
 from lanescope.trace.timeline import after
@@ -72,17 +72,18 @@ def assignment_of(inquiry: Inquiry, write: Write) -> Deed | None:
     note = None
     if len(fitting) > 1:
         writes = writes_in(timeline, place, size)
-        done = np.count_nonzero((writes >= visit.start) & (writes <= write.event))
+        done = int(np.count_nonzero((writes >= visit.start) & (writes <= write.event)))
         if done == len(fitting) or not any(_is_conditional(visit.phrase)):
             fitting = fitting[min(max(done, 1), len(fitting)) - 1 :][:1]
         else:
             note = "the statement assigns it in several places, and these are the operands of all"
     if not fitting:
         return None
-    values = [each.value for each in fitting]
+    values = [_initializer(reading, each, place) or each.value for each in fitting]
     values[:0] = [each.target for each in fitting if each.reads_target]
     targets = tuple(each.target for each in fitting if not each.declares)
-    is_simple = len(list(phrases.clauses(visit.phrase))) == 1
+    is_simple = not any(phrases.member_initializers(visit.phrase))
+    is_simple &= len(list(phrases.clauses(visit.phrase))) == 1
     is_all = is_simple and (len(everything) == 1 or fitting[-1] == everything[-1])
     is_all &= visit.site.text is not None or len(everything) == 1
     return Deed(reading, tuple(values), targets, is_all, note)
@@ -104,9 +105,10 @@ def passing_of(inquiry: Inquiry, moment: Moment, parameter: Variable) -> Deed | 
         mention = reading.mention_of(call) if call.entered == stack[frame].entered else None
         if mention and (argument := reading.arguments(call, mention).get(parameter.id)):
             return Deed(reading, (argument,), is_all=False)
-    note = "the text does not tell which argument this was, so these are all that the call had"
-    arguments = reading.arguments_of_calls_to(parameter.function)
-    return Deed(reading, arguments, is_all=not arguments, note=note)
+    note = "the text does not tell which argument this was, so the operands are those of all"
+    if arguments := reading.arguments_of_calls_to(parameter.function):
+        return Deed(reading, arguments, is_all=False, note=note)
+    return replace(whole_deed(reading.visit), note=note)
 
 
 def is_patch(write: Write) -> bool:
@@ -136,8 +138,23 @@ def _fitting(reading: StatementReading, place: Place, size: int) -> list[Assignm
     every = phrases.assignments(reading.visit.phrase)
     fitting = [each for each in every if _assigns(reading, each, place, size)]
     if len(fitting) > 1 and any(each.starts_loop for each in fitting):
-        return [each for each in fitting if each.starts_loop == _is_first_round(reading.visit)]
+        is_start = _starts_its_loop(reading.visit, place, size)
+        return [each for each in fitting if each.starts_loop == is_start]
     return fitting
+
+
+def _initializer(reading: StatementReading, assignment: Assignment, place: Place) -> Phrase | None:
+    """The one element of a plain list, as in `{a, b, 1}`, that goes to a place in an array."""
+    target, value = reading.value(assignment.target), assignment.value
+    if target is None or target.place is None or [word.text for word in value] != ["{"]:
+        return None
+    start, parts = reading.late.backing(target.place), phrases.split(value[0].inside, ",")
+    is_plain = all(part and part[0].text not in ("[", "{", ".") for part in parts)
+    if start and is_plain and isinstance(target.type, Array):
+        index, element = place.offset - start.offset, target.type.element
+        if isinstance(element, Scalar) and index // element.size < len(parts):
+            return parts[index // element.size]
+    return None
 
 
 def _first_event(reading: StatementReading, assignment: Assignment, write: Write) -> int:
@@ -170,10 +187,12 @@ def _overlaps(moment: Moment, target: Value, place: Place, size: int) -> bool:
     return -size < place.offset - backing.offset < target.type.size
 
 
-def _is_first_round(visit: Visit) -> bool:
-    """In PTX the start of a loop has the first site of its line, and later rounds jump back."""
-    first = visit.symbols.sites[visit.timeline.subjects[visit.start - 1]]
-    return first.starts_line and visit.site.id <= first.id + 1 and first.id <= visit.site.id
+def _starts_its_loop(visit: Visit, place: Place, size: int) -> bool:
+    """In PTX only the start of a loop comes by way of the first site of its first line."""
+    first = visit.symbols.sites[int(visit.timeline.subjects[visit.start - 1])]
+    earlier = after(writes_in(visit.timeline, place, size), visit.start)
+    is_first_write = earlier is None or earlier >= visit.end
+    return is_first_write and first.starts_line and first.location.line == visit.span.start
 
 
 def _is_conditional(phrase: Phrase) -> Iterator[bool]:

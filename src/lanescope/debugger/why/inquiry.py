@@ -16,7 +16,12 @@ _KEPT_LAUNCHES = 16
 
 
 class Inquiry:
-    def __init__(self, open_launch: Callable[[int], DebuggedLaunch], is_live: bool = False) -> None:
+    """With no way to open other launches, all that a launch begins with counts as the host's."""
+
+    def __init__(
+        self, open_launch: Callable[[int], DebuggedLaunch] | None = None, is_live: bool = False
+    ) -> None:
+        self.goes_back = open_launch is not None
         self.is_live = is_live
         self._open = open_launch
         self._launches: dict[tuple[Path, int], DebuggedLaunch] = {}
@@ -27,8 +32,10 @@ class Inquiry:
 
     def sibling(self, launch: DebuggedLaunch, index: int) -> DebuggedLaunch:
         """Another launch of the same capture."""
+        assert self._open is not None
         key = launch.capture.path, index
-        self._launches[key] = self._launches.pop(key, None) or self._open(index)
+        is_kept = key in self._launches
+        self._launches[key] = self._launches.pop(key) if is_kept else self._open(index)
         if len(self._launches) > _KEPT_LAUNCHES:
             del self._launches[next(iter(self._launches))]
         return self._launches[key]

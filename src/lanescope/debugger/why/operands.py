@@ -125,14 +125,18 @@ class Operands:
         """The loads and calls that the text does not account for, as when a macro hides them."""
         visit = reading.visit
         for call in visit.calls:
-            if call.left is not None and call not in reading.calls.values():
-                name = visit.symbols.functions[call.function].name
-                self._keep(call, self._result(f"{name}(…)", call, "value"))
+            function = visit.symbols.functions[call.function]
+            is_void = function.result is None and function.frame in (None, call.function)
+            if not is_void and call.left is not None and call not in reading.calls.values():
+                self._keep(call, self._result(f"{function.name}(…)", call, "value"))
+        passed = Operands(reading)  # These are reached by way of their calls.
+        for arguments in reading.all_arguments():
+            passed.read(arguments)
         kinds = visit.timeline.kinds[visit.events]
         for index in visit.events[np.isin(kinds, (Kind.LOAD, Kind.ATOMIC_READ))].tolist():
             event = visit.timeline.events[index]
             place, size = Place(int(event["subject"]), int(event["address"])), int(event["size"])
-            if place.storage != NOWHERE and not self._covers(place):
+            if place.storage != NOWHERE and not (self._covers(place) or passed._covers(place)):
                 self._load(Moment(visit.item, index + 1), place, size)
 
     def _choose(self, condition: Phrase, rest: Phrase, role: Role) -> None:
@@ -212,12 +216,12 @@ class Operands:
     def _unreadable(self, chain: Phrase, role: Role) -> None:
         """Shared memory is left to the loads in the trace."""
         base = self._reading.compile(chain[:1])
-        if base is not None and tree.space_of(base) == types.Space.PRIVATE:
-            if not isinstance(base.type, Pointer):
-                why = "lanescope cannot evaluate this"
-                moment = self._reading.moment
-                operand = Operand(spell(chain), unknown_value(why), moment, role, unknown(why))
-                self._keep(spell(chain), operand)
+        assert base is not None
+        space = base.type.space if isinstance(base.type, Pointer) else tree.space_of(base)
+        if space in (types.Space.PRIVATE, types.Space.CONSTANT):
+            why, text = "lanescope cannot evaluate this", spell(chain)
+            value, moment = unknown_value(why), self._reading.moment
+            self._keep(text, Operand(text, value, moment, role, unknown(why)))
         self.locate(chain)
 
     def _call(self, phrase: Phrase, name: Word, role: Role) -> None:
@@ -292,9 +296,9 @@ class Operands:
     def _covers(self, backing: Place) -> bool:
         for operand in _with_parts(self._found.values()):
             place = operand.value.place and operand.moment.backing(operand.value.place)
-            if place and place.storage == backing.storage:
-                if 0 <= backing.offset - place.offset < operand.value.type.size:
-                    return True
+            offset = backing.offset - place.offset if place else -1
+            if place and place.storage == backing.storage and 0 <= offset < operand.value.type.size:
+                return True
         return False
 
     def _load(self, moment: Moment, backing: Place, size: int) -> None:

@@ -1,4 +1,4 @@
-"""One node of the answer: a value, and how it came to be. Nothing is looked up until it is asked."""
+"""One node of the answer: a value, and how it came to be. It is looked up only when asked."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,12 +24,14 @@ from lanescope.errors import DebuggerError, LanescopeError
 from lanescope.expressions import UNINITIALIZED, Data, Place, Value, pointers, tree
 from lanescope.symbols.types import Array, Space, leaves
 from lanescope.symbols.variables import Location, Variable
+from lanescope.trace.cells import overlapping
 from lanescope.trace.events import Kind
 from lanescope.trace.geometry import Triple
-from lanescope.trace.timeline import after, before
+from lanescope.trace.timeline import after
 
 _MOST_LEAVES = 16
 """A larger value is split into its parts with no look at whether one statement wrote them all."""
+_INPUT = Cause("host")
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,7 @@ class Origin:
     def notes(self) -> list[str]:
         deed = self._finding.deed
         own = [deed.note] if deed and deed.note else []
-        stale = ["as compiled: nvcc may have dropped an assignment"] * self.value.as_compiled
-        return [*self._operand.notes, *self._finding.cause.notes, *own, *stale]
+        return [*self._operand.notes, *self._finding.cause.notes, *own]
 
     @property
     def place(self) -> str | None:
@@ -90,23 +91,25 @@ class Origin:
 
     @property
     def location(self) -> Location | None:
-        return self._visit and self._visit.site.location
+        return self._visit.site.location if self._visit else None
 
     @property
     def statement(self) -> str | None:
-        return self._visit and self._visit.source
+        return self._visit.source if self._visit else None
 
     @property
     def function(self) -> str | None:
-        return self._visit and self._visit.symbols.functions[self._visit.site.function].name
+        return (
+            self._visit.symbols.functions[self._visit.site.function].name if self._visit else None
+        )
 
     @property
     def work_item(self) -> Triple | None:
-        return self._visit and self._visit.item.id
+        return self._visit.item.id if self._visit else None
 
     @property
     def launch(self) -> int | None:
-        return self._visit and self._visit.item.launch.recorded.index
+        return self._visit.item.launch.recorded.index if self._visit else None
 
     def operands(self) -> Sequence["Origin"]:
         """What the statement used; for `parts`, the members, lanes or elements."""
@@ -253,7 +256,7 @@ def _of_scalar(inquiry: Inquiry, moment: Moment, place: Place, data: Data) -> Fi
     shared = SharedPlace(inquiry, launch, region, region.offset + place.offset, len(data))
     cause = None if region.space == Space.CONSTANT else shared.writer_at(moment, data)
     if cause is None and shared.stretch is not None:
-        cause = Lineage(inquiry, launch, shared.stretch).cause()
+        cause = Lineage(inquiry, launch, shared.stretch).cause() if inquiry.goes_back else _INPUT
     elif cause is None and region.space == Space.CONSTANT:
         variables = launch.layout.symbols.variables
         declared = [f"declared at {each.location}" for each in variables[region.storage :][:1]]
@@ -274,27 +277,27 @@ def _of_private(inquiry: Inquiry, moment: Moment, place: Place, data: Data) -> F
     if cause.write is None or deeds.is_patch(cause.write):
         return explained(inquiry, cause)
     write = cause.write
-    while (deed := deeds.assignment_of(inquiry, write)) is None:
-        if not variable.as_compiled or (earlier := _before_a_move(write)) is None:
-            break
-        write = earlier
-    cause = replace(cause, write=write)
+    is_in_registers = variable.as_compiled and write.place[0].storage == variable.id
+    write = _before_its_moves(write) if is_in_registers else write
+    cause, deed = replace(cause, write=write), deeds.assignment_of(inquiry, write)
     if variable.is_parameter and _is_passing(moment, variable, write, deed):
         deed = deeds.passing_of(inquiry, moment, variable)
         return Finding(Cause("parameter" if deed else "argument"), deed)
+    if deed is None and is_in_registers:
+        note = "as compiled, the variable takes the value here, where no assignment to it shows"
+        cause = cause.noting(note, is_certain=False)
     return Finding(cause, deed or deeds.other_deed(inquiry, write))
 
 
-def _before_a_move(write: Write) -> Write | None:
+def _before_its_moves(write: Write) -> Write:
     """A variable that only moves to another register is written again, with the same value."""
     timeline, (place, size) = write.item.timeline, write.place
-    earlier = before(writes_in(timeline, place, size), write.event)
-    if earlier is None or timeline.events[earlier] != timeline.events[write.event]:
-        return None
-    between = timeline.accesses(place.storage)
-    between = between[(between > earlier) & (between < write.event)]
-    is_reborn = np.any(timeline.kinds[between] == Kind.DECLARE)
-    return None if is_reborn else Write(write.item, earlier)
+    accesses = timeline.accesses(place.storage)
+    accesses = accesses[accesses <= write.event]
+    events = timeline.events[accesses]
+    counts = (events["kind"] == Kind.DECLARE) | overlapping(events, place.offset, size)
+    changes = np.flatnonzero(events[counts] != events[-1])
+    return Write(write.item, int(accesses[counts][changes.max(initial=-1) + 1]))
 
 
 def _is_passing(moment: Moment, parameter: Variable, write: Write, deed: Deed | None) -> bool:

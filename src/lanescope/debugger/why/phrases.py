@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=")
 STEPS = ("++", "--")
@@ -50,6 +51,8 @@ class Word:
 
 
 Phrase = tuple[Word, ...]
+
+_THIS = Word("this", True, False), Word("->", False, False)
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ def find(phrase: Phrase, texts: Container[str]) -> int | None:
 
 def split(phrase: Phrase, separator: str) -> list[Phrase]:
     cuts = [-1, *(at for at, word in enumerate(phrase) if word.text == separator), len(phrase)]
-    return [phrase[start + 1 : end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [phrase[start + 1 : end] for start, end in pairwise(cuts)]
 
 
 def phrases_in(phrase: Phrase) -> Iterator[Phrase]:
@@ -188,6 +191,7 @@ def clauses(phrase: Phrase) -> Iterator[tuple[Phrase, str]]:
 
 def assignments(phrase: Phrase) -> Iterator[Assignment]:
     """In the order in which they take effect, as far as the text tells."""
+    yield from member_initializers(phrase)
     for clause, owner in clauses(phrase):
         declares = _is_declaration(clause)
         for part in split(clause, ","):
@@ -199,6 +203,16 @@ def assignments(phrase: Phrase) -> Iterator[Assignment]:
                 yield from _chain(part, at, declares, owner == "start")
             elif declares and len(part) > 1 and part[-1].text in ("(", "{") and part[-2].is_name:
                 yield Assignment(part[-2:-1], part[-1].inside, False, declares=True)
+
+
+def member_initializers(phrase: Phrase) -> Iterator[Assignment]:
+    """A C++ constructor's, as in `Square(int side) : side(side) {}`."""
+    colon = find(phrase, (":", "?", "case", "default"))
+    if colon is None or phrase[colon].text != ":" or (colon and phrase[colon - 1].text != "("):
+        return
+    for part in split(phrase[colon + 1 :], ","):
+        if len(part) > 1 and part[0].is_name and part[1].text in ("(", "{"):
+            yield Assignment((*_THIS, part[0]), part[1].inside, False)
 
 
 def _chain(part: Phrase, at: int, declares: bool, starts_loop: bool) -> Iterator[Assignment]:

@@ -20,7 +20,7 @@ from lanescope.expressions import (
     read_variable,
     tree,
 )
-from lanescope.symbols.types import Enumeration, Scalar
+from lanescope.symbols.types import Enumeration, Pointer, Scalar
 from lanescope.symbols.variables import Variable
 from lanescope.trace.timeline import after
 
@@ -135,6 +135,9 @@ class StatementReading(Reading):
         variable = self.visit.symbols.variables[result]
         return evaluate(tree.Reference(variable.type, variable), Moment(self.visit.item, call.left))
 
+    def all_arguments(self) -> list[Phrase]:
+        return [each.arguments.inside for each in self._mentions if each.name in self.calls]
+
     def mention_of(self, call: Call) -> Mention | None:
         return next((each for each in self._mentions if self.calls.get(each.name) == call), None)
 
@@ -154,12 +157,21 @@ class StatementReading(Reading):
         return tuple(each.arguments.inside for each in named)
 
     def _named(self, function: int) -> list[Mention]:
-        plain = self.visit.symbols.functions[function].name.partition("<")[0].rpartition("::")[2]
-        if plain in ("{lambda}", "operator()"):  # It is called by the name of a variable.
-            return [
-                m for m in self._mentions if isinstance(self.scope.lookup(m.name.text), Variable)
-            ]
-        return [each for each in self._mentions if each.name.text.rpartition("::")[2] == plain]
+        """The mentions that may be of a function: by its own name, or else by a variable's."""
+        name = self.visit.symbols.functions[function].name
+        plain = name.partition("<")[0].rpartition("::")[2]
+        named = [each for each in self._mentions if each.name.text.rpartition("::")[2] == plain]
+        return named or [each for each in self._mentions if self._leads_to(each.name, name, plain)]
+
+    def _leads_to(self, word: Word, name: str, plain: str) -> bool:
+        variable = self.scope.lookup(word.text)
+        if not isinstance(variable, Variable):
+            return False
+        if name.endswith(("{lambda}", "operator()")):
+            return True
+        if isinstance(variable.type, Pointer):
+            return not variable.type.is_reference and "::" not in name
+        return variable.type.name.partition("<")[0].rpartition("::")[2] == plain  # A constructor.
 
     @cached_property
     def _mentions(self) -> list[Mention]:

@@ -14,6 +14,14 @@ from lanescope.trace.events import Kind
 from lanescope.trace.timeline import Activation, after
 
 _LONGEST_STATEMENT = 20
+_LIBRARY_FOLDERS = (
+    "/usr/include/",
+    "/usr/local/cuda",
+    "-linux/include/",
+    "/bin/../include/",
+    "/site-packages/nvidia/",
+    "/cupy/_core/include/",
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Call:
 class Visit:
     """The statement under way at a position, up to there.
 
-    Functions whose source the capture lacks, such as CUDA's own, count as a part of their caller.
+    A library's functions, such as CUDA's own, count as a part of the user's statement.
     """
 
     def __init__(self, inquiry: Inquiry, item: WorkItem, position: int) -> None:
@@ -37,11 +45,12 @@ class Visit:
         self.timeline = item.timeline
         self.symbols = item.timeline.symbols
         stack = self.timeline.stack(position)
-        frame = next((n for n, each in enumerate(stack) if self.has_source(each.site)), 0)
+        frame = next((n for n, each in enumerate(stack) if self._is_users(each.site)), 0)
         self.activation: Activation = stack[frame]
         self.site = self.activation.site
         self.depth = len(stack) - frame
         self.end = stack[frame - 1].entered if frame else position
+        self._reach = position
 
     @classmethod
     def whole(cls, inquiry: Inquiry, item: WorkItem, step: int) -> "Visit":
@@ -57,14 +66,11 @@ class Visit:
         """Its number in the timeline; for a function's entry, that of the first statement."""
         return int(np.searchsorted(self.timeline.steps, self.activation.arrived))
 
-    def has_source(self, site: Site) -> bool:
-        return site.text is not None or site.location.line in self._lines(site)
-
     @cached_property
     def source(self) -> str:
         """As the user wrote it, on one line."""
         lines = self._lines(self.site)
-        return " ".join(" ".join(lines.get(number, "") for number in self._span).split())
+        return " ".join(" ".join(lines.get(number, "") for number in self.span).split())
 
     @cached_property
     def phrase(self) -> phrases.Phrase:
@@ -72,7 +78,7 @@ class Visit:
             text = self.site.text.encode("latin-1").decode(errors="replace")
             return phrases.parse(text)
         lines = self._lines(self.site)
-        return phrases.parse("\n".join(lines.get(number, "") for number in self._span))
+        return phrases.parse("\n".join(lines.get(number, "") for number in self.span))
 
     @cached_property
     def start(self) -> int:
@@ -84,7 +90,7 @@ class Visit:
             for step in own[::-1]:
                 earlier = self.symbols.sites[timeline.step_sites[step]]
                 is_part = earlier.location.file == site.location.file and earlier.id < site.id
-                if not is_part or earlier.location.line not in self._span:
+                if not is_part or earlier.location.line not in self.span:
                     break
                 arrived, site = int(timeline.steps[step]), earlier
         return arrived + 1
@@ -97,7 +103,8 @@ class Visit:
         while entered is not None and entered <= self.end and timeline.kinds[entered] == Kind.ENTER:
             left = timeline.leave_of(entered, self.depth + 1)
             function = int(timeline.subjects[entered])
-            if self.has_source(self.symbols.sites[self.symbols.functions[function].entry]):
+            entry = self.symbols.sites[self.symbols.functions[function].entry]
+            if self._is_users(entry) or not self._is_users(self.site):
                 has_returned = left is not None and left < self.end
                 found.append(Call(function, entered, left if has_returned else None))
             entered = None if left is None else after(timeline.calls, left + 1)
@@ -106,16 +113,22 @@ class Visit:
     @cached_property
     def events(self) -> Indices:
         """Without those of its calls."""
-        is_own = np.ones(max(self.end - self.start, 0), bool)
+        is_own = np.ones(max(self._reach - self.start, 0), bool)
         for call in self.calls:
             is_own[call.entered - self.start : (call.left or self.end) - self.start] = False
         return self.start + np.flatnonzero(is_own)
+
+    def _is_users(self, site: Site) -> bool:
+        if site.text is not None:
+            return True
+        is_library = any(folder in site.location.file for folder in _LIBRARY_FOLDERS)
+        return not is_library and site.location.line in self._lines(site)
 
     def _lines(self, site: Site) -> dict[int, str]:
         return self.inquiry.lines(self.item.launch, site.location.file)
 
     @cached_property
-    def _span(self) -> range:
+    def span(self) -> range:
         """Its lines. PTX names just one of them."""
         site, lines = self.site, self._lines(self.site)
         first = last = site.location.line

@@ -174,7 +174,8 @@ class SharedPlace:
             is_synced = sync is not None and timeline.epoch(sync) == epoch
             barrier = "only a sub-group or warp barrier" if is_synced else "no barrier"
             return cause.noting(f"{barrier} lies between this write and the read")
-        others = [each for each in ordered + rivals if not each.fits and each.kind == Kind.STORE]
+        peers = ordered * (chosen in ordered) + rivals
+        others = [each for each in peers if not each.fits and each.kind == Kind.STORE]
         if others:
             return cause.noting(
                 f"{self._who(others, 'write')} here too, with no barrier in between"

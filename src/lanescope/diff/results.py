@@ -1,0 +1,71 @@
+"""What `diff` finds. In every pair, side A comes first."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lanescope.symbols.variables import Location
+from lanescope.trace.geometry import Triple
+
+Status = Literal["identical", "close", "nondeterministic", "differs", "unsupported", "failed"]
+DivergenceKind = Literal["value", "branch", "address"]
+
+
+@dataclass(frozen=True)
+class OutputDifference:
+    """The first of `count` values in a buffer that differ."""
+
+    name: str
+    values: tuple[str, str]
+    count: int
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A value as each side had it."""
+
+    expression: str
+    values: tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Spot:
+    """One side's visit of a statement."""
+
+    location: Location
+    source: str
+    commands: tuple[str, ...]
+    """These bring the debugger there."""
+
+
+@dataclass(frozen=True)
+class Divergence:
+    kind: DivergenceKind
+    work_item: Triple
+    spots: tuple[Spot | None, Spot | None]
+    """A side has none if it lacks the statement."""
+    visit: int
+    """Counted from 0."""
+    result: Sighting
+    """For a branch, the values are the places to which it led."""
+    operands: tuple[Sighting, ...] = ()
+    trail: tuple[str, ...] = ()
+    """How the difference came from there to the output, where it went through other work-items."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def spot(self) -> Spot:
+        spot = self.spots[0] or self.spots[1]
+        assert spot is not None
+        return spot
+
+
+@dataclass(frozen=True)
+class DiffReport:
+    index: int
+    kernel: str
+    dimensions: int
+    status: Status
+    devices: tuple[str | None, str | None] = (None, None)
+    outputs: tuple[OutputDifference, ...] = ()
+    divergence: Divergence | None = None
+    notes: tuple[str, ...] = ()

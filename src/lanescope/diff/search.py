@@ -1,0 +1,299 @@
+"""From a value that differs, back through the operands that differ, to where none does.
+
+Going backwards leaves out every difference that the output does not depend on. Where the way back
+forks, the earliest end whose difference is of some size is the answer.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lanescope.debugger.launch import DebuggedLaunch
+from lanescope.debugger.state import Moment
+from lanescope.debugger.why import Inquiry, phrases
+from lanescope.debugger.why.causes import Cause, Write
+from lanescope.debugger.why.deeds import Deed, whole_deed
+from lanescope.debugger.why.origin import Finding, explained, find
+from lanescope.debugger.why.visits import Visit
+from lanescope.debugger.why.writers import writes_in
+from lanescope.diff.alignment import Alignment, Parting, Steps
+from lanescope.diff.gaps import Gap, Operands, are_far, gap_between, widest
+from lanescope.diff.results import DivergenceKind
+from lanescope.expressions import Data, Value
+from lanescope.replay.comparison import Tolerance
+from lanescope.symbols.types import Scalar
+from lanescope.trace.geometry import Triple
+
+_MOST_LEADS = 500
+_NEGLIGIBLE = 1e-3
+"""One difference beside another."""
+_ROUNDING = 1e-5
+"""What a library's functions may differ by, relatively, and still both be right."""
+_CONDITIONS = ("if", "for", "while", "switch")
+
+Deeds = tuple[Deed | None, Deed | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Lead:
+    """A value that differs, and what made it on each side."""
+
+    text: str
+    values: tuple[Value, Value]
+    findings: tuple[Finding, Finding]
+    user: "Lead | None" = None
+    """The value that this one went into."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A statement whose operands do not explain the difference that it made."""
+
+    kind: DivergenceKind
+    launches: tuple[DebuggedLaunch, DebuggedLaunch]
+    lead: Lead
+    deeds: Deeds
+    gap: Gap
+    parting: Parting | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def visit(self) -> Visit:
+        deed = self.deeds[0] or self.deeds[1]
+        assert deed is not None
+        return deed.visit
+
+
+def matched(deeds: Deeds) -> Iterator[Operands]:
+    """By their text; and calls, whose arguments a macro may change, by the function."""
+    ours, theirs = (deed.operands if deed else [] for deed in deeds)
+    for operand in ours:
+        alike = [each for each in theirs if _squeezed(each.text) == _squeezed(operand.text)]
+        if not alike and operand.function:
+            alike = [each for each in theirs if each.function == operand.function]
+        if len(alike) == 1:
+            yield operand, alike[0]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+class Search:
+    def __init__(
+        self,
+        inquiry: Inquiry,
+        launches: tuple[DebuggedLaunch, DebuggedLaunch],
+        tolerance: Tolerance,
+    ) -> None:
+        self._inquiry = inquiry
+        self._launches = launches
+        self._tolerance = tolerance
+        self._alignments: dict[Triple, Alignment] = {}
+        self._waiting: list[Lead] = []
+        self._seen: set[object] = set()
+        self._sources: list[Source] = []
+
+    def sources(self, start: Lead) -> list[Source]:
+        """The answer first."""
+        self._waiting, self._seen, self._sources = [start], set(), []
+        for _ in range(_MOST_LEADS):
+            if self._waiting:
+                self._follow(self._skipping_rounds(self._waiting.pop()))
+        if self._waiting and not self._sources:
+            lead = self._waiting[-1]
+            note = f"its operands differ too, but the search ends after {_MOST_LEADS} statements"
+            self._end("value", lead, _deeds(lead), notes=(note,))
+        least = _NEGLIGIBLE * max((each.gap.relative for each in self._sources), default=0)
+        return sorted(self._sources, key=lambda s: (s.gap.relative < least, self._time(s)))
+
+    def lead(self, pair: Operands, user: Lead | None) -> Lead:
+        a, b = pair
+        findings = find(self._inquiry, a), find(self._inquiry, b)
+        return Lead(a.text, (a.value, b.value), findings, user)
+
+    def _time(self, source: Source) -> tuple[int, int]:
+        """Barriers order work-items, and between them one's steps are in order."""
+        visit = source.visit
+        return visit.timeline.epoch(visit.end), visit.end
+
+    def _follow(self, lead: Lead) -> None:
+        deeds = _deeds(lead)
+        key = tuple(deed and (deed.visit.item.id, deed.visit.end) for deed in deeds), lead.text
+        if key in self._seen or deeds == (None, None):
+            return
+        self._seen.add(key)
+        a, b = deeds
+        is_one_item = a is not None and b is not None and a.visit.item.id == b.visit.item.id
+        if (
+            a
+            and b
+            and is_one_item
+            and self._aligned(a.visit).partner(0, a.visit.step) == b.visit.step
+        ):
+            self._compare("value", lead, deeds)
+            return
+        # The later write is the one that the other side lacks.
+        writers = [(side, deed) for side, deed in enumerate(deeds) if deed is not None]
+        writers.sort(key=lambda each: -each[1].visit.end)
+        for side, deed in writers:
+            if parting := self._aligned(deed.visit).parting_before(side, deed.visit.step):
+                self._branch(lead, deed.visit.item.id, parting)
+                return
+        for side, deed in writers:
+            if self._aligned(deed.visit).partner(side, deed.visit.step) is None:
+                own = (deed, None) if side == 0 else (None, deed)
+                self._compare("value", lead, deeds if is_one_item else own)
+                return
+        side, deed = writers[0]
+        step = deed.visit.step
+        partner = self._aligned(deed.visit).partner(side, step)
+        steps = (step, partner) if side == 0 else (partner, step)
+        self._compare("address", lead, self._whole(deed.visit.item.id, steps, ()))
+
+    def _branch(self, lead: Lead, item: Triple, parting: Parting) -> None:
+        if (item, parting) not in self._seen:
+            self._seen.add((item, parting))
+            deeds = self._whole(item, parting.steps, _CONDITIONS)
+            self._compare("branch", lead, deeds if any(deeds) else _deeds(lead), parting)
+
+    def _whole(self, item: Triple, steps: Steps, owners: tuple[str, ...]) -> Deeds:
+        a, b = (
+            None
+            if step is None
+            else whole_deed(Visit.whole(self._inquiry, launch.work_item(item), step), owners)
+            for launch, step in zip(self._launches, steps, strict=True)
+        )
+        return a, b
+
+    def _compare(
+        self,
+        kind: DivergenceKind,
+        lead: Lead,
+        deeds: Deeds,
+        parting: Parting | None = None,
+    ) -> None:
+        """Go on to the operands that explain the difference, if there are any."""
+        gap = self._gap(kind, lead)
+        far = [each for pair in matched(deeds) if (each := widest(pair, self._tolerance))[0].is_far]
+        if kind == "address":
+            far = [(own, pair) for own, pair in far if pair[0].role == "address"]
+        # Rounding that grows a thousandfold in one statement is that statement's doing.
+        far = [
+            (own, p) for own, p in far if own.relative > min(_ROUNDING, _NEGLIGIBLE * gap.relative)
+        ]
+        is_other_text = len({deed and _text(deed) for deed in deeds}) > 1
+        large = [(own, pair) for own, pair in far if own.absolute > _NEGLIGIBLE * gap.absolute]
+        if gap.absolute < np.inf and (large or is_other_text):
+            far = large
+        notes: list[str] = []
+        leads = [self.lead(pair, lead) for _, pair in far]
+        # Where an index differs, what was read there differs for that reason.
+        indices = [each for each, (_, pair) in zip(leads, far, strict=True) if _is_moved(pair)]
+        if any(pair[0].role == "address" for _, pair in far):
+            leads = [each for each in leads if each not in indices]
+        for end in leads:
+            if not any(_deeds(end)):
+                notes += dict.fromkeys(_dead_end(end.text, found.cause) for found in end.findings)
+        leads = [each for each in leads if any(_deeds(each))]
+        self._waiting += leads[::-1]
+        if not leads or notes or is_other_text:
+            self._end(kind, lead, deeds, parting, tuple(notes))
+
+    def _gap(self, kind: str, lead: Lead) -> Gap:
+        return (
+            gap_between(*lead.values, self._tolerance) if kind == "value" else Gap(True, 1, np.inf)
+        )
+
+    def _end(
+        self,
+        kind: DivergenceKind,
+        lead: Lead,
+        deeds: Deeds,
+        parting: Parting | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        gap = self._gap(kind, lead)
+        self._sources.append(Source(kind, self._launches, lead, deeds, gap, parting, notes))
+
+    def _aligned(self, visit: Visit) -> Alignment:
+        item = visit.item.id
+        if item not in self._alignments:
+            a, b = (launch.work_item(item).timeline for launch in self._launches)
+            self._alignments[item] = Alignment((a, b))
+        return self._alignments[item]
+
+    def _skipping_rounds(self, lead: Lead) -> Lead:
+        """A loop hands a difference from round to round. Go at once to where it became large."""
+        writes = [each.cause.write for each in lead.findings]
+        ours, theirs, type_ = *writes, lead.values[0].type
+        if not (ours and theirs and isinstance(type_, Scalar) and type_ == lead.values[1].type):
+            return lead
+        if not any(_is_same_statement(lead, each) for each in _users(lead)):
+            return lead
+        series = [writes_in(each.item.timeline, *each.place) for each in (ours, theirs)]
+        series = [s[s <= each.event] for s, each in zip(series, (ours, theirs), strict=True)]
+        events = [
+            each.item.timeline.events[s] for s, each in zip(series, (ours, theirs), strict=True)
+        ]
+        if len(series[0]) != len(series[1]) or not len(series[0]):
+            return lead
+        if any((each["size"] != type_.size).any() for each in events):
+            return lead
+        a, b = (each["bits"].astype(f"<u{type_.size}").view(type_.dtype) for each in events)
+        is_large = are_far(a, b, self._tolerance)
+        if type_.kind == "float":
+            with np.errstate(all="ignore"):
+                sizes = np.nan_to_num(np.abs(a.astype(float) - b), nan=np.inf, posinf=np.inf)
+            is_large &= sizes >= _NEGLIGIBLE * sizes[-1]
+        first = int(np.flatnonzero(~is_large).max(initial=-1)) + 1
+        if first >= len(a) - 1:
+            return lead
+        x, y = (Value(type_, Data.known(each[first].tobytes())) for each in (a, b))
+        found = [
+            explained(self._inquiry, Cause("statement", Write(each.item, int(s[first]))))
+            for s, each in zip(series, (ours, theirs), strict=True)
+        ]
+        return replace(lead, values=(x, y), findings=(found[0], found[1]))
+
+
+def _deeds(lead: Lead) -> Deeds:
+    return lead.findings[0].deed, lead.findings[1].deed
+
+
+def _text(deed: Deed) -> str:
+    return _squeezed(" ".join(map(phrases.spell, deed.values + deed.targets)))
+
+
+def _users(lead: Lead) -> Iterator[Lead]:
+    while lead.user is not None:
+        lead = lead.user
+        yield lead
+
+
+def _is_same_statement(lead: Lead, other: Lead) -> bool:
+    ours, theirs = lead.findings[0].deed, other.findings[0].deed
+    if ours is None or theirs is None or lead.text != other.text:
+        return False
+    return ours.visit.item is theirs.visit.item and ours.visit.site is theirs.visit.site
+
+
+def _is_moved(pair: Operands) -> bool:
+    """Whether the sides read different places."""
+    return len({_label(each.value, each.moment) for each in pair}) > 1
+
+
+def _label(value: Value, moment: Moment) -> tuple[str, int] | None:
+    return (moment.describe(value.place)[0], value.place.offset) if value.place else None
+
+
+def _dead_end(text: str, cause: Cause) -> str:
+    reason = {
+        "unset": "was never set",
+        "constant": "is a constant that differs",
+        "work-item": "depends on the size of the work-group, which each driver chose",
+        "host": "is read from another place of the input",
+        "argument": "is an argument that the sides take as different types",
+    }.get(cause.kind, "cannot be followed")
+    return f"{text} {reason}" + "".join(f" ({note})" for note in cause.notes)

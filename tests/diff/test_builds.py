@@ -1,0 +1,110 @@
+"""Two builds on one device. In builds.cl a comment names each kernel's guilty line."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.cuda import stored
+from tests.diff.conftest import capture_of, look, marked_line
+from tests.repl.transcript import matches
+from tests.replay.support import ON_DEVICE, lanescope
+
+SOURCE = Path(__file__).with_name("builds.cl").read_text()
+BUILDS = (*ON_DEVICE, "--options-a", "", "--options-b", "-DOTHER")
+CASES = {
+    "value": ("value", 3, "scaled"),
+    "branch": ("branch", 5, "the way taken"),
+    "rounds": ("branch", 0, "the way taken"),
+    "late": ("value", 0, "term"),
+    "shared": ("value", 7, "mine"),
+    "variants": ("value", 1, "v.z"),
+    "argument": ("value", 1, "by"),
+    "address": ("value", 0, "to"),
+    "amplified": ("value", 0, "whole"),
+}
+
+
+@pytest.fixture(scope="module")
+def capture(tmp_path_factory):
+    return capture_of(tmp_path_factory.mktemp("builds"), SOURCE, [*CASES, "rounding"])
+
+
+@pytest.fixture(scope="module")
+def report(diff, capture):
+    return diff(capture, *BUILDS)
+
+
+@pytest.mark.parametrize("kernel", CASES)
+def test_it_names_the_line_and_the_work_item(report, kernel):
+    done, launches = report
+    found = launches[kernel]["divergence"]
+    assert found is not None, done.stdout
+    assert found["line"] == marked_line(SOURCE, kernel), done.stdout
+    assert (found["kind"], found["work_item"][0], found["expression"]) == CASES[kernel]
+
+
+def test_the_report(report):
+    done, launches = report
+    assert (done.returncode, launches["rounding"]["status"]) == (1, "close")
+    expected = """\
+A: …
+B: …, with -DOTHER
+launch 0  value  differs
+  data[3] is 7.0 on A, and 10.00000… on B (4 more differ)
+  a value first differs at k.cl:13, in work-item (3)
+       13 | float scaled = rounded * PICK(2.0f, 3.0f); // value
+    scaled is 6 on A, and 9.00000… on B
+    operand rounded is 3 on A, and 3.0000005 on B
+    A compiles it as: float scaled = rounded * (2.0f)
+    B compiles it as: float scaled = rounded * (3.0f)
+    rounded already differs a little, from k.cl:12 on
+    look at A: lanescope debug … -ex 'break k.cl:13 if get_global_id(0) == 3' -ex run
+    look at B: lanescope debug … --options -DOTHER -ex …
+…
+    A goes on to k.cl:23, and B to k.cl:24
+…
+    work-item (4) loads tile[3 - l] at k.cl:52, which work-item (7) stored
+…
+    B: k.cl:65 | v.z = same * 3; // variants on B
+…
+10 launches: 9 differs, 1 close
+"""
+    assert matches(expected, done.stdout), done.stdout
+
+
+def test_its_command_opens_the_debugger_at_that_visit_of_that_build(report):
+    command = report[1]["rounds"]["divergence"]["commands"][1]
+    assert look(command, "print j", "stepi").splitlines()[-2:] == [
+        "$1 = 3",
+        "    32              sum += j;",
+    ]
+
+
+def test_the_tolerance_decides(diff, capture):
+    done, launches = diff(capture, *BUILDS, "--kernel", "rounding", "--tolerance", "0")
+    assert (done.returncode, launches["rounding"]["divergence"]["expression"]) == (1, "data[1]")
+    done, launches = diff(capture, *BUILDS, "--launch", "3", "--tolerance", "0.1")
+    assert (done.returncode, launches["late"]["status"]) == (0, "close")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "name two devices"),
+        (["--device", "a"], "name two devices"),
+        (["--device", "a", "--device", "b", "--device", "c"], "3 are named"),
+        (["--options-b", "-DX", "--tolerance", "-1"], "is not a fraction"),
+        (["--options-b", "-DX", "--kernel", "none"], "no launch in the capture is selected"),
+        (["--device", "no such", "--device", "no such"], "no device has 'no such'"),
+        (["--options-b", "-fplugin=x", "--launch", "0"], "on B: "),
+        (["--options-b", "-Dfloat=", "--launch", "0"], "on B: the kernel does not compile"),
+    ],
+)
+def test_bad_input(capture, words, message):
+    done = lanescope("diff", capture, *words)
+    assert (done.returncode, message in done.stdout + done.stderr) == (2, True), done
+
+
+def test_cuda_cannot_be_built_again():
+    done = lanescope("diff", stored.FOLDER / "pinned", "--options-b", "-DX")
+    assert (done.returncode, "a CUDA capture holds compiled code" in done.stdout) == (2, True)

@@ -1,0 +1,76 @@
+"""On traces that a GPU made, and on the GPU itself."""
+
+import pytest
+
+from lanescope import Debugger
+from tests.cuda import stored
+from tests.cuda.programs.building import Builds
+from tests.cuda.programs.catalog import PROGRAMS
+from tests.cuda.programs.looking import run_to_mark
+from tests.why.conftest import operands, values, who
+
+
+@pytest.mark.parametrize("build", ["pinned", "plain"])
+def test_variables_calls_and_shared_memory(build, monkeypatch):
+    stored.serve_stored_results(monkeypatch)
+    with Debugger(stored.FOLDER / build) as debugger:
+        run_to_mark(debugger, PROGRAMS["locals"])
+        last = debugger.why("a")
+        assert (who(last), values(last)) == ((0, 70, 33), {"a": "12408.5"})
+        used = operands(last.operands()[0])
+        assert used["probe.weights[1]"].kind == "host"
+        assert values(used["pair.y"]) == {"a": "70", "b": "4900"}
+        tile = used["tile[63 - threadIdx.x]"]
+        assert (tile.place, who(tile)) == ("tile[57]", (0, 121, 25))
+        assert operands(operands(tile)["a"])["in[i]"].kind == "host"
+
+        origin, way = used["half_of(shifted(acc))"], []
+        while origin.expression != "acc":
+            origin = origin.operands()[0]
+            way.append(origin.expression)
+        assert way == ["h", "v", "shifted(acc)", "q", "z", "acc"]
+        term = operands(origin)["t"]
+        assert values(term) == {"terms[j]": "1", "coef[j]": "3", "j": "2"}
+        assert values(operands(term)["j"]) == {"j": "1"}
+
+
+@pytest.fixture
+def at_mark(run_lanescope, tmp_path, tmp_path_factory):
+    def open_(name, build="pinned"):
+        command = Builds.for_tests(tmp_path_factory).command(PROGRAMS[name], build)
+        done = run_lanescope("record", "-o", tmp_path / name, "--", *command)
+        assert done.returncode == 0, done.stderr
+        return Debugger(tmp_path / name)
+
+    return open_
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("build", ["pinned", "plain"])
+def test_an_earlier_launch(at_mark, build):
+    with at_mark("streams", build) as debugger:
+        debugger.add_breakpoint("streams.cu:19", "i == 70")
+        debugger.run()
+        loaded = operands(debugger.why("doubled"))["device[i]"]
+        assert (who(loaded), loaded.notes) == ((0, 70, 9), [])
+        before = operands(loaded)["values[i]"]
+        assert (before.kind, str(before.value)) == ("host", "70"), before.notes
+        assert debugger.why("offset").kind == "host"
+
+
+@pytest.mark.gpu
+def test_another_block_and_a_variable_of_the_module(at_mark):
+    with at_mark("stencil") as debugger:
+        debugger.add_breakpoint("stencil.cu:20", "i == 70")
+        debugger.run()
+        assert who(debugger.why("corners[0]")) == (0, 0, 19)
+        assert who(debugger.why("out[3]")) == (0, 3, 20)
+
+
+@pytest.mark.gpu
+def test_atomics_are_put_in_order_by_their_values(at_mark):
+    with at_mark("atomics") as debugger:
+        debugger.add_breakpoint("atomics.cu:17", "i == 70")
+        debugger.run()
+        last = operands(debugger.why("alike"))["counts[bin]"]
+        assert (last.location.line, values(last)["counts[4]"]) == (13, "15"), last.notes
