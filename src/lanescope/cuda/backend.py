@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lanescope.capture import Capture
 from lanescope.capture.model import Launch
 from lanescope.cuda import loading
+from lanescope.cuda.checking.execution import Checker
 from lanescope.cuda.control import SYMBOL, Control
 from lanescope.cuda.kernel import LaunchedKernel
 from lanescope.cuda.pointers import move_pointers
@@ -22,6 +23,8 @@ from lanescope.trace.events import Events, Kind
 from lanescope.trace.lanes import LaneTable
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
+    Check,
+    Checked,
     Find,
     Found,
     Log,
@@ -71,6 +74,8 @@ class CudaBackend:
                 result = self._trace(probe, setup)
             case Log():
                 result = self._log(probe, setup)
+            case Check():
+                result = self._check(probe, setup)
         return cast(R, result)
 
     @cached_property
@@ -159,6 +164,11 @@ class CudaBackend:
             common = self._execute(module, control)
             written, crowds, cut_short = tally.results(self._device.read(counts, tally.size))
         return Logged(**common, written=written, crowds=crowds, cut_short=cut_short)
+
+    def _check(self, probe: Check, setup: Setup) -> Checked:
+        program = loading.checked(self._capture, self._launch, self._kernel)
+        means = self._device, self._memory, self._runner
+        return Checker(self._launch, self._kernel, program, *means).run(probe, setup)
 
     def _prepare(self, probe: Probed, setup: Setup) -> tuple[LoadedModule, Control]:
         kernel = self._kernel

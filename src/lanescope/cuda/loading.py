@@ -3,15 +3,18 @@
 import pickle
 from collections import deque
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from lanescope.capture import Capture
-from lanescope.capture.model import BlobId
+from lanescope.capture.model import BlobId, Launch
+from lanescope.cuda.checking.program import CheckedProgram
 from lanescope.cuda.kernel import LaunchedKernel
 from lanescope.cuda.ptx import Module
+from lanescope.cuda.rewrite import Template
 from lanescope.cuda.runtime import Device, LoadedModule, Variables
 from lanescope.errors import BuildError, UnsupportedError
+from lanescope.symbols.variables import Location
 from lanescope.trace.probes import Find, Log, Probed, Setup, Trace
 
 _KEPT = 16
@@ -65,6 +68,26 @@ def probed(
         raise UnsupportedError(f"the kernel does not compile with probes in it; {error}") from None
     _probed.appendleft((key, module))
     return module
+
+
+def checked(capture: Capture, launch: Launch, kernel: LaunchedKernel) -> CheckedProgram:
+    return _checked(capture.path, launch.program, kernel.template, launch.dynamic_shared)
+
+
+@lru_cache(maxsize=_KEPT)
+def _checked(folder: Path, program: int, template: Template, dynamic_shared: int) -> CheckedProgram:
+    capture = Capture(folder)
+    units = capture.program(program).units
+    files = {name: blob for unit in units for name, blob in unit.files.items()}
+
+    @cache
+    def lines_of(file: str) -> list[bytes]:
+        return capture.read(files[file]).split(b"\n") if file in files else []
+
+    def line_at(where: Location) -> str:
+        return b"".join(lines_of(where.file)[where.line - 1 : where.line]).decode("latin-1")
+
+    return CheckedProgram(template, dynamic_shared, line_at)
 
 
 def _in_the_code(probe: Probed) -> object:

@@ -225,7 +225,7 @@ class FunctionWriter:
 
     def _instruction(self, at: int, instruction: Instruction) -> list[str]:
         refuse_unfollowed(instruction)
-        bare = replace(_rounded(instruction), predicate=None)
+        bare = replace(rounded(instruction), predicate=None)
         lines = self._probed(at, bare)
         if instruction.predicate is None:
             return lines
@@ -334,7 +334,7 @@ def _exit_if(call: str) -> list[str]:
     return [f"call ({_WORD}), {call};", f"setp.ne.u32 {TEST}, {_WORD}, 0;", f"@{TEST} exit;"]
 
 
-def _rounded(instruction: Instruction) -> Instruction:
+def rounded(instruction: Instruction) -> Instruction:
     """Without `debug`, the assembler would fuse what has no rounding mode, which `-G` does not."""
     parts = instruction.parts
     if parts[0] in ("add", "sub", "mul") and parts[-1] in _FLOATS and _ROUNDINGS.isdisjoint(parts):

@@ -54,6 +54,19 @@ class Template:
             for number in subject.described.functions.values()
         }
 
+    @property
+    def modules(self) -> list[Module]:
+        return list(self._modules)
+
+    @property
+    def subjects(self) -> dict[Function, Subject]:
+        """The kernel first."""
+        return self._subjects
+
+    @property
+    def is_pinned(self) -> bool:
+        return any(_PIN in text for text in self._modules.values())
+
     def fill(
         self,
         probe: Probed,

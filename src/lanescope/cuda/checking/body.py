@@ -1,0 +1,183 @@
+"""One function as the checks see it: its instructions, how values flow, and its calls."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from lanescope.cuda.checking.abi import MOST_ARGUMENTS
+from lanescope.cuda.checking.edits import CALLER
+from lanescope.cuda.checking.frames import Frame
+from lanescope.cuda.checking.places import Places, blamed_sites, is_users
+from lanescope.cuda.ptx import Declaration, Function, Instruction, names_in
+from lanescope.cuda.rewrite.accesses import Access
+from lanescope.cuda.rewrite.code import Registers
+from lanescope.cuda.rewrite.function import Subject
+from lanescope.symbols.table import Symbols
+from lanescope.symbols.variables import Variable
+
+_SCALAR_PARAMETER = re.compile(r"\.param\s+\.[bus](32|64)\s+([\w$]+)\s*(?:[,)]|$)")
+_INTEGER = re.compile(r"-?(0[xX][0-9a-fA-F]+|[1-9]\d*|0)U?")
+
+
+def literal(operand: str) -> int | None:
+    return int(operand.removesuffix("U"), 0) if _INTEGER.fullmatch(operand) else None
+
+
+def closure(start: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
+    reached = set(start)
+    waiting = list(reached)
+    while waiting:
+        new = set(following(waiting.pop())) - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+@dataclass(frozen=True)
+class Passed:
+    """A scalar that goes into a call or comes out of one, and so can have tags."""
+
+    index: int | None
+    """Of the argument; None for the result."""
+    width: int
+    value: str
+
+
+@dataclass(frozen=True)
+class Call:
+    callee: str | None
+    """None for a call through a pointer."""
+    stores: list[Access]
+    loads: dict[int, Access]
+    arguments: list[Passed]
+    result: Passed | None
+
+
+class Body:
+    def __init__(
+        self, function: Function, subject: Subject, symbols: Symbols, places: Places
+    ) -> None:
+        self.function, self.subject, self.symbols = function, subject, symbols
+        self.outline = subject.described.outline
+        self._places = places
+        self.registers = Registers()
+        for statement in self.outline.body:
+            if isinstance(statement, Declaration):
+                self.registers.declare(statement)
+        self.frame = Frame(subject, symbols, self.registers)
+        for slot in self.frame.slots.values():
+            self.registers.declare(Declaration(f".reg .b{slot.width} {slot.register}"))
+        self.instructions = self.frame.instructions
+        self.accesses = {
+            at: access for at, each in self.instructions.items() if (access := Access.of(each))
+        }
+        self.definitions: defaultdict[str, list[int]] = defaultdict(list)
+        self.uses: defaultdict[str, list[int]] = defaultdict(list)
+        for at, instruction in self.instructions.items():
+            for name in instruction.written:
+                self.definitions[name].append(at)
+            for name in (*instruction.read, *names_in(instruction.predicate or "")):
+                self.uses[name].append(at)
+        self.sites = blamed_sites(subject.described, symbols, function.is_entry)
+        self.calls = {
+            at: self._call(at) for at, each in self.instructions.items() if each.opcode == "call"
+        }
+
+    def place(self, at: int) -> str:
+        """As an operand."""
+        return str(self._places.of(self.sites[at])) if at in self.sites else CALLER
+
+    def is_users(self, at: int) -> bool:
+        nest = self.outline.nests[at]
+        return nest is not None and is_users(nest.calls[-1].scope.file)
+
+    def is_in_grid_sync(self, at: int) -> bool:
+        """Cooperative groups make it of barriers and atomics, in memory of the driver's."""
+        nest = self.outline.nests[at]
+        scopes = (call.scope for call in (nest.calls if nest else ()))
+        return any("sync_grids" in each.name and not is_users(each.file) for each in scopes)
+
+    def definition(self, register: str) -> Instruction | None:
+        """If it has only one."""
+        places = self.definitions.get(register, ())
+        return self.instructions[places[0]] if len(places) == 1 else None
+
+    def constant(self, operand: str) -> int | None:
+        for _ in self.instructions:
+            source = self.definition(operand)
+            if source is None or source.opcode != "mov":
+                break
+            operand = source.operands[1]
+        return literal(operand)
+
+    def copies_of(self, registers: Iterable[str]) -> set[str]:
+        """These, and all that they are moved to."""
+
+        def moved(register: str) -> list[str]:
+            users = (self.instructions[at] for at in self.uses.get(register, ()))
+            return [name for each in users if each.opcode == "mov" for name in each.written]
+
+        return closure(registers, moved)
+
+    @cached_property
+    def variables(self) -> dict[str, list[Variable]]:
+        """Those that each register holds at some time."""
+        held = defaultdict(list)
+        for slot in self.frame.slots.values():
+            if slot.variable:
+                held[slot.register].append(slot.variable)
+        for number, homes in self.subject.described.homes.items():
+            for home in homes:
+                if home.kind == "register" and not home.indirect:
+                    held[home.register].append(self.symbols.variables[number])
+        return dict(held)
+
+    @cached_property
+    def received(self) -> dict[int, Passed]:
+        """By the position of the load: the function's own scalar parameters."""
+        text = self.function.header.partition(self.function.name)[2]
+        pieces = enumerate(text.split(",")[:MOST_ARGUMENTS])
+        scalars = {m[2]: (n, int(m[1])) for n, p in pieces if (m := _SCALAR_PARAMETER.search(p))}
+        return {
+            at: Passed(*scalars[access.base], access.values[0])
+            for at, access in self.accesses.items()
+            if access.base in scalars and 8 * access.size == scalars[access.base][1]
+            if access.is_load and not self.function.is_entry
+        }
+
+    @cached_property
+    def returned(self) -> dict[int, Passed]:
+        """By the position of the store."""
+        scalar = _SCALAR_PARAMETER.search(self.function.header.partition(self.function.name)[0])
+        return {
+            at: Passed(None, int(scalar[1]), access.values[0])
+            for at, access in self.accesses.items()
+            if scalar and access.base == scalar[2] and not access.is_load
+        }
+
+    def _call(self, at: int) -> Call:
+        operands = self.instructions[at].operands
+        target, *rest = operands[operands[0].startswith("(") :]
+        names = names_in(rest[0])[:MOST_ARGUMENTS] if rest else []
+        block = self.outline.call_blocks.get(at, range(0))
+        statements = self.outline.body[block.start : block.stop]
+        texts = (each.text for each in statements if isinstance(each, Declaration))
+        widths = {m[2]: int(m[1]) for text in texts if (m := _SCALAR_PARAMETER.match(text))}
+        inside = {place: self.accesses[place] for place in block if place in self.accesses}
+        stores = [each for each in inside.values() if not each.is_load]
+        loads = {place: each for place, each in inside.items() if each.is_load}
+        values = {each.base: each.values[0] for each in stores}
+        arguments = [
+            Passed(index, widths[name], values.get(name, "0"))
+            for index, name in enumerate(names)
+            if name in widths
+        ]
+        results = (
+            Passed(None, widths[each.base], each.values[0])
+            for each in loads.values()
+            if widths.get(each.base) == 8 * each.size
+        )
+        callee = None if self.registers.width(target) else target
+        return Call(callee, stores, loads, arguments, next(results, None))

@@ -1,0 +1,133 @@
+"""Test each access against its pointer's object, and leave it out if it is bad."""
+
+from lanescope.cuda.checking.abi import FRAME, Is, access_info
+from lanescope.cuda.checking.body import Body
+from lanescope.cuda.checking.edits import OBJECT, START, STATE, Edits, own
+from lanescope.cuda.checking.objects import Objects
+from lanescope.cuda.checking.origins import Origins
+from lanescope.cuda.rewrite.accesses import Access
+from lanescope.cuda.rewrite.code import (
+    ADDRESS,
+    BITS,
+    SPARE,
+    TEMPORARY,
+    TEST,
+    fresh_label,
+    generic_address,
+)
+from lanescope.trace.faults import Action
+
+FRAME_RECORD = "__ls_frame"
+_WORD = f"{TEMPORARY[32]}0"
+
+
+def action_of(access: Access) -> Action:
+    return "atomic" if access.is_atomic else "read" if access.is_load else "write"
+
+
+def is_direct(access: Access) -> bool:
+    return access.base in ("%SP", "%SPL")
+
+
+def checked_accesses(body: Body) -> dict[int, Access]:
+    return {
+        at: access
+        for at, access in body.accesses.items()
+        if access.space != "param" and at not in body.outline.call_blocks
+        if is_direct(access) or not body.is_in_grid_sync(at)
+    }
+
+
+def link_frame(body: Body, objects: Objects, has_marks: bool, edits: Edits) -> None:
+    """A thread's frames are a list, through which an address on the stack finds its variable."""
+    frame = body.frame
+    if frame.depot is None or not (frame.has_memory if has_marks else frame.escapes):
+        return
+    size = FRAME["marks"] + frame.size * has_marks
+    edits.declarations.append(f".local .align 8 .b8 {FRAME_RECORD}[{size}];")
+    field = {name: f"[{FRAME_RECORD}+{offset}]" for name, offset in FRAME.items()}
+    edits.prologue += [
+        f"ld.local.u64 {SPARE}, {own('frames')};",
+        f"st.local.u64 {field['outer']}, {SPARE};",
+        *generic_address(frame.depot.name, "local", 0, SPARE),
+        f"st.local.u64 {field['start']}, {SPARE};",
+        f"st.local.u64 {field['size']}, {frame.size};",
+        f"st.local.u32 {field['first_span']}, {objects.first_span(frame)};",
+        f"st.local.u32 {field['span_count']}, {len(frame.extents)};",
+        f"mov.u64 {SPARE}, {FRAME_RECORD};",
+        f"st.local.u64 {own('frames')}, {SPARE};",
+    ]
+    edits.epilogue += [
+        f"ld.local.u64 {SPARE}, {field['outer']};",
+        f"st.local.u64 {own('frames')}, {SPARE};",
+    ]
+
+
+def guard_accesses(body: Body, objects: Objects, origins: Origins, edits: Edits) -> None:
+    """What follows in `before` finds the access in ADDRESS, START and OBJECT."""
+    for at, access in checked_accesses(body).items():
+        if is_direct(access):
+            edits.before[at] += _on_stack(body, access, objects, at, edits)
+            continue
+        symbol = body.subject.storages.get(access.base)
+        start, size, object_ = origins.of(access.base)
+        fine = fresh_label()
+        lines = [
+            *access.locate(body.registers, symbol.space if symbol else None),
+            f"mov.b64 {START}, {start};",
+            f"mov.b32 {OBJECT}, {object_};",
+            f"sub.s64 {BITS}, {size}, {access.size - 1};",
+            f"max.s64 {BITS}, {BITS}, 0;",
+            f"sub.s64 {SPARE}, {ADDRESS}, {START};",
+            f"setp.lt.u64 {TEST}, {SPARE}, {BITS};",
+        ]
+        if access.size > 1:
+            lines.append(f"cvt.u32.u64 {_WORD}, {ADDRESS};")
+            lines += _and_none_of(_WORD, access.size - 1)
+        if not access.is_load:
+            lines += _and_none_of(OBJECT, Is.CONSTANT.value)
+        edits.before[at] += [
+            *lines,
+            f"@{TEST} bra {fine};",
+            *_judge(body, access, size, at, edits),
+            f"{fine}:",
+        ]
+
+
+def _on_stack(body: Body, access: Access, objects: Objects, at: int, edits: Edits) -> list[str]:
+    """It needs no test, unless a constant index has taken it out of the frame."""
+    frame = body.frame
+    assert frame.depot is not None
+    extent = frame.extent_at(max(access.offset, 0))
+    lines = [
+        *generic_address(frame.depot.name, "local", extent.start, START),
+        f"add.s64 {ADDRESS}, {START}, {access.offset - extent.start};",
+        f"mov.b32 {OBJECT}, {objects.on_stack(frame, extent).word};",
+    ]
+    if 0 <= access.offset <= frame.size - access.size and not access.offset % access.size:
+        return lines
+    return lines + _judge(body, access, str(extent.size), at, edits)
+
+
+def _and_none_of(word: str, bits: int) -> list[str]:
+    return [f"and.b32 {_WORD}, {word}, {bits};", f"setp.eq.and.u32 {TEST}, {_WORD}, 0, {TEST};"]
+
+
+def _judge(body: Body, access: Access, size: str, at: int, edits: Edits) -> list[str]:
+    """A load that is left out gives 0."""
+    info = access_info(access.size, action_of(access))
+    rejoin = edits.rejoin[at] = fresh_label()
+    arguments = f"{STATE}, {body.place(at)}, {info}, {ADDRESS}, {START}, {size}, {OBJECT}"
+    widths = {name: body.registers.width(name) for name in access.instruction.written}
+    return [
+        f"call ({_WORD}), __ls_judge, ({arguments});",
+        f"setp.eq.u32 {TEST}, {_WORD}, 0;",
+        *(
+            f"@{TEST} mov.b{width} {name}, 0;"
+            for name, width in widths.items()
+            if width in TEMPORARY
+        ),
+        f"@{TEST} bra {rejoin};",
+        f"ld.local.u64 {START}, {own('found')};",
+        f"ld.local.u32 {OBJECT}, {own('found', 16)};",
+    ]

@@ -1,0 +1,33 @@
+"""The words for an operation that went wrong, with the values that a thread reported."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Operation:
+    pattern: str
+    """With `{}` for each operand."""
+    types: tuple[str, ...] = ()
+    """PTX's names."""
+
+    def words(self, *operands: int) -> str:
+        return self.pattern.format(*map(_number, self.types, operands))
+
+
+class Operations:
+    def __init__(self) -> None:
+        self.all: list[Operation] = []
+
+    def add(self, pattern: str, *types: str) -> int:
+        self.all.append(Operation(pattern, types))
+        return len(self.all) - 1
+
+
+def _number(type_name: str, bits: int) -> str:
+    if type_name == "bf16":
+        type_name, bits = "f32", bits << 16
+    kind = {"f": "f", "s": "i"}.get(type_name[0], "u")
+    value = np.frombuffer(np.uint64(bits % 2**64).tobytes(), f"<{kind}{int(type_name[1:]) // 8}")[0]
+    return str(value).removesuffix(".0")

@@ -1,0 +1,90 @@
+"""What a kernel's functions do, themselves or through their calls, that a check must know of."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+
+from lanescope.cuda.checking.abi import Is
+from lanescope.cuda.checking.body import Body, closure
+from lanescope.cuda.ptx import Instruction
+from lanescope.cuda.rewrite.accesses import refuse_unfollowed
+from lanescope.errors import UnsupportedError
+
+_WARP_OPERATIONS = ("shfl", "vote", "match", "redux")
+_EXCHANGES = (*_WARP_OPERATIONS, "atom", "red", "bar", "barrier", "tex", "suld", "mma", "wmma")
+
+
+def is_barrier(instruction: Instruction) -> bool:
+    return instruction.opcode in ("bar", "barrier") and "warp" not in instruction.parts
+
+
+def is_block_barrier(instruction: Instruction) -> bool:
+    """A barrier that names a number of threads may leave some out."""
+    if not is_barrier(instruction) or {"cluster", "arrive"} & set(instruction.parts):
+        return False
+    return len(instruction.operands) == (3 if "red" in instruction.parts else 1)
+
+
+def is_meeting(instruction: Instruction) -> bool:
+    """Of lanes of a warp. Its last operand is their mask."""
+    parts = instruction.parts
+    return "sync" in parts and (parts[0] in _WARP_OPERATIONS or parts[:2] == ("bar", "warp"))
+
+
+def is_release(instruction: Instruction) -> bool:
+    parts = instruction.parts
+    is_fence = parts[0] in ("membar", "fence") and "proxy" not in parts
+    return is_fence or not {"release", "acq_rel"}.isdisjoint(parts)
+
+
+def _is_unfollowed(instruction: Instruction) -> bool:
+    with suppress(UnsupportedError):
+        refuse_unfollowed(instruction)
+        return False
+    return True
+
+
+class Traits:
+    def __init__(self, bodies: list[Body], is_linked: bool) -> None:
+        self._bodies = bodies
+        self.names = {body.function.name for body in bodies}
+        self._callers = defaultdict(set)
+        for body in bodies:
+            for call in body.calls.values():
+                self._callers[call.callee].add(body.function.name)
+        own = [
+            instruction
+            for body in bodies
+            for at, instruction in body.instructions.items()
+            if not body.is_in_grid_sync(at)
+        ]
+        self.with_barriers = self._reaching(is_barrier)
+        self.with_cas = self._reaching(lambda each: "cas" in each.parts)
+        self.impure = self._reaching(lambda each: each.opcode in _EXCHANGES)
+        """The functions whose results may come from other threads."""
+        self.has_meetings = any(map(is_meeting, own))
+        self.has_fences = any(map(is_release, own))
+        self.has_atomics = self.has_fences or any(
+            each.opcode in ("atom", "red")
+            or each.parts[:2] in (("st", "relaxed"), ("st", "volatile"))
+            for each in own
+        )
+        self.has_partial_barriers = any(is_barrier(i) and not is_block_barrier(i) for i in own)
+        self.unfollowed = sorted({".".join(i.parts[:2]) for i in own if _is_unfollowed(i)})
+        self.open_spaces = Is(0)
+        """Those in which a kernel may rightly use memory that is no object of the launch."""
+        has_heap = any("alloc" in (name or "") for name in self._callers.keys() - self.names)
+        if has_heap or any(each.opcode == "cvta" and "param" in each.parts for each in own):
+            self.open_spaces |= Is.GLOBAL
+        if is_linked or any("%reserved_smem" in body.function.body_text for body in bodies):
+            self.open_spaces |= Is.SHARED
+        if self.unfollowed:
+            self.open_spaces |= Is.SHARED_OR_GLOBAL
+
+    def own_calls(self, body: Body) -> set[int]:
+        """Those to functions that are rewritten too."""
+        return {at for at, c in body.calls.items() if c.callee is None or c.callee in self.names}
+
+    def _reaching(self, test: Callable[[Instruction], bool]) -> set[str]:
+        direct = (b.function.name for b in self._bodies if any(map(test, b.instructions.values())))
+        return closure(direct, lambda name: self._callers.get(name, ()))
