@@ -7,7 +7,7 @@ from lanescope.opencl.checking.places import Place
 from lanescope.opencl.checking.plan import Point, Source, Special, Taint
 from lanescope.opencl.checking.variables import MASK_BYTES
 from lanescope.opencl.checking.work import Use, Work, element_of
-from lanescope.symbols.types import Array, Record, Space, Type, Vector
+from lanescope.symbols.types import Array, Record, Scalar, Space, Type, Vector
 from lanescope.trace.events import SPACE_CODES
 from lanescope.trace.faults import Action, FaultKind
 
@@ -50,7 +50,7 @@ class Access:
 
     def guard(self, action: Action) -> None:
         work, place = self._work, self._place
-        if place.variable is not None and not (place.is_indexed and place.variable.type.size):
+        if place.variable is not None and not (place.indices and place.variable.type.size):
             return
         aligned, remainder = "", "0"
         if place.variable is not None:
@@ -73,7 +73,11 @@ class Access:
             point = Point(FaultKind.OUT_OF_BOUNDS, work.site, action, array=part)
             refusal = work.fail(point, [name], Taint.UNSET, Taint.REPLACED)
             tests.append(f"((ulong){name} < {array.type.length} || {refusal})")
-        self.allowed = work.keep_as("int", " && ".join(tests), self.setup)
+        allowed = " && ".join(tests)
+        if place.variable is not None:  # A compiler can often prove this much, and drop the rest.
+            usual = " && ".join(f"(ulong){name} < {length}" for name, length in place.indices)
+            allowed = f"({usual}) || ({allowed})"
+        self.allowed = work.keep_as("int", allowed, self.setup)
 
     def read(self, use: Use = Use.OPERAND, how: int = How.READ) -> str:
         """Gives the bits of the bytes that have no value, if the copy is to carry them on."""
@@ -90,20 +94,32 @@ class Access:
         if not work.wants(FaultKind.UNINITIALIZED) or self._place.space == Space.GLOBAL:
             return "0"
         is_record = isinstance(self._type, Record)
+        is_tracked = use in (Use.TRACKED_COPY, Use.RETURNED) and not self._place.lanes
+        if is_record and (is_tracked or self._size > MASK_BYTES):
+            return unset if is_tracked else "0"
+        point = Point(FaultKind.UNINITIALIZED, work.site, "read", self._size, has_target=True)
+        if use == Use.CARRIED and self._place.space == Space.LOCAL:
+            origin = f"__LS_ORIGIN({self._plan.add(point)}, {self._number()}, {self._offset})"
+            return work.keep_as("ulong", f"{unset} ? {origin} : 0", self.setup)
+        failure = work.fail(point, [self._number(), self._offset], Taint.NONE, Taint.UNSET)
+        if variable is not None and variable.id in work.variables.carriers:
+            if use != Use.RETURNED:
+                late = f"__ls_fail_late(__ls, {mask})"
+                self.setup.append(f"{unset} && (__LS_HAS_ORIGIN({mask}) ? {late} : {failure})")
+                return "0"
+            self.setup.append(f"{unset} && !__LS_HAS_ORIGIN({mask}) && {failure}")
+            return unset
         is_copy = is_record or (isinstance(self._type, Vector) and use != Use.OPERAND)
-        if not is_record or (use != Use.TRACKED_COPY and self._size <= MASK_BYTES):
-            point = Point(FaultKind.UNINITIALIZED, work.site, "read", self._size, has_target=True)
-            facts = [self._number(), self._offset]
-            failure = work.fail(point, facts, Taint.NONE, Taint.UNSET)
-            test = f"{unset} == {wanted:#x}UL" if is_copy else unset
-            self.setup.append(f"{test} && {failure}")
-        return unset if use == Use.TRACKED_COPY and is_copy and not self._place.lanes else "0"
+        self.setup.append(f"{unset}{f' == {wanted:#x}UL' * is_copy} && {failure}")
+        return unset if is_tracked and is_copy else "0"
 
     def written(self, value: str | None, unset: str = "0", how: int = How.WRITE) -> list[str]:
         """To run if the write is allowed. `value` names a variable that holds what is written."""
         variable = self._place.variable
         unset = "0" if self._place.lanes else unset
         if mask := variable and self._work.variables.mask(variable):
+            if variable is not None and isinstance(variable.type, Scalar):
+                return [f"{mask} = {unset}"]
             bits = sum(_bits(size) << start for start, size, _ in self._runs) & _bits(MASK_BYTES)
             kept = f"{mask} & ~({bits:#x}UL << {self._offset})"
             return [f"{mask} = ({kept}) | (ulong){unset} << {self._offset}"]

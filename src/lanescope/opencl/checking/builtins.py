@@ -59,7 +59,7 @@ def _barrier(work: Work, node: Node) -> Value:
     if is_for_group:
         work.plan.has_barriers = True
         point = work.plan.add(Point(FaultKind.BARRIER_DIVERGENCE, work.site, is_barrier=True))
-        setup.append(f"__ls_meet(__ls, {point})")
+        setup.append(f"__ls_meet(__ls, {point}, 0)")
     if work.wants(FaultKind.RACE):
         flags = _BOTH_FENCES if waits else texts[0]
         setup.append(f"__ls_next_epoch(__ls, {flags}, {int(is_for_group)})")

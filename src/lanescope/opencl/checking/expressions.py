@@ -42,7 +42,7 @@ class CheckedExpression(Work):
         if is_lvalue(node):
             return self._load(node, use)
         if is_store(node):
-            return self._store(node)
+            return self._store(node, use)
         if self.wants(FaultKind.NAN) and (tree := FloatTree(self)).can_fail(node):
             return Value(tree.checked(node))
         match node.kind, node.name:
@@ -168,7 +168,7 @@ class CheckedExpression(Work):
         is_volatile = node.clang_type.get_canonical().is_volatile_qualified()
         return self.is_loop_condition and is_shared and bool(is_volatile)
 
-    def _store(self, node: Node) -> Value:
+    def _store(self, node: Node, use: Use) -> Value:
         left, *others = node.children
         if not has_place(self, left):
             texts = [unplaced(self, left), *(self.value(other).text for other in others)]
@@ -180,8 +180,8 @@ class CheckedExpression(Work):
         access, first = Access(self, place, left.type), list[str]()
         access.guard("write")
         if node.name == "=":
-            use = Use.COPY if place.space == Space.GLOBAL else Use.TRACKED_COPY
-            new = self.value(others[0], use)
+            is_whole = place.lanes is None and use == Use.DISCARDED
+            new = self.value(others[0], self._use_in(place) if is_whole else Use.COPY)
             result = stored = self.keep(left, new.text, first)
             new.tag = self.keep_tag(new.tag, first)
         else:
@@ -196,6 +196,12 @@ class CheckedExpression(Work):
             work += self.variables.retag(place.variable, left.bare().key, new.tag)
         store = f"{access.allowed} ? (void){chain(*work)} : (void)0"
         return Value(chain(*first, *access.setup, store, result), new.tag)
+
+    def _use_in(self, place: Place) -> Use:
+        if place.variable is not None and place.variable.id in self.variables.carriers:
+            return Use.CARRIED
+        uses = {Space.GLOBAL: Use.COPY, Space.LOCAL: Use.RETURNED}
+        return uses.get(place.space, Use.TRACKED_COPY)
 
     def _update(self, node: Node, old: Value, first: list[str], setup: list[str]) -> Value:
         """Apply a compound assignment, `++` or `--` to the copy that `old` names."""

@@ -40,8 +40,7 @@ class Findings:
         )
         fault = self._completed(fault, point, facts)
         if known := self._by_point.get(number):  # From another part of the shadow.
-            is_shared = fault.target is not None and fault.target.space != Space.PRIVATE
-            adds_up = fault.kind in _FROM_THE_SHADOW and is_shared
+            adds_up = self._is_shared(fault)
             count = min(known.count + count, self._geometry.count) if adds_up else known.count
             fault = replace(min(known, fault, key=self._rank), count=count)
         self._by_point[number] = fault
@@ -51,10 +50,17 @@ class Findings:
         races = [fault for fault in found if fault.kind == FaultKind.RACE and not fault.same_value]
         raced = {fault.variable for fault in races}
         overrun = {(f.site, f.variable) for f in found if f.kind == FaultKind.OUT_OF_BOUNDS}
+        diverged = {
+            self._geometry.group_of(fault.work_item)
+            for fault in found
+            if fault.kind == FaultKind.BARRIER_DIVERGENCE
+        }
         merged: dict[object, Fault] = {}
         for fault in sorted(found, key=self._rank):
             if fault.kind == FaultKind.UNINITIALIZED and fault.variable in raced:
                 continue  # The read came before the write only by the luck of the race.
+            if self._is_shared(fault) and self._geometry.group_of(fault.work_item) in diverged:
+                continue  # A GPU may run on for a while before the divergence shows.
             sites = {fault.site, fault.other.site} if fault.other else {fault.site}
             if fault.other and all((site, fault.variable) in overrun for site in sites):
                 continue  # An index that leaves the object also lands on others' elements.
@@ -63,6 +69,12 @@ class Findings:
             if known.same_value == fault.same_value:
                 merged[key] = replace(known, count=max(known.count, fault.count))
         return sorted(merged.values(), key=lambda fault: (fault.site, fault.kind))
+
+    @staticmethod
+    def _is_shared(fault: Fault) -> bool:
+        """Whether the shadow of local or global memory showed it."""
+        is_private = fault.target is None or fault.target.space == Space.PRIVATE
+        return fault.kind in _FROM_THE_SHADOW and not is_private
 
     def _rank(self, fault: Fault) -> tuple[bool, int]:
         return fault.same_value, self._geometry.number_of(fault.work_item)
@@ -86,7 +98,11 @@ class Findings:
             return fault
         fault = self._with_target(fault, facts[0], signed(facts[1]), point.size or facts[2])
         if point.kind == FaultKind.RACE:
-            other = self._plan.points[facts[3]]
+            lacks_fence, number = divmod(facts[3], 2**32)
+            if lacks_fence and fault.target:
+                flag = f"CLK_{fault.target.space.name}_MEM_FENCE"
+                fault = replace(fault, detail=f"the last barrier before it lacks {flag}")
+            other = self._plan.points[number]
             item = self._item(facts[2] >> 32, facts[2] & 0xFFFF_FFFF)
             return replace(fault, other=Access(other.site, item, other.action or "read"))
         if point.kind == FaultKind.OUT_OF_BOUNDS:

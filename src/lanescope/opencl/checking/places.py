@@ -28,7 +28,8 @@ class Place:
     """Of its offset in bytes from the variable or the pointer."""
     grain: int = 0
     """It divides the offset."""
-    is_indexed: bool = False
+    indices: list[tuple[str, int]] = field(default_factory=list)
+    """Each with the length of its array or vector, or 0 after a pointer."""
     lanes: tuple[int, ...] | None = None
     """For a swizzle, the lanes of the vector at the offset."""
     inner_indices: list[tuple[str, Node]] = field(default_factory=list)
@@ -82,7 +83,7 @@ def locate(work: Work, node: Node) -> Place:
         name = index(work, subscript, place.setup)
         parts.append((subscript, name))
         place.move(name, node.type.size)
-        place.is_indexed = True
+        place.indices.append((name, outer.type.size // max(node.type.size, 1) if outer else 0))
         if outer is not None and _is_bounded_part(work, outer):
             place.inner_indices.append((name, outer))
     elif node.kind == "member" and isinstance(whole, Record):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from clang.cindex import CursorKind
 
 from lanescope.opencl.checking.accesses import How
-from lanescope.opencl.checking.plan import HASHED, Plan, Special
+from lanescope.opencl.checking.plan import HASHED, Plan, Special, Taint
 from lanescope.opencl.checking.statements import CheckedStatements, note_constant
 from lanescope.opencl.parse import Definition, ParsedProgram
 from lanescope.opencl.probing import device_code
@@ -44,6 +44,7 @@ class Instrumented:
             **{f"{special.name}_OBJECT": special.value for special in Special},
             **{f"BRANCH_{site}": text for site, text in plan.branches.items()},
             **dict.fromkeys(("CHECKS", "WORDS", "COUNTERS"), 1),
+            "TAINT_UNSET": Taint.UNSET.value,
             "GUARDED": 0,
             "SPENT": 0,
             "HASHED": f"{HASHED}u",

@@ -68,6 +68,7 @@ class CheckedStatements(Statements):
         self, node: Node, opening: str = "", closing: Callable[[], str] = str, valued: bool = False
     ) -> str:
         if node is self._function.body:
+            self._variables.find_carriers(node)
             opening = self._plan.later(self._variables.declarations) + opening
         return super().block(node, opening, closing, valued)
 
@@ -77,7 +78,8 @@ class CheckedStatements(Statements):
             variable = self.scopes.variables[declaration.key]
             if is_sampler(variable.type):
                 return Code(self.context.source(node))
-            value = work.value(node, Use.TRACKED_COPY)
+            is_carrier = variable.id in self._variables.carriers
+            value = work.value(node, Use.CARRIED if is_carrier else Use.TRACKED_COPY)
             records = self._variables.retag(variable, declaration.key, value.tag)
             return Code(value.text, records + self._variables.reset(variable, value.unset))
         if node in self._results:

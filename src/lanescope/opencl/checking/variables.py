@@ -1,7 +1,9 @@
 """The companions of one function's private variables: a tag, and bits for bytes with no value."""
 
 from lanescope.opencl.checking.plan import Plan, Special, Tag
+from lanescope.opencl.clang_types import space_of
 from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.places import is_lvalue
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Opaque, Pointer, Record, Scalar, Space, Type, Vector
 from lanescope.symbols.variables import Variable
@@ -22,6 +24,8 @@ class Variables:
     def __init__(self, context: Context, plan: Plan) -> None:
         self.context = context
         self.plan = plan
+        self.carriers: set[int] = set()
+        """Scalars that take copies from local memory. An unset one is a fault only if it is used."""
         self._declarations: dict[str, str] = {}
 
     def named(self, node: Node) -> Variable | None:
@@ -52,7 +56,27 @@ class Variables:
         if FaultKind.UNINITIALIZED not in self.plan.kinds or variable.space != Space.PRIVATE:
             return False
         takes_copies = isinstance(variable.type, Record | Vector) and not variable.is_parameter
+        takes_copies |= variable.id in self.carriers
         return variable.type.size > 0 and (takes_copies or not variable.has_initializer)
+
+    def find_carriers(self, body: Node) -> None:
+        for node in body.walk():
+            if node.kind == "variable" and node.children:
+                variable = self.context.scopes.variables.get(node.key)
+            elif node.kind == "binary" and node.name == "=":
+                variable = self.context.scopes.variables.get(node.children[0].key)
+            else:
+                continue
+            source = node.children[-1].bare()
+            if (
+                variable is not None
+                and isinstance(variable.type, Scalar)
+                and is_lvalue(source)
+                and space_of(source.clang_type) == Space.LOCAL
+                and self._is_in_registers(variable)
+                and not variable.is_parameter
+            ):
+                self.carriers.add(variable.id)
 
     def mask(self, variable: Variable) -> str | None:
         """A small variable has its bits in a register, and others in the probe's state."""
@@ -66,7 +90,7 @@ class Variables:
         if not self.may_be_unset(variable):
             return []
         if mask := self.mask(variable):
-            return [f"{mask} = {unset or '~0UL'}"]
+            return [f"{mask} = {unset or f'{(1 << variable.type.size) - 1:#x}UL'}"]
         each, words = self.plan.objects[self.plan.object_of(variable)], -(-variable.type.size // 32)
         if each.first_word is None:
             each.first_word = self.plan.unset_words

@@ -23,6 +23,10 @@ class Use(Enum):
     """A struct or vector may be partly set."""
     TRACKED_COPY = auto()
     """The same, and the destination learns which bytes are."""
+    CARRIED = auto()
+    """A scalar goes from local memory to a carrier, and need not have a value yet."""
+    RETURNED = auto()
+    """A tracked copy to local memory, where a carrier may put back what it took."""
     DISCARDED = auto()
 
 

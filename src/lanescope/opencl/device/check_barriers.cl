@@ -1,7 +1,6 @@
 // Barriers under the check probe: the epochs that they start, and whether all came to them.
 
 #define __LS_SUB_EPOCH_BITS 12
-#define __LS_END 0xFFFFu  // In place of a barrier's point, for a work-item that has finished.
 
 __LS_INLINE void __ls_begin(__private __ls_state *state, __global ulong *control,
                             __global ulong *results) {
@@ -47,6 +46,7 @@ __LS_PROBE void __ls_next_epoch(__private __ls_state *state, uint flags, int is_
         else __LS_HEADER(state->results)->is_out_of_epochs = 1;
         check->stamps[space] = stamp;
     }
+    check->last_flags = ~flags;
     check->has_fenced = check->wrote[0] = check->wrote[1] = 0;
 }
 #endif
@@ -61,23 +61,27 @@ __LS_PROBE void __ls_diverge(__private __ls_state *state, uint point, uint visit
 #if __LS_MEETINGS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
-// The first to come to its nth barrier says which that is, and the others compare.
-__LS_PROBE void __ls_meet(__private __ls_state *state, uint point) {
-    volatile __global ulong *meeting = &__LS_GROUP(state->results, state->check.group)->meeting;
-    ulong own = (ulong)++state->check.meetings << 32 | point << 16 | state->check.lane;
+// The first to come to its nth barrier says which that is, and the others compare. The end of
+// the kernel counts as one more, and names the barrier before it.
+__LS_PROBE void __ls_meet(__private __ls_state *state, uint point, ulong is_end) {
+    __private __ls_checking *check = &state->check;
+    volatile __global ulong *meeting = &__LS_GROUP(state->results, check->group)->meeting;
+    ulong own = (ulong)++check->meetings << 33 | is_end << 32 | point << 16 | check->lane;
     ulong first = *meeting;
-    if (first >> 32 < own >> 32) {
+    check->last_barrier = point;
+    if (first >> 33 < own >> 33) {
         ulong found = atom_cmpxchg(meeting, first, own);
         first = found == first ? own : found;
     }
     if (first >> 16 == own >> 16) return;
-    uint its_point = first >> 16 & 0xFFFF, its_lane = first & 0xFFFF;
-    if (its_point != __LS_END) __ls_diverge(state, its_point, ~0u, state->check.lane, its_lane);
-    else if (point != __LS_END) __ls_diverge(state, point, ~0u, its_lane, state->check.lane);
+    if (first >> 32 == (own >> 32) + 1 && !is_end)
+        __ls_diverge(state, point, ~0u, first & 0xFFFF, check->lane);
+    else
+        __ls_diverge(state, first >> 16 & 0xFFFF, ~0u, check->lane, first & 0xFFFF);
 }
-#define __LS_FINISH __ls_meet(__ls, __LS_END)
+#define __LS_FINISH __ls_meet(__ls, __ls->check.last_barrier, 1)
 #else
-#define __ls_meet(state, point) (void)0
+#define __ls_meet(state, point, is_end) (void)0
 #define __LS_FINISH (void)0
 #endif
 

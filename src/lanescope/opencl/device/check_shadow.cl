@@ -54,8 +54,10 @@ __LS_PROBE void __ls_race(__private __ls_state *state, uint point, uint visit, u
     ulong lane = __LS_FIELD(other, __LS_WHO, check->sub_epoch_at) |
                  __LS_FIELD(other, check->sub_group_at, check->epoch_at)
                      << (check->sub_epoch_at - __LS_WHO);
+    ulong lacks_fence = group == check->group &&
+                        check->last_flags & (is_global ? CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE);
     __ls_fail(state, point + is_same, visit, 0, 0, object, offset, group << 32 | lane,
-              (other & __LS_LOW) >> 2);
+              lacks_fence << 32 | (other & __LS_LOW) >> 2);
 }
 
 // Before an atomic. It publishes what came before a fence or a barrier, to those who use a result.
@@ -80,6 +82,9 @@ __LS_INLINE void __ls_stamp(__private __ls_state *state, volatile __global ulong
     if (action == __LS_WRITE) {
         ulong value = atom_xchg(cell + 1, (stamp & ~__LS_LOW) | hash);
         ulong writer = atom_xchg(cell, stamp);
+#if !__LS_CPU
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+#endif
         if (__ls_apart(state, value, stamp)) {
             is_same = (value & __LS_LOW) == hash;
             other = __ls_apart(state, writer, stamp) ? writer
@@ -147,7 +152,7 @@ __LS_PROBE ulong __ls_touch(__private __ls_state *state, uint point, uint visit,
     if (how & __LS_FOR_GROUP)  // An asynchronous copy has a lane that no work-item has.
         stamp |= (1UL << state->check.epoch_at) - 1 - __LS_LOW;
     int wrote_it = state->check.wrote[0] == ~start || state->check.wrote[1] == ~start;
-    if ((how & 3) == __LS_WRITE && !wrote_it) {
+    if (how == (__LS_WRITE | __LS_SETS) && !wrote_it) {
         state->check.wrote[1] = state->check.wrote[0];
         state->check.wrote[0] = ~start;
     }

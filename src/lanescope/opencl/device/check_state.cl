@@ -59,10 +59,12 @@ typedef struct {
     uint taint;
     uint returned;
     uint meetings;
+    uint last_barrier;
     uint chosen_way;  // Plus one.
     uint chosen_point;
     uint chosen_visit;
     uint has_fenced;
+    uint last_flags;  // Of the last barrier, complemented.
     uint group_at;  // Where the fields of a stamp start.
     uint epoch_at;
     uint sub_group_at;

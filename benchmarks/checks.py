@@ -1,0 +1,83 @@
+"""The kernel time of the tiled matrix product: native, under checks, and under Oclgrind.
+
+Usage: python -m benchmarks.checks [N], for an N × N product. PYOPENCL_CTX picks the device.
+N is 256 on a CPU and 1024 on a GPU.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.matmul import host
+from lanescope.capture import Capture
+from lanescope.drivers import worker_environment
+from lanescope.replay.worker import Worker
+from lanescope.trace.faults import FaultKind
+from lanescope.trace.probes import Check, Plain, Setup
+
+RUNS = 3
+TILE = 16
+PROBES = {
+    "native": Plain(),
+    "bounds": Check(frozenset([FaultKind.OUT_OF_BOUNDS])),
+    "races": Check(frozenset([FaultKind.RACE])),
+    "all checks": Check(frozenset(FaultKind)),
+}
+
+
+def is_cpu() -> bool:
+    script = (
+        "import pyopencl as cl; device = cl.create_some_context(interactive=False).devices[0]; "
+        "print(bool(device.type & cl.device_type.CPU))"
+    )
+    command = [sys.executable, "-c", script]
+    return b"True" in subprocess.check_output(command, env=worker_environment())
+
+
+def record(folder: Path, n: int) -> Capture:
+    program = [sys.executable, host.__file__, str(n), str(folder / "stamp"), "0"]
+    command = [sys.executable, "-m", "lanescope", "record", "-o", str(folder / "capture")]
+    subprocess.run([*command, "--", *program], env=worker_environment(), check=True)
+    return Capture(folder / "capture")
+
+
+def oclgrind_seconds(folder: Path, n: int) -> float:
+    """Of the whole process. `fill` stands for the factors, whose values cost it nothing."""
+    buffers = f"<size={4 * n * n} float fill=0.5>\n" * 3
+    source = Path(host.__file__).with_name("matmul.cl")
+    shutil.copy(source, folder)
+    launch = f"{source.name} matmul\n{n} {n} 1\n{TILE} {TILE} 1\n{buffers}<size=4 int> {n}\n"
+    (folder / "matmul.sim").write_text(launch)
+    start = time.perf_counter()
+    subprocess.run(["oclgrind-kernel", "--data-races", "matmul.sim"], cwd=folder, check=True)
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    on_cpu = is_cpu()
+    n = int(sys.argv[1]) if len(sys.argv) > 1 else 256 if on_cpu else 1024
+    seconds = {}
+    with tempfile.TemporaryDirectory() as name, Worker(os.environ.get("PYOPENCL_CTX")) as worker:
+        folder = Path(name)
+        backend = worker.open(record(folder, n), 0)
+        print(f"{n}² on {backend.layout().device}, the fastest of {RUNS} runs")
+        for label, probe in PROBES.items():
+            results = [backend.run(probe, Setup(2**20)) for _ in range(RUNS)]
+            if isinstance(probe, Check):
+                assert not any(each.faults or each.gaps or each.spent for each in results), results
+            seconds[label] = min(result.seconds for result in results)
+            ratio = seconds[label] / seconds["native"]
+            print(f"{label:<22}{seconds[label] * 1000:>10.2f} ms {ratio:>8.1f}× native", flush=True)
+        if on_cpu and shutil.which("oclgrind-kernel"):
+            # A product of one tile measures its start and its compiler.
+            peer = oclgrind_seconds(folder, n) - oclgrind_seconds(folder, TILE)
+            ratio = peer / seconds["all checks"]
+            print(f"{'oclgrind --data-races':<22}{peer * 1000:>10.2f} ms {ratio:>8.1f}× all checks")
+
+
+if __name__ == "__main__":
+    main()

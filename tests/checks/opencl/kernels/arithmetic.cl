@@ -1,0 +1,67 @@
+kernel void not_finite(global float *floats) {
+    int i = get_global_id(0);
+    float x = floats[i];
+    float inverse = 1 / x;  // nan
+    float root = sqrt(x - 1);  // nan
+    float4 logs = log((float4)(x, 1, 2, 3));  // nan
+    float large = x * 1e30f;
+    large *= large;  // nan
+    floats[i] = inverse + root * logs.x - large;
+}
+
+kernel void finite_computes(global float *floats) {
+    int i = get_global_id(0);
+    float x = sqrt(floats[i]), y = x + 1e-3f, lowest = INFINITY;
+    float squares = x * x - y * y;
+    squares += x * y;
+    lowest = fmin(lowest * 2, x);
+    float sigmoid = 1 / (1 + exp(100 * x)), guarded = x > 0 ? 1 / x : 0;
+    float2 v = (float2)(x), picked = v > 0 ? 1 / v : 0;
+    floats[i] = squares + lowest + sigmoid + guarded + picked.y + isnan(x / x);
+}
+
+kernel void integers(global int *out, int n) {
+    int i = get_global_id(0), big = INT_MAX - 8, small = INT_MIN + i;
+    long wide = LONG_MAX / 2;
+    out[i] = big + i;  // overflow
+    out[i] = i * n * 10000000;  // overflow
+    out[i] = -small;  // overflow
+    wide *= i;  // overflow
+    small--;  // overflow
+    out[i] = ((int2)(big) + i).y;  // overflow
+    if (i < 8) out[i] = n / i;  // division-by-zero
+    if (i > 8) out[i] %= i - 9;  // division-by-zero
+    if (i > 9) out[i] = ((uint2)(n) / (uint2)(1, i - 10)).y;  // division-by-zero
+}
+
+kernel void wrapped(global int *out, const global int *in, uint n) {
+    uint i = get_global_id(0), stride = n << 26;
+    size_t offset = i * stride;  // wrapped-index
+    if (i == 2) out[i] = in[offset];
+    if (i == 4) out[i] = *(in + (i * stride + 1));  // wrapped-index
+}
+
+kernel void hashes_computes(global int *out, const global int *in, uint n) {
+    uint i = get_global_id(0), factor = n * 123456789u + 1, text = 0;
+    int up = -1;
+    char small = 127;
+    for (uint k = 0; k < n; k++) text = text * 31 + k;
+    size_t golden = (i * 2654435761u) >> 27, folded = text >> 27;
+    int sum = in[golden] + in[folded] + in[(i * factor) >> 27] + in[i * factor % n];
+    sum += in[(i * factor) & 31] + in[((ulong)(i * factor) * n) >> 32] + in[n + up * n + i];
+    small++;
+    out[i] = sum + small + (i ? 100 / i : 0) + (1 << 31) / 4;
+}
+
+kernel void conditions(global int *out, uint n) {
+    int steps = 0;
+    for (size_t k = n; k >= 0; k--)  // hang
+        if (++steps > 40) break;
+    for (uchar k = 0; k < 256; k++)  // hang
+        if (++steps > 80) break;
+    for (uint k = n; k >= 0 && k <= n; k--) steps++;
+    for (int k = n; k >= 0; k--) steps++;
+    while (true)
+        if (++steps > 200) break;
+    out[get_global_id(0)] = steps;
+}

@@ -1,0 +1,10 @@
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+
+kernel void sub_group_order(global int *out, local int *scratch) {
+    local int tile[16];
+    int lane = get_local_id(0);
+    scratch[lane] = tile[lane] = lane;
+    int sum = tile[lane ^ 1];  // race
+    sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = sum + scratch[lane ^ 1];
+}

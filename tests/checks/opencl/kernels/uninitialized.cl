@@ -1,0 +1,72 @@
+typedef struct { char tag; int first, second; } Pair;
+
+void set_if(int *p, bool condition) {
+    if (condition) *p = 1;
+}
+
+kernel void unset_private(global int *out, global float *floats) {
+    int i = get_global_id(0), sum, maybe, given, few[20];
+    float4 colour;
+    Pair pair;
+    sum += i;  // uninitialized
+    if (i % 2) maybe = 1;
+    out[i] = maybe;  // uninitialized
+    set_if(&given, i < 8);
+    out[i] = given;  // uninitialized
+    for (int k = 0; k < 19; k++) few[k] = k;
+    out[i] = few[i % 20];  // uninitialized
+    colour.xyz = 1;
+    floats[i] = dot(colour, colour);  // uninitialized
+    pair.first = 1;
+    Pair copy = pair;
+    out[i] = copy.second;  // uninitialized
+    for (int k = 0; k < 2; k++) {
+        int fresh;
+        if (k == 0) fresh = 1;
+        out[i] = fresh;  // uninitialized
+    }
+}
+
+kernel void unset_local(global int *out, local int *scratch) {
+    local int bins[4];
+    local Pair pairs[16];
+    int lane = get_local_id(0);
+    Pair pair;
+    pair.first = lane;
+    pairs[lane] = pair;
+    if (get_group_id(0) == 0) scratch[lane] = 0;
+    atomic_inc(&bins[lane % 4]);  // uninitialized
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int sum = pairs[15 - lane].first, spare = pairs[lane].second;
+    pairs[lane].second = spare;
+    int taken = pairs[lane].tag;  // uninitialized
+    sum += taken;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sum += pairs[15 - lane].second;  // uninitialized
+    out[get_global_id(0)] = scratch[15 - lane];  // uninitialized
+}
+
+int first_of(Pair pair) { return pair.first; }
+
+kernel void all_set_computes(global int *out, global float *floats) {
+    int i = get_global_id(0), either, given, exponent, unused, four[4];
+    union { int whole; char bytes[4]; } parts;
+    float4 colour, other;
+    float3 normal;
+    Pair pair, copies[2];
+    (void)unused;
+    if (i % 2) either = 1;
+    else either = 2;
+    set_if(&given, true);
+    frexp(floats[i], &exponent);
+    vstore4((int4)(i), 0, four);
+    for (int k = 0; k < 4; k++) parts.bytes[k] = k;
+    colour.lo = 1;
+    colour.z = 2;
+    other = colour;
+    normal.x = normal.y = normal.z = 1;
+    pair.first = 3;
+    copies[i % 2] = pair;
+    floats[i] = dot(other.xyz, normal);
+    out[i] = either + given + exponent + four[3] + parts.whole + first_of(copies[i % 2]);
+}

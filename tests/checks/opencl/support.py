@@ -1,0 +1,127 @@
+"""Check a kernel of kernels/*.cl, and compare the findings with the comments in its source.
+
+Every kernel takes some of these parameters, by name, and runs as two groups of 16 work-items:
+
+    out      32 ints                 in      32 ints, 0 to 31, read-only
+    alias    the buffer of `out`     floats  32 floats, 0 to 31
+    none     a null buffer           scratch 16 local ints
+    n        the int 32              image, canvas   4 × 4 texels of four floats
+    exact    a sampler with no addressing mode
+
+A comment such as `// race` marks a line with a fault. A race may be at either of its accesses.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lanescope.capture import Capture, CaptureWriter, model
+from lanescope.trace.faults import FaultKind
+from lanescope.trace.probes import Check, Setup
+
+KERNELS = Path(__file__).parent / "kernels"
+ITEMS, GROUP = 32, 16
+BUDGET = 2**16
+
+_KERNEL = re.compile(r"^kernel void (\w+)\(([^)]*)\)", re.MULTILINE)
+_MARK = re.compile(rf"// ((?:(?:{'|'.join(FaultKind)}),? ?)+)$")
+_RGBA, _FLOAT, _ADDRESS_NONE, _NEAREST = 0x10B5, 0x10DE, 0x1130, 0x1140
+_IMAGE = model.ImageLayout(kind="2d", shape=(4, 4), channel_order=_RGBA, channel_type=_FLOAT)
+_MEMORIES = {
+    "out": np.zeros(ITEMS, np.int32),
+    "in": np.arange(ITEMS, dtype=np.int32),
+    "floats": np.arange(ITEMS, dtype=np.float32),
+    "image": np.ones(64, np.float32),
+    "canvas": np.zeros(64, np.float32),
+}
+_ARGUMENTS = {
+    "out": model.BufferArgument(0, 0, 4 * ITEMS),
+    "alias": model.BufferArgument(0, 0, 4 * ITEMS),
+    "in": model.BufferArgument(1, 0, 4 * ITEMS),
+    "floats": model.BufferArgument(2, 0, 4 * ITEMS),
+    "image": model.ImageArgument(3, _IMAGE),
+    "canvas": model.ImageArgument(4, _IMAGE),
+    "none": model.NullArgument(),
+    "scratch": model.LocalArgument(4 * GROUP),
+    "n": model.ValueArgument(np.int32(ITEMS).tobytes()),
+    "exact": model.SamplerArgument(False, _ADDRESS_NONE, _NEAREST),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """A kernel, with the functions between it and the kernel before."""
+
+    file: Path
+    kernel: str
+    parameters: tuple[str, ...]
+    marks: frozenset[tuple[int, str]]
+
+    def capture(self, folder: Path) -> Capture:
+        writer = CaptureWriter(folder / "capture")
+        text = writer.add_blob(self.file.read_bytes())
+        options = "-cl-std=CL3.0" if "sub_group" in self.file.name else ""
+        unit = model.Unit(name=self.file.name, text=text, options=options, directory="/")
+        writer.add_program(model.Program(index=0, units=[unit]))
+        memory = [
+            model.Memory(
+                size=data.nbytes,
+                before=writer.add_blob(data.tobytes()),
+                access="read_only" if name == "in" else "read_write",
+            )
+            for name, data in _MEMORIES.items()
+        ]
+        launch = model.Launch(
+            index=0,
+            kernel=self.kernel,
+            program=0,
+            device=model.Device("elsewhere", "", "", ""),
+            global_size=(ITEMS,),
+            local_size=(GROUP,),
+            global_offset=(0,),
+            arguments=[_ARGUMENTS[name] for name in self.parameters],
+            memory=memory,
+        )
+        writer.add_launch(launch)
+        return Capture(writer.path)
+
+
+def cases() -> dict[str, Case]:
+    found = {}
+    for file in sorted(KERNELS.glob("*.cl")):
+        text, first = file.read_text(), 0
+        lines = text.splitlines()
+        for match in _KERNEL.finditer(text):
+            last = lines.index("}", text.count("\n", 0, match.start()))
+            marks = {
+                (number + 1, kind)
+                for number in range(first, last)
+                if (mark := _MARK.search(lines[number]))
+                for kind in mark[1].split(", ")
+            }
+            names = tuple(re.findall(r"(\w+)\s*(?:,|$)", match[2]))
+            found[match[1]], first = Case(file, match[1], names, frozenset(marks)), last
+    return found
+
+
+def check(backend, kinds: Iterable[FaultKind] = FaultKind, same_values: bool = False):
+    return backend.run(Check(frozenset(kinds), same_values), Setup(BUDGET))
+
+
+def lines_of(backend, fault) -> set[int]:
+    sites = backend.layout().symbols.sites
+    return {sites[each.site].location.line for each in (fault, fault.other) if each}
+
+
+def assert_as_marked(backend, checked, marks) -> None:
+    found = [(lines_of(backend, fault), fault) for fault in checked.faults]
+    covered = {(line, fault.kind.value) for lines, fault in found for line in lines}
+    false = [
+        f"line {sorted(lines)}: {fault}"
+        for lines, fault in found
+        if not any((line, fault.kind) in marks for line in lines)
+    ]
+    assert (sorted(marks - covered), false) == ([], []), "missed, and false"

@@ -1,0 +1,34 @@
+"""Each kernel has the faults that its comments mark, and no others."""
+
+import numpy as np
+import pytest
+
+from lanescope.errors import BuildError
+from lanescope.trace.probes import Plain, Setup
+
+from .support import BUDGET, assert_as_marked, cases, check, lines_of
+
+CASES = cases()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_findings(name, open_kernel):
+    case, backend = CASES[name], open_kernel(name)
+    if "sub_group" in case.file.name:
+        try:
+            backend.run(Plain(), Setup(BUDGET))
+        except BuildError:
+            pytest.skip("the device has no sub-groups")
+    checked = check(backend)
+    assert (checked.spent, checked.gaps) == (None, [])
+    if any(kind == "barrier-divergence" for _, kind in case.marks):
+        # A CPU finds the branch, and a GPU the barrier.
+        assert {fault.kind for fault in checked.faults} == {"barrier-divergence"}
+        for fault in checked.faults:
+            assert lines_of(backend, fault) <= {line for line, _ in case.marks}
+    else:
+        assert_as_marked(backend, checked, case.marks)
+    if name.endswith("_computes"):
+        plain = backend.run(Plain(), Setup(BUDGET))
+        for with_checks, without in zip(checked.outputs, plain.outputs, strict=True):
+            np.testing.assert_array_equal(with_checks, without)
