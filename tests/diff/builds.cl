@@ -95,3 +95,12 @@ kernel void amplified(global float *data) {
 kernel void rounding(global float *data) {
     data[get_global_id(0)] *= PICK(1.0f, 1.0000001f);
 }
+
+kernel void copied(global float *data) {
+    local float tile[4];
+    int l = get_local_id(0);
+    tile[l] = l * PICK(1, 2); // copied
+    barrier(CLK_LOCAL_MEM_FENCE);
+    event_t done = async_work_group_copy(data + get_group_id(0) * 4, tile, 4, 0);
+    wait_group_events(1, &done);
+}

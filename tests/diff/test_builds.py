@@ -1,5 +1,6 @@
 """Two builds on one device. In builds.cl a comment names each kernel's guilty line."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ CASES = {
     "variants": ("value", 1, "v.z"),
     "argument": ("value", 1, "by"),
     "address": ("value", 0, "to"),
+    "copied": ("value", 1, "tile[1]"),
     "amplified": ("value", 0, "whole"),
 }
 
@@ -63,11 +65,11 @@ launch 0  value  differs
 …
     A goes on to k.cl:23, and B to k.cl:24
 …
-    work-item (4) loads tile[3 - l] at k.cl:52, which work-item (7) stored
+    work-item (4) loads tile[3] at k.cl:52, which work-item (7) stored
 …
     B: k.cl:65 | v.z = same * 3; // variants on B
 …
-10 launches: 9 differs, 1 close
+11 launches: 10 differs, 1 close
 """
     assert matches(expected, done.stdout), done.stdout
 
@@ -103,6 +105,28 @@ def test_the_tolerance_decides(diff, capture):
 def test_bad_input(capture, words, message):
     done = lanescope("diff", capture, *words)
     assert (done.returncode, message in done.stdout + done.stderr) == (2, True), done
+
+
+def test_probes_that_hide_it_and_a_device_that_disagrees_with_itself(diff, tmp_path):
+    if "Portable" not in ON_DEVICE or os.uname().machine != "x86_64":
+        pytest.skip("these kernels ask Clang what it optimised, and read x86's clock")
+    source = """
+        kernel void folded(global float *data) {
+            int sum = 0;
+            for (int j = 0; j < 3; j++) sum += j;
+            data[get_global_id(0)] = __builtin_constant_p(sum);
+        }
+        kernel void clock(global int *data) { data[0] = __builtin_readcyclecounter(); }
+    """
+    capture = capture_of(tmp_path, source, ["folded", "clock"])
+    done, launches = diff(capture, *ON_DEVICE, "--options-a", "-cl-opt-disable")
+    folded, clock = launches["folded"], launches["clock"]
+    assert (done.returncode, folded["divergence"], clock["divergence"]) == (1, None, None)
+    assert (folded["status"], clock["status"]) == ("differs", "nondeterministic")
+    assert matches(
+        "the probes hide the difference: …stores it at k.cl:5…", folded["notes"][0] + "\n"
+    )
+    assert clock["notes"][0].startswith("A disagrees with itself")
 
 
 def test_cuda_cannot_be_built_again():

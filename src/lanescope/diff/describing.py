@@ -108,8 +108,10 @@ def _unknowns(pairs: list[Operands]) -> Iterator[str]:
 def _doubts(lead: Lead | None) -> Iterator[str]:
     """Such as a race, on the way from the statement to the output."""
     while lead is not None:
-        for side, finding in zip(SIDES, lead.findings, strict=True):
-            yield from (f"on {side}, {lead.text}: {note}" for note in finding.cause.notes)
+        ours, theirs = (finding.cause.notes for finding in lead.findings)
+        for note in ours + theirs:
+            side = "" if note in ours and note in theirs else f"on {SIDES[note in theirs]}, "
+            yield f"{side}{lead.text}: {note}"
         lead = lead.user
 
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lanescope.debugger.launch import DebuggedLaunch
-from lanescope.debugger.state import Moment
 from lanescope.debugger.why import Inquiry, phrases
 from lanescope.debugger.why.causes import Cause, Write
 from lanescope.debugger.why.deeds import Deed, whole_deed
@@ -57,6 +56,8 @@ class Source:
     gap: Gap
     parting: Parting | None = None
     notes: tuple[str, ...] = ()
+    inherits: bool = False
+    """Whether its operands differ as well, so that only a part of the gap is its own."""
 
     @property
     def visit(self) -> Visit:
@@ -105,13 +106,15 @@ class Search:
             lead = self._waiting[-1]
             note = f"its operands differ too, but the search ends after {_MOST_LEADS} statements"
             self._end("value", lead, _deeds(lead), notes=(note,))
-        least = _NEGLIGIBLE * max((each.gap.relative for each in self._sources), default=0)
+        gaps = (each.gap.relative for each in self._sources if not each.inherits)
+        least = _NEGLIGIBLE * max(gaps, default=0)
+        self._sources.reverse()  # Of two at one time, the one further back comes first.
         return sorted(self._sources, key=lambda s: (s.gap.relative < least, self._time(s)))
 
     def lead(self, pair: Operands, user: Lead | None) -> Lead:
         a, b = pair
         findings = find(self._inquiry, a), find(self._inquiry, b)
-        return Lead(a.text, (a.value, b.value), findings, user)
+        return Lead(a.label or a.text, (a.value, b.value), findings, user)
 
     def _time(self, source: Source) -> tuple[int, int]:
         """Barriers order work-items, and between them one's steps are in order."""
@@ -188,18 +191,17 @@ class Search:
         if gap.absolute < np.inf and (large or is_other_text):
             far = large
         notes: list[str] = []
-        leads = [self.lead(pair, lead) for _, pair in far]
-        # Where an index differs, what was read there differs for that reason.
-        indices = [each for each, (_, pair) in zip(leads, far, strict=True) if _is_moved(pair)]
-        if any(pair[0].role == "address" for _, pair in far):
-            leads = [each for each in leads if each not in indices]
+        pairs = [pair for _, pair in far]
+        if any(a.role == "address" for a, _ in pairs):  # Then other places are no surprise.
+            pairs = [(a, b) for a, b in pairs if a.label == b.label]
+        leads = [self.lead(pair, lead) for pair in pairs]
         for end in leads:
             if not any(_deeds(end)):
                 notes += dict.fromkeys(_dead_end(end.text, found.cause) for found in end.findings)
         leads = [each for each in leads if any(_deeds(each))]
         self._waiting += leads[::-1]
         if not leads or notes or is_other_text:
-            self._end(kind, lead, deeds, parting, tuple(notes))
+            self._end(kind, lead, deeds, parting, tuple(notes), inherits=bool(leads))
 
     def _gap(self, kind: str, lead: Lead) -> Gap:
         return (
@@ -213,9 +215,12 @@ class Search:
         deeds: Deeds,
         parting: Parting | None = None,
         notes: tuple[str, ...] = (),
+        inherits: bool = False,
     ) -> None:
         gap = self._gap(kind, lead)
-        self._sources.append(Source(kind, self._launches, lead, deeds, gap, parting, notes))
+        self._sources.append(
+            Source(kind, self._launches, lead, deeds, gap, parting, notes, inherits)
+        )
 
     def _aligned(self, visit: Visit) -> Alignment:
         item = visit.item.id
@@ -277,15 +282,6 @@ def _is_same_statement(lead: Lead, other: Lead) -> bool:
     if ours is None or theirs is None or lead.text != other.text:
         return False
     return ours.visit.item is theirs.visit.item and ours.visit.site is theirs.visit.site
-
-
-def _is_moved(pair: Operands) -> bool:
-    """Whether the sides read different places."""
-    return len({_label(each.value, each.moment) for each in pair}) > 1
-
-
-def _label(value: Value, moment: Moment) -> tuple[str, int] | None:
-    return (moment.describe(value.place)[0], value.place.offset) if value.place else None
 
 
 def _dead_end(text: str, cause: Cause) -> str:

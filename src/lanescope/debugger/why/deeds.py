@@ -16,10 +16,12 @@ from lanescope.debugger.why.reading import StatementReading
 from lanescope.debugger.why.visits import Visit
 from lanescope.debugger.why.writers import writes_in
 from lanescope.expressions import Place, Value, evaluate, tree
-from lanescope.symbols.types import Array, Scalar, Vector
+from lanescope.symbols.types import Array, Pointer, Scalar, Space, Vector
 from lanescope.symbols.variables import Variable
-from lanescope.trace.events import FIRST_WRITE
+from lanescope.trace.events import FIRST_WRITE, Kind
 from lanescope.trace.timeline import after
+
+_COPIES = ("async_work_group_copy", "async_work_group_strided_copy")
 
 
 @dataclass(frozen=True)
@@ -91,13 +93,38 @@ def assignment_of(inquiry: Inquiry, write: Write) -> Deed | None:
 
 def other_deed(inquiry: Inquiry, write: Write) -> Deed:
     """A return, or a built-in function or macro that writes."""
-    return whole_deed(Visit(inquiry, write.item, write.event), ("return",))
+    deed = whole_deed(Visit(inquiry, write.item, write.event), ("return",))
+    is_copy = write.item.timeline.kinds[write.event] == Kind.COPY
+    source = _copied_element(deed.reading, write) if is_copy else None
+    return deed if source is None else Deed(deed.reading, (source,), is_all=False)
 
 
-def passing_of(inquiry: Inquiry, moment: Moment, parameter: Variable) -> Deed | None:
+def _copied_element(reading: StatementReading, write: Write) -> Phrase | None:
+    """What an asynchronous copy read for one place (OpenCL C 1.2, section 6.12.10)."""
+    calls = [each.parts for each in reading.mentions if each.name.text in _COPIES]
+    target = reading.value(calls[0][0]) if len(calls) == 1 else None
+    if target is None or 0 not in target.pointees or not isinstance(target.type, Pointer):
+        return None
+    (arguments,) = calls
+    start = reading.late.backing(target.pointees[0].place)
+    stride = reading.value(arguments[3] if len(arguments) == 5 else phrases.parse("1"))
+    if start is None or stride is None or not stride.is_known or not stride.numpy():
+        return None
+    index, step = (write.place[0].offset - start.offset) // target.type.target.size, stride.numpy()
+    index = index * int(step) if target.type.space == Space.LOCAL else index // int(step)
+    source = phrases.spell(arguments[1])
+    return phrases.parse(f"{source if len(arguments[1]) == 1 else f'({source})'}[{index}]")
+
+
+def frame_of(moment: Moment, parameter: Variable, write: Write) -> int:
+    """Of the call whose parameter was written, which matters in recursion."""
+    calls = [n for n, each in enumerate(moment.stack) if each.site.function == parameter.function]
+    return next((n for n in calls if moment.stack[n].entered <= write.event), calls[-1])
+
+
+def passing_of(inquiry: Inquiry, moment: Moment, parameter: Variable, frame: int) -> Deed | None:
     """The call that gave a parameter its first value; None for the kernel's own."""
     stack = moment.stack
-    frame = next(n for n, each in enumerate(stack) if each.site.function == parameter.function)
     if frame == len(stack) - 1:
         return None
     reading = StatementReading(Visit(inquiry, moment.item, stack[frame].entered))

@@ -47,6 +47,15 @@ class Operand:
     function: str | None = None
     """For the result of a call."""
 
+    @property
+    def label(self) -> str | None:
+        """Its place, with numbers for the indices."""
+        place, type_ = self.value.place, self.value.type
+        if place is None or self.function or isinstance(type_, Array):
+            return None
+        is_named = all(self.moment.describe(place))
+        return pointers.pointee(self.moment, place, type_).label if is_named else None
+
 
 def unknown_value(reason: str) -> Value:
     return Value(types.UCHAR, Data.unknown(1, f"unknown: {reason}"))

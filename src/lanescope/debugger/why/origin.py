@@ -78,11 +78,7 @@ class Origin:
     @property
     def place(self) -> str | None:
         """Where the value lies, with numbers for its indices, as in `in[17]`."""
-        place, moment = self.value.place, self._operand.moment
-        if place is None or self._operand.function or isinstance(self.value.type, Array):
-            return None
-        name, type_ = moment.describe(place)
-        return pointers.pointee(moment, place, self.value.type).label if name and type_ else None
+        return self._operand.label
 
     @property
     def returned_by(self) -> str | None:
@@ -281,7 +277,7 @@ def _of_private(inquiry: Inquiry, moment: Moment, place: Place, data: Data) -> F
     write = _before_its_moves(write) if is_in_registers else write
     cause, deed = replace(cause, write=write), deeds.assignment_of(inquiry, write)
     if variable.is_parameter and _is_passing(moment, variable, write, deed):
-        deed = deeds.passing_of(inquiry, moment, variable)
+        deed = deeds.passing_of(inquiry, moment, variable, deeds.frame_of(moment, variable, write))
         return Finding(Cause("parameter" if deed else "argument"), deed)
     if deed is None and is_in_registers:
         note = "as compiled, the variable takes the value here, where no assignment to it shows"
@@ -303,7 +299,7 @@ def _before_its_moves(write: Write) -> Write:
 def _is_passing(moment: Moment, parameter: Variable, write: Write, deed: Deed | None) -> bool:
     """In PTX a parameter may be set before its call is entered, or after its first step."""
     timeline = moment.item.timeline
-    call = next(each for each in moment.stack if each.site.function == parameter.function)
+    call = moment.stack[deeds.frame_of(moment, parameter, write)]
     first_step = after(timeline.steps, call.entered)
     if first_step is None or write.event < first_step:
         return True

@@ -136,10 +136,10 @@ class StatementReading(Reading):
         return evaluate(tree.Reference(variable.type, variable), Moment(self.visit.item, call.left))
 
     def all_arguments(self) -> list[Phrase]:
-        return [each.arguments.inside for each in self._mentions if each.name in self.calls]
+        return [each.arguments.inside for each in self.mentions if each.name in self.calls]
 
     def mention_of(self, call: Call) -> Mention | None:
-        return next((each for each in self._mentions if self.calls.get(each.name) == call), None)
+        return next((each for each in self.mentions if self.calls.get(each.name) == call), None)
 
     def arguments(self, call: Call, mention: Mention) -> dict[int, Phrase]:
         """By the parameter's variable. The text leaves out `this`, and may leave out defaults."""
@@ -160,8 +160,8 @@ class StatementReading(Reading):
         """The mentions that may be of a function: by its own name, or else by a variable's."""
         name = self.visit.symbols.functions[function].name
         plain = name.partition("<")[0].rpartition("::")[2]
-        named = [each for each in self._mentions if each.name.text.rpartition("::")[2] == plain]
-        return named or [each for each in self._mentions if self._leads_to(each.name, name, plain)]
+        named = [each for each in self.mentions if each.name.text.rpartition("::")[2] == plain]
+        return named or [each for each in self.mentions if self._leads_to(each.name, name, plain)]
 
     def _leads_to(self, word: Word, name: str, plain: str) -> bool:
         variable = self.scope.lookup(word.text)
@@ -174,7 +174,7 @@ class StatementReading(Reading):
         return variable.type.name.partition("<")[0].rpartition("::")[2] == plain  # A constructor.
 
     @cached_property
-    def _mentions(self) -> list[Mention]:
+    def mentions(self) -> list[Mention]:
         """Those in a call's arguments come before it."""
 
         def within(phrase: Phrase) -> list[Mention]:
