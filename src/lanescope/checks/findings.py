@@ -92,7 +92,7 @@ def finding_of(bug: list[Fault], launch: DebuggedLaunch, sources: Sources) -> Fi
     related = list(others.items())
     if fault.other is not None:
         related.append((symbols.sites[fault.other.site].location, "the other work-item"))
-    if fault.variable is not None:
+    if fault.variable is not None and fault.kind == FaultKind.UNINITIALIZED:
         related.append((symbols.variables[fault.variable].location, "the declaration"))
     return Finding(
         kind=fault.kind,

@@ -57,7 +57,7 @@ def facts_of(fault: Fault, layout: Layout) -> list[str]:
         )
     elif target is not None:
         lines.append(_about(fault, target))
-    if fault.variable is not None:
+    if fault.variable is not None and fault.kind == FaultKind.UNINITIALIZED:
         variable = symbols.variables[fault.variable]
         lines.append(f"{variable.name} is declared at {variable.location}")
     return [*lines, fault.detail] if fault.detail else lines

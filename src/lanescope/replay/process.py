@@ -90,6 +90,8 @@ def _environment() -> dict[str, str]:
         str(Path(entry).absolute()) for entry in _import_path() if entry
     )
     environment["OPENBLAS_NUM_THREADS"] = "1"
+    # libclang would take SIGFPE from PoCL, which lets a kernel divide by zero as a GPU does.
+    environment["LIBCLANG_DISABLE_CRASH_RECOVERY"] = "1"
     return environment
 
 

@@ -1,0 +1,55 @@
+"""`pytest --lanescope-check` fails the tests whose kernels are at fault, and no others."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SUITE = """
+import subprocess
+
+import numpy as np
+import pyopencl as cl
+
+
+def launch(size):
+    context = cl.create_some_context(interactive=False)
+    queue, program = cl.CommandQueue(context), cl.Program(context, open(SOURCE).read()).build()
+    zeros = np.zeros(size, np.int32)
+    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=zeros) for _ in "ab"]
+    program.unguarded(queue, (16,), (8,), *buffers, np.int32(1)).wait()
+
+
+def test_faulty():
+    launch(15)
+
+
+def test_clean():
+    launch(16)
+
+
+def test_the_same_fault_again():
+    launch(15)
+
+
+def test_in_another_program():
+    subprocess.run([HOST, SOURCE, *"unguarded 16 8 ints:15 zeros:15 int:1".split()], check=True)
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["-n", "2"]], ids=["alone", "xdist"])
+def test_the_right_tests_fail(options, build_host, tmp_path):
+    source, host = str(Path(__file__).with_name("faulty.cl")), str(build_host("run_kernel"))
+    (tmp_path / "test_suite.py").write_text(f"SOURCE, HOST = {source!r}, {host!r}\n{SUITE}")
+    command = [sys.executable, "-m", "pytest", "-rA", "--lanescope-check", *options]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    outcomes = re.findall(r"^(PASSED|FAILED) test_suite.py::test_(\w+)", done.stdout, re.MULTILINE)
+    assert {name: outcome for outcome, name in outcomes} == {
+        "faulty": "FAILED",
+        "clean": "PASSED",
+        "the_same_fault_again": "FAILED",
+        "in_another_program": "FAILED",
+    }, done.stdout + done.stderr
+    assert done.returncode == 1 and "in[15]: the buffer holds 15 ints" in done.stdout
