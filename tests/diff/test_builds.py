@@ -99,7 +99,7 @@ def test_the_tolerance_decides(diff, capture):
         (["--options-b", "-DX", "--kernel", "none"], "no launch in the capture is selected"),
         (["--device", "no such", "--device", "no such"], "no device has 'no such'"),
         (["--options-b", "-fplugin=x", "--launch", "0"], "on B: "),
-        (["--options-b", "-Dfloat=", "--launch", "0"], "on B: the kernel does not compile"),
+        (["--options-b", "-Dscaled=", "--launch", "0"], "on B: the kernel does not compile"),
     ],
 )
 def test_bad_input(capture, words, message):

@@ -22,7 +22,7 @@ kernel void saturates(global float *data) {
 kernel void vendor(global float *data) {
     local float tile[4];
     int i = get_global_id(0), l = get_local_id(0);
-#ifdef cl_nv_pragma_unroll
+#if defined(__NV_CL_C_VERSION) || !defined(POCL_DEVICE_ADDRESS_BITS)
     int width = 32;
 #else
     int width = 1; // vendor

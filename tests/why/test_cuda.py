@@ -1,8 +1,13 @@
 """On traces that a GPU made, and on the GPU itself."""
 
+import shutil
+import subprocess
+
 import pytest
 
-from lanescope import Debugger
+from lanescope import Capture, Debugger
+from lanescope.cuda.kernel import LaunchedKernel
+from lanescope.trace.probes import Find, Setup, Stretch
 from tests.cuda import stored
 from tests.cuda.programs.building import Builds
 from tests.cuda.programs.catalog import PROGRAMS
@@ -34,8 +39,20 @@ def test_variables_calls_and_shared_memory(build, monkeypatch):
         assert values(operands(term)["j"]) == {"j": "1"}
 
 
+def test_the_search_for_writers_assembles(tmp_path):
+    if not shutil.which("ptxas"):
+        pytest.skip("ptxas is not installed")
+    capture = Capture(stored.FOLDER / "pinned")
+    template = LaunchedKernel(capture, capture.launch(0)).template
+    (text,) = template.fill(Find((), written=Stretch(0, 0, 4)), Setup(1000))
+    (tmp_path / "probed.ptx").write_text(text)
+    command = ["ptxas", "-arch=sm_90", "-O0", "probed.ptx"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 @pytest.fixture
-def at_mark(run_lanescope, tmp_path, tmp_path_factory):
+def debug_recorded(run_lanescope, tmp_path, tmp_path_factory):
     def open_(name, build="pinned"):
         command = Builds.for_tests(tmp_path_factory).command(PROGRAMS[name], build)
         done = run_lanescope("record", "-o", tmp_path / name, "--", *command)
@@ -47,8 +64,8 @@ def at_mark(run_lanescope, tmp_path, tmp_path_factory):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("build", ["pinned", "plain"])
-def test_an_earlier_launch(at_mark, build):
-    with at_mark("streams", build) as debugger:
+def test_an_earlier_launch(debug_recorded, build):
+    with debug_recorded("streams", build) as debugger:
         debugger.add_breakpoint("streams.cu:19", "i == 70")
         debugger.run()
         loaded = operands(debugger.why("doubled"))["device[i]"]
@@ -59,8 +76,8 @@ def test_an_earlier_launch(at_mark, build):
 
 
 @pytest.mark.gpu
-def test_another_block_and_a_variable_of_the_module(at_mark):
-    with at_mark("stencil") as debugger:
+def test_another_block_and_a_variable_of_the_module(debug_recorded):
+    with debug_recorded("stencil") as debugger:
         debugger.add_breakpoint("stencil.cu:20", "i == 70")
         debugger.run()
         assert who(debugger.why("corners[0]")) == (0, 0, 19)
@@ -68,8 +85,8 @@ def test_another_block_and_a_variable_of_the_module(at_mark):
 
 
 @pytest.mark.gpu
-def test_atomics_are_put_in_order_by_their_values(at_mark):
-    with at_mark("atomics") as debugger:
+def test_atomics_are_put_in_order_by_their_values(debug_recorded):
+    with debug_recorded("atomics") as debugger:
         debugger.add_breakpoint("atomics.cu:17", "i == 70")
         debugger.run()
         last = operands(debugger.why("alike"))["counts[bin]"]

@@ -23,23 +23,23 @@ class Gap:
     absolute: float = 0
 
 
-_TOTAL = Gap(True, 1, np.inf)
+TOTAL = Gap(True, 1, np.inf)
 
 
 def gap_between(a: Value, b: Value, tolerance: Tolerance) -> Gap:
     """Of two scalars or pointers. Their types may differ, as a macro may choose them."""
     if not (a.is_known and b.is_known):
-        return Gap() if a.is_known == b.is_known else _TOTAL
+        return Gap() if a.is_known == b.is_known else TOTAL
     if isinstance(a.type, Pointer) or isinstance(b.type, Pointer):
         labels = [[each.label for each in value.pointees.values()] for value in (a, b)]
-        return Gap() if labels[0] == labels[1] else _TOTAL
+        return Gap() if labels[0] == labels[1] else TOTAL
     if not (isinstance(a.type, Scalar | Enumeration) and isinstance(b.type, Scalar | Enumeration)):
-        return Gap() if type(a.type) is type(b.type) else _TOTAL
+        return Gap() if type(a.type) is type(b.type) else TOTAL
     x, y = a.numpy(), b.numpy()
     if x.item() == y.item() or (np.isnan(x) and np.isnan(y)):
         return Gap()
     if not (x.dtype.kind == y.dtype.kind == "f" and np.isfinite(x) and np.isfinite(y)):
-        return _TOTAL
+        return TOTAL
     absolute = abs(float(x) - float(y))
     relative = min(absolute / max(abs(float(x)), abs(float(y))), 1)
     return Gap(bool(are_far(np.array([x]), np.array([y]), tolerance)[0]), relative, absolute)

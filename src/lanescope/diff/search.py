@@ -17,7 +17,7 @@ from lanescope.debugger.why.origin import Finding, explained, find
 from lanescope.debugger.why.visits import Visit
 from lanescope.debugger.why.writers import writes_in
 from lanescope.diff.alignment import Alignment, Parting, Steps
-from lanescope.diff.gaps import Gap, Operands, are_far, gap_between, widest
+from lanescope.diff.gaps import TOTAL, Gap, Operands, are_far, gap_between, widest
 from lanescope.diff.results import DivergenceKind
 from lanescope.expressions import Data, Value
 from lanescope.replay.comparison import Tolerance
@@ -153,7 +153,25 @@ class Search:
         step = deed.visit.step
         partner = self._aligned(deed.visit).partner(side, step)
         steps = (step, partner) if side == 0 else (partner, step)
-        self._compare("address", lead, self._whole(deed.visit.item.id, steps, ()))
+        whole = self._whole(deed.visit.item.id, steps, ())
+        is_guarded = any(owner in _CONDITIONS for _, owner in phrases.clauses(deed.visit.phrase))
+        if is_guarded and not any(a.role == "address" for _, (a, _) in self._far(whole)):
+            # In PTX an `if` and its body may be one step.
+            self._compare("value", lead, self._whole(deed.visit.item.id, steps, _CONDITIONS))
+        else:
+            self._compare("address", lead, whole)
+
+    def _far(self, deeds: Deeds) -> Iterator[tuple[Gap, Operands]]:
+        """The operands that differ beyond the tolerance."""
+        for a, b in matched(deeds):
+            if a.function and a.cause and b.cause:  # An inlined call's result has no value to see.
+                ours, theirs = inner = _deeds(self.lead((a, b), None))
+                if ours and theirs and ours.visit.site.location == theirs.visit.site.location:
+                    yield from self._far(inner)
+                else:
+                    yield TOTAL, (a, b)
+            elif (found := widest((a, b), self._tolerance))[0].is_far:
+                yield found
 
     def _branch(self, lead: Lead, item: Triple, parting: Parting) -> None:
         if (item, parting) not in self._seen:
@@ -179,7 +197,7 @@ class Search:
     ) -> None:
         """Go on to the operands that explain the difference, if there are any."""
         gap = self._gap(kind, lead)
-        far = [each for pair in matched(deeds) if (each := widest(pair, self._tolerance))[0].is_far]
+        far = list(self._far(deeds))
         if kind == "address":
             far = [(own, pair) for own, pair in far if pair[0].role == "address"]
         # Rounding that grows a thousandfold in one statement is that statement's doing.
@@ -204,9 +222,7 @@ class Search:
             self._end(kind, lead, deeds, parting, tuple(notes), inherits=bool(leads))
 
     def _gap(self, kind: str, lead: Lead) -> Gap:
-        return (
-            gap_between(*lead.values, self._tolerance) if kind == "value" else Gap(True, 1, np.inf)
-        )
+        return gap_between(*lead.values, self._tolerance) if kind == "value" else TOTAL
 
     def _end(
         self,

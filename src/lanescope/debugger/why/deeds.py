@@ -14,7 +14,7 @@ from lanescope.debugger.why.operands import Operand, Operands
 from lanescope.debugger.why.phrases import Assignment, Phrase
 from lanescope.debugger.why.reading import StatementReading
 from lanescope.debugger.why.visits import Visit
-from lanescope.debugger.why.writers import writes_in
+from lanescope.debugger.why.writers import touches, writes_in
 from lanescope.expressions import Place, Value, evaluate, tree
 from lanescope.symbols.types import Array, Pointer, Scalar, Space, Vector
 from lanescope.symbols.variables import Variable
@@ -72,11 +72,12 @@ def assignment_of(inquiry: Inquiry, write: Write) -> Deed | None:
     visit = reading.visit
     everything = list(phrases.assignments(visit.phrase))
     note = None
+    done = 1 + int(np.count_nonzero(touches(timeline.events[visit.events], place, size)))
+    if done > len(fitting) and visit.site.text is not None:
+        return None  # A built-in function wrote it after the assignments.
     if len(fitting) > 1:
-        writes = writes_in(timeline, place, size)
-        done = int(np.count_nonzero((writes >= visit.start) & (writes <= write.event)))
         if done == len(fitting) or not any(_is_conditional(visit.phrase)):
-            fitting = fitting[min(max(done, 1), len(fitting)) - 1 :][:1]
+            fitting = fitting[min(done, len(fitting)) - 1 :][:1]
         else:
             note = "the statement assigns it in several places, and these are the operands of all"
     if not fitting:

@@ -36,10 +36,10 @@ Bytes = NDArray[np.uint8]
 def writes_in(timeline: Timeline, place: Place, size: int) -> Indices:
     """One work-item's writes to a place, as events name it."""
     accesses = timeline.accesses(place.storage)
-    return np.asarray(accesses[_touches(timeline.events[accesses], place, size)])
+    return np.asarray(accesses[touches(timeline.events[accesses], place, size)])
 
 
-def _touches(events: Events, place: Place, size: int) -> NDArray[np.bool_]:
+def touches(events: Events, place: Place, size: int) -> NDArray[np.bool_]:
     is_write = (events["kind"] >= FIRST_WRITE) & (events["kind"] != Kind.CLOBBER)
     return np.asarray(is_write & overlapping(events, place.offset, size))
 
@@ -75,7 +75,7 @@ class _GroupWrites:
         if isinstance(history, str):
             raise DebuggerError(history)
         events, lanes, epochs = history.writes_to(place.storage, place.offset, size)
-        kept = _touches(events, place, size)
+        kept = touches(events, place, size)
         self._events, self.lanes, self.epochs = events[kept], lanes[kept], epochs[kept]
         self._member = member
         self._fits = np.ones(len(self._events), bool)
