@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from lanescope.capture.model import ImageArgument, ImageLayout
 from tests.cuda import stored
 from tests.diff.conftest import capture_of, look, marked_line
 from tests.repl.transcript import matches
-from tests.replay.support import ON_DEVICE, lanescope
+from tests.replay.support import ON_DEVICE, lanescope, make_capture
 
 SOURCE = Path(__file__).with_name("builds.cl").read_text()
 BUILDS = (*ON_DEVICE, "--options-a", "", "--options-b", "-DOTHER")
@@ -127,6 +129,24 @@ def test_probes_that_hide_it_and_a_device_that_disagrees_with_itself(diff, tmp_p
         "the probes hide the difference: …stores it at k.cl:5…", folded["notes"][0] + "\n"
     )
     assert clock["notes"][0].startswith("A disagrees with itself")
+
+
+def test_an_image(diff, tmp_path):
+    source = """
+        kernel void k(write_only image2d_t picture) {
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            float shade = at.x == 2 && at.y == 1 ? SHADE : 0;
+            write_imagef(picture, at, (float4)(0, shade, 0, 1));
+        }
+    """
+    rgba_floats = ImageLayout(kind="2d", shape=(4, 2), channel_order=0x10B5, channel_type=0x10DE)
+    shape = {"global_size": (4, 2), "global_offset": (0, 0)}
+    data, arguments = np.zeros(32, np.float32), [ImageArgument(0, rgba_floats)]
+    capture = make_capture(tmp_path, source, data, data, group=(4, 2), arguments=arguments, **shape)
+    builds = "--options-a", "-DSHADE=1", "--options-b", "-DSHADE=2"
+    done, launches = diff(capture.path, *ON_DEVICE, *builds)
+    found = launches["k"]["divergence"]
+    assert found and (found["line"], found["work_item"]) == (4, [2, 1, 0]), done.stdout
 
 
 def test_cuda_cannot_be_built_again():

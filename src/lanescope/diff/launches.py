@@ -15,6 +15,7 @@ from lanescope.debugger.why.origin import Finding, explained
 from lanescope.debugger.why.writers import Bytes, SharedPlace
 from lanescope.diff.describing import EXACT, SIDES, describe
 from lanescope.diff.gaps import gap_between
+from lanescope.diff.images import texel_writer
 from lanescope.diff.results import DiffReport, Divergence, OutputDifference, Status
 from lanescope.diff.search import Lead, Search
 from lanescope.errors import BuildError, LanescopeError, UnsupportedError
@@ -179,10 +180,7 @@ class _Comparison:
         return is_steady
 
     def _divergence(self, plain: list[list[Output]], found: Found) -> Divergence | None:
-        memory, first = found
-        arguments = self._launch.arguments
-        if any(isinstance(each, ImageArgument) and each.memory == memory for each in arguments):
-            raise UnsupportedError("writes to images are not traced")
+        first = found[1]
         lead, probed = self._lead(plain, found)
         if not gap_between(*lead.values, self._tolerance).is_far:
             others = [each for each in self._differences(*probed) if not each[1].is_close]
@@ -221,19 +219,22 @@ class _Comparison:
 
     def _lead(self, outputs: list[list[Output]], found: Found) -> tuple[Lead, list[list[Output]]]:
         """Each side's last write to an output, and the outputs of the runs that were traced."""
-        memory, difference = found
         findings, probed = [], []
         for side, own in zip(self._sides, outputs, strict=True):
-            launch, cause = side.launch, None
-            if region := next((r for r in launch.layout.regions if r.memory == memory), None):
-                place = (region, difference.position, difference.scalar.size)
-                cause = SharedPlace(self._inquiry, launch, *place).last_writer(
-                    self._part(own, found)
-                )
-            findings.append(explained(self._inquiry, cause) if cause else Finding(Cause("host")))
-            write = cause.write if cause else None
-            probed.append(
-                write.item.trace.first.outputs if write else launch.runs.run(Find(())).outputs
-            )
+            findings.append(self._writer(side.launch, found, self._part(own, found)))
+            write = findings[-1].cause.write
+            run = write.item.trace.first if write else side.launch.runs.run(Find(()))
+            probed.append(run.outputs)
         values = self._value(probed[0], found), self._value(probed[1], found)
-        return Lead(difference.name, values, (findings[0], findings[1])), probed
+        return Lead(found[1].name, values, (findings[0], findings[1])), probed
+
+    def _writer(self, launch: DebuggedLaunch, found: Found, wanted: Bytes) -> Finding:
+        memory, difference = found
+        for position, argument in enumerate(self._launch.arguments):
+            if isinstance(argument, ImageArgument) and argument.memory == memory:
+                return texel_writer(self._inquiry, launch, position, difference.position)
+        cause = None
+        if region := next((each for each in launch.layout.regions if each.memory == memory), None):
+            place = SharedPlace(self._inquiry, launch, region, difference.position, len(wanted))
+            cause = place.last_writer(wanted)
+        return explained(self._inquiry, cause) if cause else Finding(Cause("host"))

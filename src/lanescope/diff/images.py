@@ -1,0 +1,49 @@
+"""Find the statement that wrote a texel.
+
+Writes to images leave no events. Most kernels give each work-item the texel at its own id, so that
+one is tried, and it counts only if the coordinates in its call bear that out.
+"""
+
+from math import prod
+
+import numpy as np
+
+from lanescope.capture.model import ImageArgument
+from lanescope.debugger.launch import DebuggedLaunch
+from lanescope.debugger.why import Inquiry, phrases
+from lanescope.debugger.why.causes import Cause, Write
+from lanescope.debugger.why.deeds import Deed
+from lanescope.debugger.why.origin import Finding
+from lanescope.debugger.why.reading import StatementReading
+from lanescope.debugger.why.visits import Visit
+from lanescope.errors import UnsupportedError
+from lanescope.trace.geometry import triple
+
+_WRITE = "write_image"
+_MOST_VISITS = 64
+
+
+def texel_writer(inquiry: Inquiry, launch: DebuggedLaunch, position: int, byte: int) -> Finding:
+    """For a byte in the memory of the image that is the kernel's argument at a position."""
+    image, symbols = launch.recorded.arguments[position], launch.layout.symbols
+    assert isinstance(image, ImageArgument)
+    shape = image.layout.shape
+    size = (launch.recorded.memory[image.memory].size - image.offset) // prod(shape)
+    texel = [int(n) for n in np.unravel_index((byte - image.offset) // size, shape[::-1])[::-1]]
+    name = symbols.variables[symbols.functions[symbols.kernel].parameters[position]].name
+    if launch.layout.geometry.contains(triple(texel, 0)):
+        item = launch.work_item(triple(texel, 0))
+        sites = [site.id for site in symbols.sites if _WRITE in (site.text or "")]
+        for step in np.flatnonzero(np.isin(item.timeline.step_sites, sites))[::-1][:_MOST_VISITS]:
+            reading = StatementReading(Visit.whole(inquiry, item, int(step)))
+            for call in (each for each in reading.mentions if each.name.text.startswith(_WRITE)):
+                place = reading.value(call.parts[1])
+                if phrases.spell(call.parts[0]) != name or place is None or not place.is_known:
+                    continue
+                if np.atleast_1d(place.numpy())[: len(texel)].tolist() == texel:
+                    cause = Cause("statement", Write(item, reading.visit.end))
+                    return Finding(cause, Deed(reading, (call.parts[-1],), is_all=False))
+    raise UnsupportedError(
+        f"writes to images are not traced, and no write to {name} at {tuple(texel)} shows in "
+        "the work-item with that id"
+    )
