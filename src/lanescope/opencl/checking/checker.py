@@ -100,13 +100,15 @@ class Checker:
         has_globals = any(variable.space == Space.GLOBAL for variable in variables)
         # Told how small local ids are, a GPU's compiler proves most indices of local arrays.
         is_told = not self.device.is_cpu and not checked.template.has_program_state
+        # PoCL takes all work-items to the barriers of the first, so they never meet at different ones.
+        can_part = plan.has_barriers and not self.device.is_pocl
         masks = [(1 << (size - 1).bit_length()) - 1 for size in self.geometry.local_size]
         return {
             "CPU": int(self.device.is_cpu),
             "STATIC": "static" * self.has_static,
             "HAS_OTHER_MEMORY": int(self._has_svm or has_globals),
             "SAME_VALUES": int(probe.same_values),
-            "MEETINGS": int(plan.has_barriers and FaultKind.BARRIER_DIVERGENCE in plan.kinds),
+            "MEETINGS": int(can_part and FaultKind.BARRIER_DIVERGENCE in plan.kinds),
             **{
                 f"LOCAL_IDS_{d}": f"{mask}UL" if is_told else "~0UL" for d, mask in enumerate(masks)
             },

@@ -2,8 +2,10 @@
 
 #if __LS_CPU
 #define __LS_RARE __LS_PROBE
+#define __LS_HIDDEN_POINTER(pointer) (__typeof__(pointer + 0))__ls_hidden((long)pointer)
 #else
 #define __LS_RARE __LS_INLINE  // A call that takes the state would push it out of registers.
+#define __LS_HIDDEN_POINTER(pointer) pointer
 #endif
 
 #define __LS_HEADER(results) ((__global __ls_header *)(results))

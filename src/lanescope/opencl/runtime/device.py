@@ -32,6 +32,7 @@ class Device:
         self.identity = _identity(handle)
         self.is_cpu = bool(handle.type & cl.device_type.CPU)
         self.is_nvidia = handle.vendor_id == _NVIDIA and "NVIDIA" in self.identity.platform
+        self.is_pocl = self.identity.platform == "Portable Computing Language"
         self.max_allocation: int = handle.max_mem_alloc_size
         self.alignment: int = max(handle.mem_base_addr_align // 8, 1)
         """In bytes, of the start of a sub-buffer."""

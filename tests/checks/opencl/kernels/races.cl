@@ -61,6 +61,14 @@ kernel void ordered_computes(global int *out, const global int *in, local int *s
     out[get_global_id(0)] = scratch[0] + bytes[15 - lane] + lanes[lane / 4].y + pairs[0].low;
 }
 
+kernel void copy_out_computes(global int *out) {
+    local int staged[16];
+    staged[get_local_id(0)] = get_global_id(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    event_t done = async_work_group_copy(out + 16 * get_group_id(0), staged, 16, 0);
+    wait_group_events(1, &done);
+}
+
 void add(volatile global float *sum, float value) {
     float old;
     do old = *sum;

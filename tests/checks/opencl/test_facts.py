@@ -1,0 +1,96 @@
+"""What a fault says, which kinds are looked for, and launches that need more than one run."""
+
+import json
+
+import numpy as np
+import pytest
+
+from lanescope.replay.worker import Worker
+from lanescope.trace.faults import FaultKind
+from tests.replay.support import DEVICE, make_capture, record
+from tests.replay.test_fault_cases import FAULTS
+
+from .support import assert_as_marked, cases, check, lines_of
+
+PROGRAMS = {case["name"]: case for case in json.loads((FAULTS / "cases.json").read_text())}
+
+
+@pytest.fixture
+def open_source(worker, tmp_path):
+    def open_(source, count, group):
+        data = np.zeros(count, np.int32)
+        return worker.open(make_capture(tmp_path, source, data, group=(group,)), 0)
+
+    return open_
+
+
+@pytest.mark.parametrize("is_fixed", [False, True], ids=["faulty", "fixed"])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program(name, is_fixed, worker, tmp_path):
+    case, found = PROGRAMS[name], []
+    capture = record(tmp_path, FAULTS / f"{name}.py", *["--fixed"] * is_fixed)
+    for index in capture.indices():
+        backend = worker.open(capture, index)
+        found += [(fault, lines_of(backend, fault)) for fault in check(backend).faults]
+    kind = case["kind"].replace("wrong-value", "wrapped-index")
+    assert {fault.kind for fault, _ in found} == (set() if is_fixed else {kind}), found
+    assert all(lines <= set(case["lines"]) for _, lines in found), found
+
+
+def test_the_lowest_work_item_gives_the_facts_in_groups_of_1024(open_source):
+    source = """kernel void k(global int *data) {
+        local int tile[1024];
+        tile[get_local_id(0)] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        int sum = 0;
+        for (int step = 0; step < 3; step++)
+            sum += data[get_global_id(0) + 1000 * step] + tile[step];
+    }"""
+    (fault,) = check(open_source(source, 4096, 1024)).faults
+    assert (fault.work_item, fault.count, fault.visit) == ((2096, 0, 0), 2000, 2)
+    target = fault.target
+    assert (target.name, target.type.name, target.offset) == ("data", "int[4096]", 4 * 4096)
+
+
+def test_a_bad_access_is_left_out(open_source):
+    source = """kernel void k(global int *data) {
+        int own[2] = {5, 6};
+        data[get_global_id(0)] = 1 + own[get_global_id(0) << 30];
+    }"""
+    checked = check(open_source(source, 2, 1), [FaultKind.OUT_OF_BOUNDS])
+    assert checked.outputs[0].view(np.int32).tolist() == [6, 1]
+
+
+def test_a_loop_that_never_ends_spends_the_budget(open_source):
+    checked = check(open_source("kernel void k(global int *data) { while (!data[0]); }", 1, 1))
+    assert (checked.spent.work_item, checked.faults) == ((0, 0, 0), [])
+
+
+def test_a_race_names_both_sides_and_the_missing_fence(open_kernel):
+    in_group, between = check(open_kernel("global_races")).faults
+    assert {in_group.action, in_group.other.action} == {"read", "write"}
+    assert in_group.work_item[0] ^ in_group.other.work_item[0] == 1
+    assert in_group.detail == "the last barrier before it lacks CLK_GLOBAL_MEM_FENCE"
+    assert between.work_item[0] ^ between.other.work_item[0] == 16
+
+
+def test_equal_values_race_on_request(open_kernel):
+    faults = check(open_kernel("same_value"), [FaultKind.RACE], same_values=True).faults
+    assert {(f.target.name, f.same_value) for f in faults} == {("out", True), ("scratch", True)}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("bad_pointers", "misaligned"), ("integers", "division-by-zero")]
+)
+def test_one_kind_alone(name, kind, open_kernel):
+    backend = open_kernel(name)
+    marks = {mark for mark in cases()[name].marks if mark[1] == kind}
+    assert_as_marked(backend, check(backend, [FaultKind(kind)]), marks)
+
+
+@pytest.mark.parametrize("name", ["global_races", "local_races", "ordered_computes"])
+def test_in_parts(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_SHADOW_BYTES", "500")
+    with Worker(DEVICE) as worker:
+        backend = worker.open(cases()[name].capture(tmp_path), 0)
+        assert_as_marked(backend, check(backend), cases()[name].marks)
