@@ -1,6 +1,5 @@
 """The debugger: the one class that front ends and scripts use."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Self
@@ -10,6 +9,7 @@ from lanescope.debugger import inventory, motion, sampling, watches
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.catalog import Catalog
 from lanescope.debugger.frames import Frame, compile_in
+from lanescope.debugger.listeners import Warnings
 from lanescope.debugger.locations import Spec
 from lanescope.debugger.logs import Logs
 from lanescope.debugger.navigator import Navigator
@@ -47,15 +47,6 @@ from lanescope.expressions import (
 from lanescope.replay import Worker
 from lanescope.symbols.variables import Location
 from lanescope.trace.entries import LogRecord
-from lanescope.trace.geometry import triple
-
-
-class _Warnings:
-    def notice(self, text: str) -> None:
-        warnings.warn(text, RuntimeWarning, stacklevel=2)
-
-    def progress(self, text: str | None) -> None:
-        pass
 
 
 class Debugger:
@@ -100,7 +91,7 @@ class Debugger:
         return debugger
 
     def _attach(self, target: Target, worker: Worker, listener: Listener | None) -> None:
-        listener = _Warnings() if listener is None else listener
+        listener = Warnings() if listener is None else listener
         self._target, self._worker = target, worker
         self._values: list[Value] = []
         self._table = BreakpointTable(listener, self._values)
@@ -200,9 +191,9 @@ class Debugger:
         """From the beginning, to the lowest work-item of the first launch with a hit."""
         return self._navigator.restart(at_first_statement=False)
 
-    def start(self) -> Stop:
-        """From the beginning, to the first statement of the first launch's first work-item."""
-        return self._navigator.restart(at_first_statement=True)
+    def start(self, launch: int = 0) -> Stop:
+        """From the beginning, to the first statement of the first launch from this index on."""
+        return self._navigator.restart(at_first_statement=True, first=launch)
 
     def resume(self, *, reverse: bool = False) -> Stop:
         """To this work-item's next hit, or the next work-item's, or the next launch's."""
@@ -223,6 +214,12 @@ class Debugger:
         now = self._navigator.focused
         position = motion.statement(now.item.timeline, now.position, reverse)
         return self._navigator.move(position, reverse)
+
+    def go_to_step(self, step: int) -> Stop:
+        """To this work-item's Nth statement, or one further to its end, past any breakpoint."""
+        item = self._navigator.focused.item
+        reason = Reason.END if step > len(item.timeline.steps) else Reason.STEP
+        return self._navigator.arrive(item, motion.numbered(item.timeline, step), reason)
 
     def finish(self, *, reverse: bool = False, frame: int = 0) -> Stop:
         """Out of a frame's function: to just after its return, or just before its call."""
@@ -258,14 +255,7 @@ class Debugger:
         navigator = self._navigator
         if navigator.launch is None:
             raise DebuggerError(NO_FOCUS)
-        geometry = navigator.launch.layout.geometry
-        wanted = triple([*work_item, *geometry.offset[len(work_item) :]], 0)
-        if not 1 <= len(work_item) <= 3 or not geometry.contains(wanted):
-            last = geometry.item_numbered(geometry.count - 1)
-            raise DebuggerError(
-                f"there is no work-item ({', '.join(map(str, work_item))}): they run from "
-                f"{geometry.show(geometry.offset)} to {geometry.show(last)}"
-            )
+        wanted = motion.item_named(navigator.launch.layout.geometry, work_item)
         item, now = navigator.launch.work_item(wanted), navigator.moment
         if now is None:
             return navigator.arrive(item, item.timeline.start, Reason.STEP)
@@ -397,3 +387,8 @@ class Debugger:
 def logs_of(debugger: Debugger) -> Logs:
     """For lanescope's own front ends, which choose how much is logged and where it goes."""
     return debugger._logs
+
+
+def navigator_of(debugger: Debugger) -> Navigator:
+    """For lanescope's own front ends, which look at the launch and the trace themselves."""
+    return debugger._navigator

@@ -1,5 +1,7 @@
 """Listeners for the commands that have no prompt."""
 
+import warnings
+
 from lanescope.text import tell
 
 
@@ -14,3 +16,8 @@ class Quiet:
 class Notices(Quiet):
     def notice(self, text: str) -> None:
         tell(text)
+
+
+class Warnings(Quiet):
+    def notice(self, text: str) -> None:
+        warnings.warn(text, RuntimeWarning, stacklevel=2)

@@ -1,11 +1,12 @@
 """Where each stepping command leads in a timeline. None means past its end or its start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from lanescope.errors import DebuggerError
 from lanescope.symbols.table import Site
+from lanescope.trace.geometry import Geometry, Triple, triple
 from lanescope.trace.timeline import Timeline, after, before
 
 _FIRST_REACH = 64
@@ -14,6 +15,13 @@ _FIRST_REACH = 64
 def statement(timeline: Timeline, position: int, reverse: bool) -> int | None:
     step = before(timeline.steps, position - 1) if reverse else after(timeline.steps, position)
     return None if step is None else step + 1
+
+
+def numbered(timeline: Timeline, step: int) -> int:
+    """To the start of a work-item's Nth statement. One past the last is its end."""
+    if not 1 <= step <= len(timeline.steps) + 1:
+        raise DebuggerError(f"there is no step {step}: this work-item has {len(timeline.steps):,}")
+    return timeline.end if step > len(timeline.steps) else int(timeline.steps[step - 1]) + 1
 
 
 def line(timeline: Timeline, position: int, *, into: bool, reverse: bool) -> int | None:
@@ -99,6 +107,17 @@ def counterpart(here: Timeline, position: int, there: Timeline) -> tuple[int, in
     if common[-1] == count - 1:
         return same, None
     return statement(there, same, reverse=False) or there.end, site
+
+
+def item_named(geometry: Geometry, work_item: Sequence[int]) -> Triple:
+    wanted = triple([*work_item, *geometry.offset[len(work_item) :]], 0)
+    if not 1 <= len(work_item) <= 3 or not geometry.contains(wanted):
+        last = geometry.item_numbered(geometry.count - 1)
+        raise DebuggerError(
+            f"there is no work-item ({', '.join(map(str, work_item))}): they run from "
+            f"{geometry.show(geometry.offset)} to {geometry.show(last)}"
+        )
+    return wanted
 
 
 def _position(timeline: Timeline, step: int | None) -> int | None:

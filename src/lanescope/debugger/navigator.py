@@ -63,10 +63,10 @@ class Navigator:
             )
         raise DebuggerError(NO_FOCUS)
 
-    def restart(self, *, at_first_statement: bool) -> Stop:
+    def restart(self, *, at_first_statement: bool, first: int = 0) -> Stop:
         self.launch = self.moment = self.stop = None
         self._is_running, self._is_starting = True, at_first_statement
-        self._catalog.restart(self._is_wanted)
+        self._catalog.restart(lambda index, *rest: index >= first and self._is_wanted(index, *rest))
         return self.next_launch()
 
     def resume(self, reverse: bool) -> Stop:

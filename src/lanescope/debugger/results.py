@@ -68,6 +68,10 @@ class Stop:
     work_item: Triple | None = None
     function: str | None = None
     location: Location | None = None
+    step: int | None = None
+    """How many statements the work-item has begun, this one included."""
+    step_count: int | None = None
+    """How many it runs in all."""
     breakpoint: Breakpoint | None = None
     hit_count: int | None = None
     """How many work-items of the launch hit the breakpoint, on arriving in a work-item."""

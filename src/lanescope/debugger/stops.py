@@ -31,6 +31,8 @@ def stop_at(moment: Moment, reason: Reason, message: str | None = None, **detail
         work_item=item.id,
         function=launch.layout.symbols.functions[site.function].name,
         location=site.location,
+        step=int(timeline.steps.searchsorted(moment.position)),
+        step_count=len(timeline.steps),
         message=message,
         **details,
     )
