@@ -1,4 +1,4 @@
-// Each kernel differs between a build with -DOTHER and one without.
+// Each case differs between a build with -DOTHER and one without.
 #ifdef OTHER
 #define PICK(a, b) (b)
 int only_here(int v) { int w = v + 1; return w; }
@@ -6,7 +6,7 @@ int only_here(int v) { int w = v + 1; return w; }
 #define PICK(a, b) (a)
 #endif
 
-kernel void value(global float *data) {
+void value(global float *data) {
     int i = get_global_id(0);
     float unused = PICK(1.0f, 2.0f);
     float rounded = data[i] * PICK(1.0f, 1.0000001f);
@@ -15,7 +15,7 @@ kernel void value(global float *data) {
     data[i] = i > 2 ? shifted : 0;
 }
 
-kernel void branch(global float *data) {
+void branch(global float *data) {
     int i = get_global_id(0);
     float idle = 0, x = data[i];
     if (i >= PICK(0, 100)) idle = 1;
@@ -24,7 +24,7 @@ kernel void branch(global float *data) {
     data[i] = x * 2;
 }
 
-kernel void rounds(global float *data) {
+void rounds(global float *data) {
     int i = get_global_id(0);
     float sum = 0;
     for (int outer = 0; outer < 2; outer++)
@@ -33,7 +33,7 @@ kernel void rounds(global float *data) {
     data[i] = sum;
 }
 
-kernel void late(global float *data) {
+void late(global float *data) {
     int i = get_global_id(0);
     float sum = 0;
     for (int j = 0; j < 3000; j++) {
@@ -52,7 +52,7 @@ kernel void shared(global float *data) {
     data[i] = tile[3 - l];
 }
 
-kernel void variants(global float *data) {
+void variants(global float *data) {
     int i = get_global_id(0);
 #ifdef OTHER
     int extra = only_here(i);
@@ -73,26 +73,26 @@ float halved(float v, int by) {
     return v / by;
 }
 
-kernel void argument(global float *data) {
+void argument(global float *data) {
     int i = get_global_id(0);
     int by = PICK(2, 4); // argument
     data[i] = halved(data[i], by);
 }
 
-kernel void address(global float *data) {
+void address(global float *data) {
     int i = get_global_id(0);
     int to = PICK(2, 3); // address
     if (i == 0) data[to] = -1;
 }
 
-kernel void amplified(global float *data) {
+void amplified(global float *data) {
     int i = get_global_id(0);
     float near = PICK(1.0f, 0.99999994f) * data[1];
     float whole = floor(near); // amplified
     if (i == 0) data[0] = whole;
 }
 
-kernel void rounding(global float *data) {
+void rounding(global float *data) {
     data[get_global_id(0)] *= PICK(1.0f, 1.0000001f);
 }
 
@@ -103,4 +103,17 @@ kernel void copied(global float *data) {
     barrier(CLK_LOCAL_MEM_FENCE);
     event_t done = async_work_group_copy(data + get_group_id(0) * 4, tile, 4, 0);
     wait_group_events(1, &done);
+}
+
+// Those with no barrier share a kernel, which spares the compiler.
+kernel void chosen(global float *data, int which) {
+    if (which == 0) value(data);
+    if (which == 1) branch(data);
+    if (which == 2) rounds(data);
+    if (which == 3) late(data);
+    if (which == 4) variants(data);
+    if (which == 5) argument(data);
+    if (which == 6) address(data);
+    if (which == 7) amplified(data);
+    if (which == 8) rounding(data);
 }

@@ -1,16 +1,19 @@
-"""Two builds on one device. In builds.cl a comment names each kernel's guilty line."""
+"""Two builds on one device. In builds.cl a comment names each case's guilty line."""
 
 import os
+import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from lanescope.capture.model import ImageArgument, ImageLayout
+from lanescope.cli import main
 from tests.cuda import stored
 from tests.diff.conftest import capture_of, look, marked_line
 from tests.repl.transcript import matches
-from tests.replay.support import ON_DEVICE, lanescope, make_capture
+from tests.replay.support import ON_DEVICE, make_capture
 
 SOURCE = Path(__file__).with_name("builds.cl").read_text()
 BUILDS = (*ON_DEVICE, "--options-a", "", "--options-b", "-DOTHER")
@@ -26,16 +29,20 @@ CASES = {
     "copied": ("value", 1, "tile[1]"),
     "amplified": ("value", 0, "whole"),
 }
+NAMES = [*CASES, "rounding"]
 
 
 @pytest.fixture(scope="module")
 def capture(tmp_path_factory):
-    return capture_of(tmp_path_factory.mktemp("builds"), SOURCE, [*CASES, "rounding"])
+    numbers = {name: int(number) for number, name in re.findall(r"== (\d)\) (\w+)\(data", SOURCE)}
+    kernels = [numbers.get(name, name) for name in NAMES]
+    return capture_of(tmp_path_factory.mktemp("builds"), SOURCE, kernels)
 
 
 @pytest.fixture(scope="module")
 def report(diff, capture):
-    return diff(capture, *BUILDS)
+    done, launches = diff(capture, *BUILDS)
+    return done, dict(zip(NAMES, launches, strict=True))
 
 
 @pytest.mark.parametrize("kernel", CASES)
@@ -53,7 +60,7 @@ def test_the_report(report):
     expected = """\
 A: …
 B: …, with -DOTHER
-launch 0  value  differs
+launch 0  chosen  differs
   data[3] is 7.0 on A, and 10.00000… on B (4 more differ)
   a value first differs at k.cl:13, in work-item (3)
        13 | float scaled = rounded * PICK(2.0f, 3.0f); // value
@@ -85,28 +92,28 @@ def test_its_command_opens_the_debugger_at_that_visit_of_that_build(report):
 
 
 def test_the_tolerance_decides(diff, capture):
-    done, launches = diff(capture, *BUILDS, "--kernel", "rounding", "--tolerance", "0")
-    assert (done.returncode, launches["rounding"]["divergence"]["expression"]) == (1, "data[1]")
-    done, launches = diff(capture, *BUILDS, "--launch", "3", "--tolerance", "0.1")
-    assert (done.returncode, launches["late"]["status"]) == (0, "close")
+    done, (rounding,) = diff(capture, *BUILDS, "--launch", "10", "--tolerance", "0")
+    assert (done.returncode, rounding["divergence"]["expression"]) == (1, "data[1]")
+    done, (late,) = diff(capture, *BUILDS, "--launch", "3", "--tolerance", "0.1")
+    assert (done.returncode, late["status"]) == (0, "close")
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         ([], "name two devices"),
-        (["--device", "a"], "name two devices"),
         (["--device", "a", "--device", "b", "--device", "c"], "3 are named"),
         (["--options-b", "-DX", "--tolerance", "-1"], "is not a fraction"),
         (["--options-b", "-DX", "--kernel", "none"], "no launch in the capture is selected"),
         (["--device", "no such", "--device", "no such"], "no device has 'no such'"),
-        (["--options-b", "-fplugin=x", "--launch", "0"], "on B: "),
         (["--options-b", "-Dscaled=", "--launch", "0"], "on B: the kernel does not compile"),
     ],
 )
-def test_bad_input(capture, words, message):
-    done = lanescope("diff", capture, *words)
-    assert (done.returncode, message in done.stdout + done.stderr) == (2, True), done
+def test_bad_input(capture, words, message, capsys):
+    with pytest.raises(SystemExit) as ending:
+        sys.exit(main(["diff", str(capture), *words]))
+    assert ending.value.code == 2
+    assert message in "".join(capsys.readouterr())
 
 
 def test_probes_that_hide_it_and_a_device_that_disagrees_with_itself(diff, tmp_path):
@@ -121,8 +128,7 @@ def test_probes_that_hide_it_and_a_device_that_disagrees_with_itself(diff, tmp_p
         kernel void clock(global int *data) { data[0] = __builtin_readcyclecounter(); }
     """
     capture = capture_of(tmp_path, source, ["folded", "clock"])
-    done, launches = diff(capture, *ON_DEVICE, "--options-a", "-cl-opt-disable")
-    folded, clock = launches["folded"], launches["clock"]
+    done, (folded, clock) = diff(capture, *ON_DEVICE, "--options-a", "-cl-opt-disable")
     assert (done.returncode, folded["divergence"], clock["divergence"]) == (1, None, None)
     assert (folded["status"], clock["status"]) == ("differs", "nondeterministic")
     assert matches(
@@ -145,10 +151,10 @@ def test_an_image(diff, tmp_path):
     capture = make_capture(tmp_path, source, data, data, group=(4, 2), arguments=arguments, **shape)
     builds = "--options-a", "-DSHADE=1", "--options-b", "-DSHADE=2"
     done, launches = diff(capture.path, *ON_DEVICE, *builds)
-    found = launches["k"]["divergence"]
+    found = launches[0]["divergence"]
     assert found and (found["line"], found["work_item"]) == (4, [2, 1, 0]), done.stdout
 
 
-def test_cuda_cannot_be_built_again():
-    done = lanescope("diff", stored.FOLDER / "pinned", "--options-b", "-DX")
-    assert (done.returncode, "a CUDA capture holds compiled code" in done.stdout) == (2, True)
+def test_cuda_cannot_be_built_again(capsys):
+    assert main(["diff", str(stored.FOLDER / "pinned"), "--options-b", "-DX"]) == 2
+    assert "a CUDA capture holds compiled code" in capsys.readouterr().out

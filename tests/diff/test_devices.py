@@ -55,16 +55,16 @@ def both_drivers(tmp_path):
 def test_pocl_against_nvidia(diff, both_drivers, tmp_path):
     capture = capture_of(tmp_path, SOURCE, ["saturates", "vendor", "agrees"])
     devices = "--device", "Portable", "--device", "NVIDIA"
-    done, launches = diff(capture, *devices, env=both_drivers)
+    done, (saturates, vendor, agrees) = diff(capture, *devices, env=both_drivers)
     print(done.stdout, done.stderr)
-    assert (done.returncode, launches["agrees"]["status"]) == (1, "identical")
-    assert "NVIDIA" in launches["agrees"]["devices"][1]
+    assert (done.returncode, agrees["status"]) == (1, "identical")
+    assert "NVIDIA" in agrees["devices"][1]
 
-    found = launches["vendor"]["divergence"]
+    found = vendor["divergence"]
     assert (found["line"], found["work_item"]) == (marked_line(SOURCE, "vendor"), [6, 0, 0])
     assert found["values"] == ["1", "32"]
 
-    found = launches["saturates"]["divergence"]
+    found = saturates["divergence"]
     assert (found["line"], found["work_item"]) == (marked_line(SOURCE, "saturates"), [2, 0, 0])
     if os.uname().machine == "x86_64":
         assert found["values"] == [str(np.iinfo(np.int32).min), str(np.iinfo(np.int32).max)]

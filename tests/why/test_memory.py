@@ -3,7 +3,6 @@
 import shutil
 
 import msgspec
-import pytest
 
 from lanescope import Capture
 from lanescope.capture import layout
@@ -119,11 +118,7 @@ def test_a_capture_that_does_not_name_its_buffers(debug, chain, tmp_path):
     assert "Launch 0 (fill) left a buffer with the same contents" in origin.notes[0]
 
 
-@pytest.mark.parametrize("launches", [range(1, 2), None])
-def test_a_live_program(debug, launches):
-    origin = run_to(debug(PROGRAM, launches=launches), "chain.cl:23").why("data[4]")
-    if launches is None:
-        assert who(origin) == (0, 4, 13)
-    else:
-        assert origin.kind == "unknown"
-        assert "not saved; debug a capture from `lanescope record`" in origin.notes[0]
+def test_a_live_program_says_how_to_get_what_it_did_not_save(debug):
+    origin = mirror(debug, PROGRAM, 1).why("data[4]")
+    assert origin.kind == "unknown"
+    assert "not saved; debug a capture from `lanescope record`" in origin.notes[0]

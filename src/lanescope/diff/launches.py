@@ -53,21 +53,16 @@ def diff_launches(
     selection: Selection = Selection(),  # noqa: B008
 ) -> Iterator[DiffReport]:
     a, b = (Worker(side.device, side.options) for side in sides)
-    with a, b:
-        a.warm_up()
-        b.warm_up()
-        with open_target(path) as capture:
-            for launch in selected_launches(capture, selection):
-                report = DiffReport(launch.index, launch.kernel, len(launch.global_size), "failed")
-                try:
-                    yield _Comparison((a, b), capture, launch, tolerance).complete(report)
-                except NoDeviceError:
-                    raise
-                except LanescopeError as error:
-                    status: Status = (
-                        "unsupported" if isinstance(error, UnsupportedError) else "failed"
-                    )
-                    yield replace(report, status=status, notes=(str(error),))
+    with a, b, open_target(path) as capture:
+        for launch in selected_launches(capture, selection):
+            report = DiffReport(launch.index, launch.kernel, len(launch.global_size), "failed")
+            try:
+                yield _Comparison((a, b), capture, launch, tolerance).complete(report)
+            except NoDeviceError:
+                raise
+            except LanescopeError as error:
+                status: Status = "unsupported" if isinstance(error, UnsupportedError) else "failed"
+                yield replace(report, status=status, notes=(str(error),))
 
 
 class _Runs:
@@ -108,6 +103,7 @@ class _Comparison:
         self._launch = launch
         self._tolerance = tolerance
         self._sides = [_Runs(*pair, capture, launch) for pair in zip(SIDES, workers, strict=True)]
+        workers[1].warm_up()  # It starts while side A runs.
         self._is_one_build = workers[0].options == workers[1].options
         self._inquiry = Inquiry()
         self._notes: list[str] = []
