@@ -1,13 +1,16 @@
 """What a fault says, which kinds are looked for, and launches that need more than one run."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
 
+from lanescope.capture import Capture
+from lanescope.drivers import worker_environment
 from lanescope.replay.worker import Worker
 from lanescope.trace.faults import FaultKind
-from tests.replay.support import DEVICE, make_capture, record
+from tests.replay.support import DEVICE, lanescope, make_capture
 from tests.replay.test_fault_cases import FAULTS
 
 from .support import assert_as_marked, cases, check, lines_of
@@ -28,7 +31,10 @@ def open_source(worker, tmp_path):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_program(name, is_fixed, worker, tmp_path):
     case, found = PROGRAMS[name], []
-    capture = record(tmp_path, FAULTS / f"{name}.py", *["--fixed"] * is_fixed)
+    program = [sys.executable, FAULTS / f"{name}.py", *["--fixed"] * is_fixed]
+    lanescope("record", "-o", tmp_path / "capture", "--", *program, env=worker_environment())
+    capture = Capture(tmp_path / "capture")
+    assert capture.indices()
     for index in capture.indices():
         backend = worker.open(capture, index)
         found += [(fault, lines_of(backend, fault)) for fault in check(backend).faults]
@@ -67,7 +73,8 @@ def test_a_loop_that_never_ends_spends_the_budget(open_source):
 
 
 def test_a_race_names_both_sides_and_the_missing_fence(open_kernel):
-    in_group, between = check(open_kernel("global_races")).faults
+    faults = check(open_kernel("global_races")).faults
+    in_group, between = sorted(faults, key=lambda fault: fault.target.name)
     assert {in_group.action, in_group.other.action} == {"read", "write"}
     assert in_group.work_item[0] ^ in_group.other.work_item[0] == 1
     assert in_group.detail == "the last barrier before it lacks CLK_GLOBAL_MEM_FENCE"

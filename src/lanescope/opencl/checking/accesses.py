@@ -129,9 +129,8 @@ class Access:
         """One side of an asynchronous copy."""
         if not self._has_shadow():
             return []
-        lanes = "get_local_size(0) * get_local_size(1) * get_local_size(2)"
         elements = f"{self._offset}, {self._type.size}, {count}, {stride}"
-        return [f"__ls_touch_elements({self._toucher(how)}, {elements}, {how}, {lanes})"]
+        return [f"__ls_touch_elements({self._toucher(how)}, {elements}, {how}, __LS_LANES)"]
 
     def _runs_of_bytes(self) -> list[tuple[int, int, int]]:
         """Each has its start, its size, and its start in the value."""

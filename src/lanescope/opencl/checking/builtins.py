@@ -17,7 +17,6 @@ _RESULT_THROUGH_POINTER = {"fract", "frexp", "lgamma_r", "modf", "remquo", "sinc
 _FENCES = ("mem_fence", "write_mem_fence", "atomic_work_item_fence")
 _TOUCHES_NOTHING = re.compile(r"(__builtin_)?prefetch|get_fence")
 _ATOMIC_STORES = ("xchg", "exchange", "store", "init", "flag_clear")
-_NEED_ORDER = {FaultKind.RACE, FaultKind.UNINITIALIZED, FaultKind.BARRIER_DIVERGENCE}
 _BOTH_FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
 
 
@@ -64,7 +63,7 @@ def _barrier(work: Work, node: Node) -> Value:
     if work.wants(FaultKind.RACE):
         flags = _BOTH_FENCES if waits else texts[0]
         setup.append(f"__ls_next_epoch(__ls, {flags}, {int(is_for_group)})")
-    if not work.plan.kinds & _NEED_ORDER:
+    if not waits and not work.plan.kinds & {FaultKind.RACE, FaultKind.UNINITIALIZED}:
         return Value(chain(*setup, work.spliced(node, texts)))
     # The shadow of local memory is in global memory, so the barrier must order that too.
     if waits:
@@ -142,10 +141,10 @@ def _asynchronous_copy(work: Work, node: Node) -> Value:
         touches += access.copied(how, count, step)
     # The whole group must still make the call, so a bad copy becomes one of nothing.
     setup.append(f"{count} = {count} && ({' & '.join(allowed)}) ? {count} : 0")
-    # PoCL crashes if the optimiser moves a local variable's address into the copying function.
-    ends = [f"__LS_HIDDEN_POINTER({p.pointer})" for p in (target, source)]
-    texts = [*ends, *numbers, work.value(node.children[-1]).text]
-    return Value(chain(*setup, *touches, work.spliced(node, texts)))
+    texts = [target.text, source.text, *numbers, work.value(node.children[-1]).text]
+    parts = [target.space, source.space, *texts[:2], count, *strides, texts[-1]]
+    copy = f"__LS_COPY({', '.join(parts)}, {work.spliced(node, texts)})"
+    return Value(chain(*setup, *touches, copy))
 
 
 def _atomic(work: Work, node: Node, use: Use, operation: str) -> Value:

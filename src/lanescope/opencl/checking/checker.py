@@ -105,6 +105,7 @@ class Checker:
         masks = [(1 << (size - 1).bit_length()) - 1 for size in self.geometry.local_size]
         return {
             "CPU": int(self.device.is_cpu),
+            "POCL": int(self.device.is_pocl),
             "STATIC": "static" * self.has_static,
             "HAS_OTHER_MEMORY": int(self._has_svm or has_globals),
             "SAME_VALUES": int(probe.same_values),

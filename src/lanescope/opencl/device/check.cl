@@ -2,12 +2,11 @@
 
 #if __LS_CPU
 #define __LS_RARE __LS_PROBE
-#define __LS_HIDDEN_POINTER(pointer) (__typeof__(pointer + 0))__ls_hidden((long)pointer)
 #else
 #define __LS_RARE __LS_INLINE  // A call that takes the state would push it out of registers.
-#define __LS_HIDDEN_POINTER(pointer) pointer
 #endif
 
+#define __LS_LANES (get_local_size(0) * get_local_size(1) * get_local_size(2))
 #define __LS_HEADER(results) ((__global __ls_header *)(results))
 #define __LS_PART(results, type, part) ((__global type *)((results) + __LS_HEADER(results)->part))
 #define __LS_GROUP(results, number) \
