@@ -25,7 +25,8 @@ __global__ void NAME(const float *a, const float *b, float *c, int n)
 }
 
 // The arguments are n, a file that holds both factors, and the file for the time.
-int main(int, char **arguments)
+// With one more, it prints how long the kernel took.
+int main(int count_of_arguments, char **arguments)
 {
     int n = atoi(arguments[1]);
     size_t count = size_t(n) * n;
@@ -42,6 +43,21 @@ int main(int, char **arguments)
     FILE *stamp = fopen(arguments[3], "w");
     fprintf(stamp, "%ld.%09ld", now.tv_sec, now.tv_nsec);
     fclose(stamp);
-    NAME<<<dim3(n / TILE, n / TILE), dim3(TILE, TILE)>>>(a, b, c, n);
-    return cudaDeviceSynchronize();
+    auto launch = [&](int tiles) { NAME<<<dim3(tiles, tiles), dim3(TILE, TILE)>>>(a, b, c, n); };
+    if (count_of_arguments == 4) {
+        launch(n / TILE);
+        return cudaDeviceSynchronize();
+    }
+
+    launch(1);  // It loads the kernel, and lets a tool patch it.
+    cudaEvent_t start, end;
+    for (cudaEvent_t *each : {&start, &end}) cudaEventCreate(each);
+    if (cudaError_t error = cudaDeviceSynchronize()) return error;
+    cudaEventRecord(start);
+    launch(n / TILE);
+    cudaEventRecord(end);
+    if (cudaError_t error = cudaDeviceSynchronize()) return error;
+    float milliseconds;
+    cudaEventElapsedTime(&milliseconds, start, end);
+    printf("kernel seconds: %.6f\n", milliseconds / 1000);
 }

@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lanescope.cuda.checking.abi import MOST_ARGUMENTS
 from lanescope.cuda.checking.edits import CALLER
 from lanescope.cuda.checking.frames import Frame
 from lanescope.cuda.checking.places import Places, blamed_sites, is_users
-from lanescope.cuda.ptx import Declaration, Function, Instruction, names_in
+from lanescope.cuda.ptx import Brace, Declaration, Function, Instruction, names_in
 from lanescope.cuda.rewrite.accesses import Access
 from lanescope.cuda.rewrite.code import Registers
 from lanescope.cuda.rewrite.function import Subject
@@ -67,9 +67,12 @@ class Body:
             if isinstance(statement, Declaration):
                 self.registers.declare(statement)
         self.frame = Frame(subject, symbols, self.registers)
-        for slot in self.frame.slots.values():
-            self.registers.declare(Declaration(f".reg .b{slot.width} {slot.register}"))
-        self.instructions = self.frame.instructions
+        self.instructions = dict(self.frame.instructions)
+        self.added = {slot.register: slot.width for slot in self.frame.slots.values()}
+        """The registers that the function does not declare, with their widths."""
+        self._separate_temporaries()
+        for name, width in self.added.items():
+            self.registers.declare(Declaration(f".reg .b{width} {name}"))
         self.accesses = {
             at: access for at, each in self.instructions.items() if (access := Access.of(each))
         }
@@ -156,6 +159,18 @@ class Body:
             for at, access in self.accesses.items()
             if scalar and access.base == scalar[2] and not access.is_load
         }
+
+    def _separate_temporaries(self) -> None:
+        """nvcc takes each shared variable's address in braces, through a register of one name."""
+        for at, statement in enumerate(self.outline.body):
+            if statement != Declaration(".reg .b64 %tmp"):
+                continue
+            name = f"%__ls_temporary{at}_"
+            self.added[name] = 64
+            for place in range(at, self.outline.body.index(Brace("}"), at)):
+                if each := self.instructions.get(place):
+                    operands = (re.sub(r"%tmp\b", name, operand) for operand in each.operands)
+                    self.instructions[place] = replace(each, operands=tuple(operands))
 
     def _call(self, at: int) -> Call:
         operands = self.instructions[at].operands

@@ -1,5 +1,8 @@
 """Test each access against its pointer's object, and leave it out if it is bad."""
 
+import re
+from dataclasses import replace
+
 from lanescope.cuda.checking.abi import FRAME, Is, access_info
 from lanescope.cuda.checking.body import Body
 from lanescope.cuda.checking.edits import OBJECT, START, STATE, Edits, own
@@ -69,6 +72,9 @@ def guard_accesses(body: Body, objects: Objects, origins: Origins, edits: Edits)
         if is_direct(access):
             edits.before[at] += _on_stack(body, access, objects, at, edits)
             continue
+        if lines := _in_shared_variable(body, access, origins, at, edits):
+            edits.before[at] += lines
+            continue
         symbol = body.subject.storages.get(access.base)
         start, size, object_ = origins.of(access.base)
         fine = fresh_label()
@@ -94,6 +100,42 @@ def guard_accesses(body: Body, objects: Objects, origins: Origins, edits: Edits)
         ]
 
 
+def _in_shared_variable(
+    body: Body, access: Access, origins: Origins, at: int, edits: Edits
+) -> list[str]:
+    """Where the variable is known, only an offset is tested, and the access need not be generic."""
+    instruction, variable = access.instruction, origins.shared_variable(access.base)
+    is_plain = instruction.opcode in ("ld", "st") and len(instruction.parts) == 2
+    if not (is_plain and variable and (known := origins.offset(access.base))):
+        return []
+    storage, offset = known
+    alignment = re.search(r"\.align\s+(\d+)", storage.text)
+    if alignment is None or int(alignment[1]) < access.size:
+        return []
+    address, fine = edits.register("b64", None), fresh_label()
+    operands = (f"[{address}]" if each[0] == "[" else each for each in instruction.operands)
+    parts = (instruction.opcode, "shared", instruction.parts[1])
+    edits.instead[at] = replace(instruction, parts=parts, operands=tuple(operands))
+    locate = [
+        *generic_address(storage.name, "shared", 0, START),
+        f"add.s64 {ADDRESS}, {START}, {BITS};",
+        f"mov.b32 {OBJECT}, {variable.word};",
+    ]
+    return [
+        f"add.s64 {BITS}, {offset}, {access.offset};",
+        f"mov.u64 {address}, {storage.name};",
+        f"add.s64 {address}, {address}, {BITS};",
+        f"setp.lt.u64 {TEST}, {BITS}, {max(variable.size - access.size + 1, 0)};",
+        f"cvt.u32.u64 {_WORD}, {BITS};",
+        *_and_none_of(_WORD, access.size - 1),
+        f"@{TEST} bra {fine};",
+        *locate,
+        *_refuse(body, access, str(variable.size), at, edits),
+        f"{fine}:",
+        *locate,
+    ]
+
+
 def _on_stack(body: Body, access: Access, objects: Objects, at: int, edits: Edits) -> list[str]:
     """It needs no test, unless a constant index has taken it out of the frame."""
     frame = body.frame
@@ -106,7 +148,7 @@ def _on_stack(body: Body, access: Access, objects: Objects, at: int, edits: Edit
     ]
     if 0 <= access.offset <= frame.size - access.size and not access.offset % access.size:
         return lines
-    return lines + _judge(body, access, str(extent.size), at, edits)
+    return lines + _refuse(body, access, str(extent.size), at, edits)
 
 
 def _and_none_of(word: str, bits: int) -> list[str]:
@@ -114,6 +156,18 @@ def _and_none_of(word: str, bits: int) -> list[str]:
 
 
 def _judge(body: Body, access: Access, size: str, at: int, edits: Edits) -> list[str]:
+    """The pointer's object may be unknown, so the access may yet be good."""
+    call, *leave_out = _refuse(body, access, size, at, edits)
+    return [
+        call,
+        f"setp.eq.u32 {TEST}, {_WORD}, 0;",
+        *(f"@{TEST} {line}" for line in leave_out),
+        f"ld.local.u64 {START}, {own('found')};",
+        f"ld.local.u32 {OBJECT}, {own('found', 16)};",
+    ]
+
+
+def _refuse(body: Body, access: Access, size: str, at: int, edits: Edits) -> list[str]:
     """A load that is left out gives 0."""
     info = access_info(access.size, action_of(access))
     rejoin = edits.rejoin[at] = fresh_label()
@@ -121,13 +175,6 @@ def _judge(body: Body, access: Access, size: str, at: int, edits: Edits) -> list
     widths = {name: body.registers.width(name) for name in access.instruction.written}
     return [
         f"call ({_WORD}), __ls_judge, ({arguments});",
-        f"setp.eq.u32 {TEST}, {_WORD}, 0;",
-        *(
-            f"@{TEST} mov.b{width} {name}, 0;"
-            for name, width in widths.items()
-            if width in TEMPORARY
-        ),
-        f"@{TEST} bra {rejoin};",
-        f"ld.local.u64 {START}, {own('found')};",
-        f"ld.local.u32 {OBJECT}, {own('found', 16)};",
+        *(f"mov.b{width} {name}, 0;" for name, width in widths.items() if width in TEMPORARY),
+        f"bra {rejoin};",
     ]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from lanescope.cuda.checking.abi import OWN, Row
+from lanescope.cuda.ptx import Instruction
 from lanescope.cuda.rewrite.code import TEST, fresh_label
 
 STATE, CALLER = "%__ls_state", "%__ls_caller"
@@ -30,6 +31,7 @@ class Edits:
     arrival: defaultdict[int, list[str]] = field(default_factory=_by_position)
     """It runs even if the instruction's predicate is false."""
     before: defaultdict[int, list[str]] = field(default_factory=_by_position)
+    instead: dict[int, Instruction] = field(default_factory=dict)
     rejoin: dict[int, str] = field(default_factory=dict)
     """The label to which an access that is left out jumps. `after` still runs."""
     after: defaultdict[int, list[str]] = field(default_factory=_by_position)

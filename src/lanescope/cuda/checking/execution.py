@@ -194,9 +194,8 @@ class Checker:
             outcome.spent = replace(spent, site=program.places.sites[spent.site])
 
     def _set(self, module: LoadedModule, symbol: str, words: list[int]) -> None:
-        variable = module.variable(symbol)
-        assert variable is not None
-        self.device.write(variable.start, np.array(words, "<u8").view(np.uint8))
+        if variable := module.variable(symbol):  # The linker drops one that nothing reads.
+            self.device.write(variable.start, np.array(words, "<u8").view(np.uint8))
 
     def _spans(self, module: LoadedModule) -> NDArray[np.void]:
         """In order of address, after an empty one."""

@@ -67,7 +67,9 @@ class Reader:
                 group = geometry.group_of(item)
                 absent, present = (geometry.item_in(group, each) for each in (report.a, report.b))
                 other = Access(site, present, "read")
-                return replace(fault, work_item=absent, other=other, visit=None)
+                does = "waits at another barrier" if absent == item else "has already returned"
+                detail = f"work-item {geometry.show(absent)} {does}"
+                return replace(fault, work_item=absent, other=other, visit=None, detail=detail)
             case Row.WRAPPED_INDEX:
                 return replace(fault, detail=self.operations.all[report.object - 1].words())
             case Row.NAN | Row.DIVISION_BY_ZERO | Row.OVERFLOW | Row.HANG:

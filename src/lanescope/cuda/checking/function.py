@@ -39,7 +39,7 @@ def first_edits(body: Body) -> Edits:
         edits.prologue.append(f"ld.param.u32 {CALLER}, [__ls_given_place];")
     if any((body.outline.target(at) or at + 1) <= at for at in body.instructions):
         edits.prologue.append(f"call ({BUDGET}), __ls_budget, (0);")
-    edits.declarations += [f".reg .b{s.width} {s.register};" for s in body.frame.slots.values()]
+    edits.declarations += [f".reg .b{width} {name};" for name, width in body.added.items()]
     return edits
 
 
@@ -109,7 +109,8 @@ class CheckedWriter:
         ]
 
     def _instruction(self, at: int) -> list[str]:
-        edits, instruction = self._edits, self._body.instructions[at]
+        edits = self._edits
+        instruction = edits.instead.get(at, self._body.instructions[at])
         bare = replace(rounded(instruction), predicate=None)
         bare = unaligned(bare) if self._unaligns else bare
         rejoin = [f"{edits.rejoin[at]}:"] if at in edits.rejoin else []
@@ -126,6 +127,9 @@ class CheckedWriter:
         access = body.accesses.get(at)
         if (target := body.outline.target(at)) is not None and target <= at:
             return [*self._spend(target), instruction.text]
+        if target is not None and body.function.is_entry and self._only_returns(target):
+            # At a shared epilogue, it would wait for lanes that may be held at a barrier.
+            return [*self._edits.epilogue, "ret;"]
         if instruction.opcode == "trap":
             return self._trap(at)
         if access and not access.is_load and access.base.startswith("func_retval"):
@@ -135,6 +139,15 @@ class CheckedWriter:
             returned, self._returned = self._returned, []
             return [*self._edits.epilogue, *returned, instruction.text]
         return [instruction.text]
+
+    def _only_returns(self, label: int) -> bool:
+        outline = self._body.outline
+        at = outline.next_instruction(label)
+        if at is None or outline.instructions[at].predicate:
+            return False
+        if (target := outline.target(at)) is not None:
+            return target > at and self._only_returns(target)
+        return outline.instructions[at].opcode == "ret"
 
     def _trap(self, at: int) -> list[str]:
         """Only the thread ends, so that the reports can be read."""

@@ -14,7 +14,7 @@ from lanescope.symbols.variables import Variable
 SPACES = {"global": Is.GLOBAL, "shared": Is.SHARED, "const": Is.CONSTANT}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Object:
     word: int
     size: int

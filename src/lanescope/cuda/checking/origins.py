@@ -11,8 +11,8 @@ from lanescope.cuda.checking.abi import TAGS_SIZE, Is
 from lanescope.cuda.checking.body import Body, Passed, closure, literal
 from lanescope.cuda.checking.edits import STATE, Edits, own
 from lanescope.cuda.checking.frames import offset_taken
-from lanescope.cuda.checking.objects import Objects
-from lanescope.cuda.ptx import Instruction
+from lanescope.cuda.checking.objects import Object, Objects
+from lanescope.cuda.ptx import Instruction, Storage
 from lanescope.cuda.rewrite.code import TEST, generic_address
 
 _TYPES = ("b64", "b64", "b32")
@@ -45,6 +45,7 @@ class Origins:
         wanted = {each.base for each in body.accesses.values() if each.space != "param"}
         wanted |= {passed.value for _, passed in sent}
         needed = closure(wanted & self._pointers, self._pointers_behind)
+        self._offsets: dict[str, str] = {}
         self._symbols: dict[str, Origin] = {}
         self._origins = {name: self._fresh() for name in sorted(needed)}
         for name, origin in self._origins.items():
@@ -67,6 +68,66 @@ class Origins:
             self._edits.prologue += generic_address(symbol, space, 0, start)
             self._symbols[symbol] = Origin(start, str(each.size), str(each.word))
         return self._symbols[symbol]
+
+    def shared_variable(self, name: str) -> Object | None:
+        """The one that a register points into on every path, if there is such a one."""
+        roots = self._roots(name)
+        root = next(iter(roots)) if len(roots) == 1 else None
+        return root if isinstance(root, Object) and root.word & Is.SHARED else None
+
+    def may_reach(self, name: str, variable: Object) -> bool:
+        return not self._roots(name).isdisjoint({variable, None})
+
+    def offset(self, name: str) -> tuple[Storage, str] | None:
+        """For a plain sum of a shared variable's address: it, and a register with the rest.
+
+        The assembler cannot cancel the address out of a test, and would compute it each time.
+        """
+        body, chain = self._body, closure([name], self._pointers_behind)
+        steps = [(at, body.instructions[at]) for each in chain for at in body.definitions[each]]
+        if (
+            not self.shared_variable(name)
+            or not steps
+            or not all(self._is_step(i) for _, i in steps)
+        ):
+            return None
+        new = {each: self._edits.register("b64") for each in sorted(chain - self._offsets.keys())}
+        self._offsets |= new
+        for at, step in sorted(steps, key=lambda pair: pair[0]):
+            if step.operands[0] in new:
+                target, *sources = (self._offsets.get(each, each) for each in step.operands)
+                sources = ["0" if self._is_symbol(each) else each for each in sources]
+                opcode = "add.s64" if step.opcode == "add" else "mov.b64"
+                self._edits.before[at].append(f"{opcode} {target}, {', '.join(sources)};")
+        symbol = next(each for _, step in steps for each in step.operands if self._is_symbol(each))
+        return body.subject.storages[symbol], self._offsets[name]
+
+    def _is_step(self, step: Instruction) -> bool:
+        pointers = [
+            each for each in _sources(step) if each in self._pointers or self._is_symbol(each)
+        ]
+        is_plain = step.opcode in ("mov", "cvt", "cvta") or step.parts == ("add", "s64")
+        return is_plain and len(pointers) == 1 and "+" not in pointers[0]
+
+    def _roots(self, name: str) -> set[Object | Is | None]:
+        """What a pointer may come from: a variable, an argument, the stack, or else anything."""
+        body = self._body
+        if self._is_symbol(name):
+            return {self._objects.statics[name]}
+        roots: set[Object | Is | None] = set()
+        for at in (
+            p for each in closure([name], self._pointers_behind) for p in body.definitions[each]
+        ):
+            instruction, access = body.instructions[at], body.accesses.get(at)
+            symbols = [each for each in _sources(instruction) if self._is_symbol(each)]
+            roots |= {self._objects.statics[each.partition("+")[0].strip()] for each in symbols}
+            if access and access.base.startswith(body.function.name) and body.function.is_entry:
+                roots.add(Is.GLOBAL)
+            elif offset_taken(instruction) is not None:
+                roots.add(Is.LOCAL)
+            elif not symbols and self._pointers.isdisjoint(_sources(instruction)):
+                roots.add(None)
+        return roots or {None}
 
     def _fresh(self) -> Origin:
         return Origin(*(self._edits.register(each) for each in _TYPES))

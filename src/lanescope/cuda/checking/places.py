@@ -3,17 +3,20 @@
 A place is the number of a site that can be blamed. There are far fewer of them than sites.
 """
 
+import re
 from itertools import pairwise
 
 from lanescope.cuda.rewrite.describe import Described
 from lanescope.symbols.table import Symbols
 
-_LIBRARY_FOLDERS = ("/targets/", "/usr/include/", "/usr/lib/", "/site-packages/nvidia/")
-_TOOLKIT_FOLDERS = ("/bin/../include/", "/usr/local/cuda", "/cupy/_core/include/")
+_LIBRARY = re.compile(
+    r"/targets/[\w-]+-linux/|^/usr/(include/|lib/|local/cuda)|/bin/+\.\./+include/"
+    r"|-packages/(nvidia|cupy)/|/cuda-[\d.]+/include/"
+)
 
 
 def is_users(file: str) -> bool:
-    return bool(file) and not any(part in file for part in (*_LIBRARY_FOLDERS, *_TOOLKIT_FOLDERS))
+    return bool(file) and not _LIBRARY.search(file)
 
 
 class Places:

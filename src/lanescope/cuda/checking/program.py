@@ -12,7 +12,7 @@ from lanescope.cuda.checking.objects import Objects
 from lanescope.cuda.checking.operations import Operations
 from lanescope.cuda.checking.origins import Origins
 from lanescope.cuda.checking.places import Places
-from lanescope.cuda.checking.signs import Lines, Signs
+from lanescope.cuda.checking.signs import Lines, Signs, signatures_of
 from lanescope.cuda.checking.traits import Traits
 from lanescope.cuda.checking.wraps import check_wraps
 from lanescope.cuda.ptx import Function, Module, Storage, names_in
@@ -70,6 +70,7 @@ class CheckedProgram:
         self.objects = Objects(storages, named, dynamic_shared)
         for body in self._bodies:
             self.objects.add_frame(body.frame)
+        self._signatures = signatures_of(self._bodies)
         self._mathematical = {
             body.function.name for body in self._bodies if floats.is_mathematical(body, self.traits)
         }
@@ -112,12 +113,12 @@ class CheckedProgram:
             bounds.link_frame(body, self.objects, FaultKind.UNINITIALIZED in kinds, edits)
             origins = Origins(body, self.objects, own_calls, edits)
             bounds.guard_accesses(body, self.objects, origins, edits)
-        if FaultKind.UNINITIALIZED in kinds:
-            unset.check_memory(body, edits)
-        if FaultKind.RACE in kinds:
-            races.check_races(body, traits, edits)
-            if wishes.near_size and body.function.is_entry:
-                races.clear_near_cells(wishes.near_size, edits)
+            if FaultKind.UNINITIALIZED in kinds:
+                unset.check_memory(body, edits)
+            if FaultKind.RACE in kinds:
+                races.check_races(body, traits, origins, edits)
+        if wishes.near_size and FaultKind.RACE in kinds and body.function.is_entry:
+            races.clear_near_cells(wishes.near_size, edits)
         if FaultKind.BARRIER_DIVERGENCE in kinds and traits.with_barriers:
             barriers.check_barriers(body, edits)
         if FaultKind.NAN in kinds and body.function.name not in self._mathematical:
@@ -125,7 +126,7 @@ class CheckedProgram:
         if FaultKind.DIVISION_BY_ZERO in kinds:
             integers.check_divisions(body, operations, edits)
         if FaultKind.OVERFLOW in kinds:
-            signs = Signs(body, self.objects, self._lines)
+            signs = Signs(body, self.objects, self._signatures, self._lines)
             integers.check_overflows(body, signs, operations, edits)
         if FaultKind.HANG in kinds:
             integers.check_loop_conditions(body, operations, edits)

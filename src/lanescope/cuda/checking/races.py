@@ -4,12 +4,20 @@ from lanescope.cuda.checking.abi import CELL, access_info
 from lanescope.cuda.checking.body import Body, closure
 from lanescope.cuda.checking.bounds import action_of, checked_accesses
 from lanescope.cuda.checking.edits import FIRST, OBJECT, SECOND, START, STATE, Edits
-from lanescope.cuda.checking.traits import Traits, is_block_barrier, is_meeting, is_release
+from lanescope.cuda.checking.intervals import quiet_reads
+from lanescope.cuda.checking.origins import Origins
+from lanescope.cuda.checking.traits import (
+    STRONG,
+    UNCACHED,
+    Traits,
+    is_block_barrier,
+    is_meeting,
+    is_release,
+)
 from lanescope.cuda.rewrite.accesses import Access
 from lanescope.cuda.rewrite.code import ADDRESS, BITS, SPARE
 
 NEAR_CELLS = "__ls_near_cells"
-_STRONG = {"relaxed", "acquire", "release", "mmio"}
 
 
 def clear_near_cells(size: int, edits: Edits) -> None:
@@ -22,7 +30,7 @@ def clear_near_cells(size: int, edits: Edits) -> None:
     ]
 
 
-def check_races(body: Body, traits: Traits, edits: Edits) -> None:
+def check_races(body: Body, traits: Traits, origins: Origins, edits: Edits) -> None:
     for at, instruction in body.instructions.items():
         is_grid, call = body.is_in_grid_sync(at), body.calls.get(at)
         if is_block_barrier(instruction) or (
@@ -33,16 +41,16 @@ def check_races(body: Body, traits: Traits, edits: Edits) -> None:
             edits.before[at].append(f"call __ls_meet, ({STATE}, {instruction.operands[-1]});")
         elif is_release(instruction) and not is_grid:
             edits.before[at].append(f"call __ls_release, ({STATE});")
+    quiet = quiet_reads(body, traits, origins)
     for at, access in checked_accesses(body).items():
-        if not access.is_on_stack and access.space != "const":
+        if not access.is_on_stack and access.space != "const" and at not in quiet:
             edits.before[at] += _access(body, traits, at, access)
 
 
 def _access(body: Body, traits: Traits, at: int, access: Access) -> list[str]:
     parts, place = set(access.instruction.parts), body.place(at)
-    # With fences, `volatile` is how flags were written before CUDA had atomic loads and stores.
-    is_flag = "volatile" in parts and (traits.has_fences or not body.is_users(at))
-    is_strong = access.is_atomic or is_flag or bool(parts & _STRONG)
+    is_flag = bool(parts & UNCACHED) and (traits.has_fences or not body.is_users(at))
+    is_strong = access.is_atomic or is_flag or bool(parts & STRONG)
     if not is_strong and not access.is_load:
         return _write(body, place, access)
     if not is_strong and _feeds_cas(body, traits, access):

@@ -6,6 +6,7 @@ suffix leave no trace, so the source line is consulted too. In doubt, an operati
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from lanescope.cuda.checking.body import Body, closure, literal
 from lanescope.cuda.checking.frames import offset_taken
@@ -22,9 +23,28 @@ _LARGE = 1 << 16
 _LARGEST_RECORD = 1 << 10
 
 
+class Signature(NamedTuple):
+    parameters: list[Type]
+    result: Type | None
+
+
+def signatures_of(bodies: list[Body]) -> dict[str, Signature]:
+    signatures = {}
+    for body in bodies:
+        for number in list(body.subject.described.functions.values())[:1]:
+            function, variables = body.symbols.functions[number], body.symbols.variables
+            result = None if function.result is None else variables[function.result].type
+            parameters = [variables[each].type for each in function.parameters]
+            signatures[body.function.name] = Signature(parameters, result)
+    return signatures
+
+
 class Signs:
-    def __init__(self, body: Body, objects: Objects, lines: Lines) -> None:
+    def __init__(
+        self, body: Body, objects: Objects, signatures: dict[str, Signature], lines: Lines
+    ) -> None:
         self._body, self._objects, self._lines = body, objects, lines
+        self._signatures = signatures
         self._types: dict[str, Type | None] = {}
 
     def is_signed(self, at: int) -> bool:
@@ -107,9 +127,25 @@ class Signs:
         is_signed = (is_telling and parts[-1].startswith("s")) or self._has_signed_operands(at)
         return signed if is_signed else None
 
+    def _passed(self, at: int) -> Type | None:
+        """The type of the parameter or the result that an instruction reads or writes."""
+        body, name = self._body, self._body.accesses[at].base
+        callee = next((call.callee for call in body.calls.values() if at in call.loads), None)
+        signature = self._signatures.get(callee or body.function.name)
+        if signature is None:
+            return None
+        if callee or name.startswith("func_retval"):
+            return signature.result
+        number = name.removeprefix(f"{body.function.name}_param_")
+        # The DWARF leaves out parameters that have no name.
+        is_whole = len(signature.parameters) == body.function.header.count("_param_")
+        return signature.parameters[int(number)] if is_whole and number.isdecimal() else None
+
     def _in_memory(self, at: int) -> Type | None:
         """Offsets are not followed, so in a struct all members of that size must agree."""
         body, access = self._body, self._body.accesses[at]
+        if access.space == "param":
+            return self._passed(at)
         if access.base == "%SP":
             variable = body.frame.extent_at(max(access.offset, 0)).variable
             whole = variable.type if variable else None

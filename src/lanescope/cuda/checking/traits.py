@@ -7,9 +7,14 @@ from contextlib import suppress
 from lanescope.cuda.checking.abi import Is
 from lanescope.cuda.checking.body import Body, closure
 from lanescope.cuda.ptx import Instruction
-from lanescope.cuda.rewrite.accesses import refuse_unfollowed
+from lanescope.cuda.rewrite.accesses import Access, refuse_unfollowed
 from lanescope.errors import UnsupportedError
 
+STRONG = {"relaxed", "acquire", "release", "mmio"}
+UNCACHED = {"volatile", "cg", "cv"}
+"""How flags were read and written before PTX had atomic loads and stores."""
+
+_UNUSUAL = STRONG | UNCACHED
 _WARP_OPERATIONS = ("shfl", "vote", "match", "redux")
 _EXCHANGES = (*_WARP_OPERATIONS, "atom", "red", "bar", "barrier", "tex", "suld", "mma", "wmma")
 
@@ -37,6 +42,12 @@ def is_release(instruction: Instruction) -> bool:
     return is_fence or not {"release", "acq_rel"}.isdisjoint(parts)
 
 
+def may_write_shared(access: Access | None) -> bool:
+    if access is None or access.is_load or access.is_on_stack:
+        return False
+    return access.space in (None, "shared")
+
+
 def _is_unfollowed(instruction: Instruction) -> bool:
     with suppress(UnsupportedError):
         refuse_unfollowed(instruction)
@@ -59,14 +70,14 @@ class Traits:
             if not body.is_in_grid_sync(at)
         ]
         self.with_barriers = self._reaching(is_barrier)
+        self.with_writes = self._reaching(lambda each: may_write_shared(Access.of(each)))
         self.with_cas = self._reaching(lambda each: "cas" in each.parts)
         self.impure = self._reaching(lambda each: each.opcode in _EXCHANGES)
         """The functions whose results may come from other threads."""
         self.has_meetings = any(map(is_meeting, own))
         self.has_fences = any(map(is_release, own))
         self.has_atomics = self.has_fences or any(
-            each.opcode in ("atom", "red")
-            or each.parts[:2] in (("st", "relaxed"), ("st", "volatile"))
+            each.opcode in ("atom", "red") or (each.opcode == "st" and set(each.parts) & _UNUSUAL)
             for each in own
         )
         self.has_partial_barriers = any(is_barrier(i) and not is_block_barrier(i) for i in own)
@@ -87,4 +98,5 @@ class Traits:
 
     def _reaching(self, test: Callable[[Instruction], bool]) -> set[str]:
         direct = (b.function.name for b in self._bodies if any(map(test, b.instructions.values())))
-        return closure(direct, lambda name: self._callers.get(name, ()))
+        by_pointer = self._callers.get(None, set())
+        return closure(direct, lambda name: self._callers.get(name, set()) | by_pointer)

@@ -1,0 +1,118 @@
+"""With no GPU: checked code assembles, and what is decided before a run is right."""
+
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from lanescope.cuda.checking import gaps
+from lanescope.cuda.checking.abi import Is
+from lanescope.cuda.checking.objects import Object
+from lanescope.cuda.checking.program import CheckedProgram, Wishes
+from lanescope.cuda.checking.shadow import Needs, Shadow
+from lanescope.cuda.names import demangle
+from lanescope.cuda.ptx import Module
+from lanescope.cuda.rewrite import Template
+from lanescope.trace.faults import FaultKind
+from lanescope.trace.geometry import Geometry
+from tests.checks.cuda.launches import CORRECT, FAULTS, kernels
+from tests.cuda.programs.building import ARCHITECTURE, BUILDS, Builds
+from tests.cuda.programs.catalog import PROGRAMS
+from tests.cuda.programs.cuda12 import PACKAGES, find_cuda12
+
+EVERYTHING = Wishes(frozenset(FaultKind), near_size=64, counted=(0,))
+PTXAS = ("ptxas", f"-arch={ARCHITECTURE}")
+
+
+@pytest.fixture(scope="module")
+def builds(tmp_path_factory):
+    if not (shutil.which("nvcc") and shutil.which("ptxas")):
+        pytest.skip("nvcc is not installed")
+    return Builds.for_tests(tmp_path_factory)
+
+
+def program_of(texts, kernel):
+    (symbol,) = (each for each in Module(texts[0]).functions if demangle(each) == kernel)
+
+    def line_at(where):
+        return Path(where.file).read_text().splitlines()[where.line - 1]
+
+    return CheckedProgram(Template(texts, symbol, 256), 256, line_at)
+
+
+def own_program(builds, kernel, build="pinned"):
+    source = FAULTS if kernel in kernels(FAULTS) else CORRECT
+    return program_of([builds.compile([source], ["-ptx"], build).read_text()], kernel)
+
+
+def assemble(program, wishes, folder, ptxas=PTXAS):
+    texts = program.write(wishes).texts
+    for text in texts:
+        path = folder / "checked.ptx"
+        path.write_text(text)
+        command = [*ptxas, *["--compile-only"] * (len(texts) > 1), "-O0", path]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=folder)
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr[:2000]
+
+
+@pytest.mark.parametrize("kernel", kernels(FAULTS) + kernels(CORRECT))
+@pytest.mark.parametrize("build", BUILDS)
+def test_each_case_assembles(builds, build, kernel, tmp_path):
+    if build == "plain" and kernel in kernels(CORRECT):
+        pytest.skip("a second build of cooperative groups takes too long")
+    assemble(own_program(builds, kernel, build), EVERYTHING, tmp_path)
+
+
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "thrust_transform"])
+def test_each_program_assembles(builds, name, tmp_path):
+    program = program_of(builds.ptx(PROGRAMS[name], "pinned"), PROGRAMS[name].kernel)
+    assemble(program, EVERYTHING, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["shuffle", "classes", "atomics"])
+def test_the_oldest_toolkit_and_gpu_assemble(name, tmp_path):
+    if (cuda12 := find_cuda12()) is None:
+        pytest.skip(f"CUDA 12's compiler is missing: `pip install {' '.join(PACKAGES)}`")
+    program = program_of(cuda12.ptx(PROGRAMS[name], "pinned"), PROGRAMS[name].kernel)
+    assemble(program, EVERYTHING, tmp_path, (cuda12.ptxas, "-arch=sm_61"))
+
+
+@pytest.mark.parametrize("kind", FaultKind)
+def test_each_kind_assembles_alone(builds, kind, tmp_path):
+    assemble(own_program(builds, "warp_sync_reduce"), Wishes(frozenset({kind})), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "kind", "expected"),
+    [
+        ("signed_product", FaultKind.OVERFLOW, ["{} * {}"]),
+        ("unsigned_countdown", FaultKind.HANG, ["k >= 0 is always true"]),
+        ("warp_sync_reduce", FaultKind.HANG, []),
+        ("logarithm", FaultKind.NAN, ["logf({})", "expf({})"]),
+    ],
+)
+def test_the_right_operations_are_tested(builds, kernel, kind, expected):
+    operations = own_program(builds, kernel).write(Wishes(frozenset({kind}))).operations
+    assert [each.pattern for each in operations.all] == expected
+
+
+def test_a_barrier_for_part_of_a_block_is_a_gap(builds):
+    text = builds.compile([FAULTS], ["-ptx"], "pinned").read_text()
+    program = program_of([text.replace("bar.sync \t0;", "bar.sync 1, 32;")], "missing_barrier")
+    kinds, sentences = gaps.possible(program, EVERYTHING.kinds)
+    assert EVERYTHING.kinds - kinds == {FaultKind.RACE, FaultKind.BARRIER_DIVERGENCE}
+    assert [each.split()[0] for each in sentences] == ["race", "barrier-divergence"]
+
+
+@pytest.mark.parametrize("grain", [1, 4])
+def test_the_parts_cover_everything_within_the_bound(grain, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_SHADOW_BYTES", str(bound := 1 << 20))
+    objects = [Object(0, 0), Object(Is.SHARED | 1, 40_000), Object(Is.GLOBAL | 2, 3_000_000)]
+    geometry = Geometry(1, (6400, 1, 1), (64, 1, 1), (0, 0, 0))
+    shadow = Shadow(objects, geometry, replace(Needs(True, True, True, True), grain=grain))
+    *_, last = shadow.parts()
+    assert shadow.cells_size + shadow.marks_size <= bound
+    assert last["first_position"] + last["position_count"] >= shadow.positions[2] + 3_000_000
+    assert last["first_mark"] + last["mark_count"] >= 100 * 40_000
