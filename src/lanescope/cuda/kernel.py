@@ -10,6 +10,7 @@ from lanescope.cuda.pinning import SourceVariable, source_variables
 from lanescope.cuda.regions import regions_of
 from lanescope.cuda.rewrite import Template
 from lanescope.errors import UnsupportedError
+from lanescope.symbols.libraries import is_users
 from lanescope.trace.geometry import Geometry, triple
 from lanescope.trace.layout import Layout
 
@@ -18,7 +19,6 @@ _MISSING = {
     "ptx": "has no PTX in its binary; add -gencode arch=compute_XX,code=compute_XX, "
     "or build with `lanescope nvcc`",
 }
-_LIBRARY_FOLDERS = ("/targets/", "/usr/include/", "/usr/lib/", "/site-packages/")
 
 
 class LaunchedKernel:
@@ -53,8 +53,8 @@ def _template(
 
     @cache
     def declared_in(file: str) -> list[SourceVariable]:
-        is_users = file in files and not any(part in file for part in _LIBRARY_FOLDERS)
-        return list(source_variables(capture.read(files[file]), file)) if is_users else []
+        is_readable = file in files and is_users(file)
+        return list(source_variables(capture.read(files[file]), file)) if is_readable else []
 
     def in_source(file: str, line: int) -> Iterator[tuple[str, int, range]]:
         for each in declared_in(file):

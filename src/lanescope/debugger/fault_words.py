@@ -52,8 +52,8 @@ def facts_of(fault: Fault, layout: Layout) -> list[str]:
         lines.append("nothing orders two work-groups" if is_apart else "no barrier orders the two")
     elif other is not None:
         lines.append(
-            f"work-item {layout.geometry.show(other.work_item)} goes another way, "
-            f"at {symbols.sites[other.site].location}"
+            f"work-item {layout.geometry.show(other.work_item)} comes to the barrier at "
+            f"{symbols.sites[other.site].location}"
         )
     elif target is not None:
         lines.append(_about(fault, target))

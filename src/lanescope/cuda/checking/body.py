@@ -9,11 +9,12 @@ from functools import cached_property
 from lanescope.cuda.checking.abi import MOST_ARGUMENTS
 from lanescope.cuda.checking.edits import CALLER
 from lanescope.cuda.checking.frames import Frame
-from lanescope.cuda.checking.places import Places, blamed_sites, is_users
+from lanescope.cuda.checking.places import Places, blamed_sites
 from lanescope.cuda.ptx import Brace, Declaration, Function, Instruction, names_in
 from lanescope.cuda.rewrite.accesses import Access
 from lanescope.cuda.rewrite.code import Registers
 from lanescope.cuda.rewrite.function import Subject
+from lanescope.symbols.libraries import is_users
 from lanescope.symbols.table import Symbols
 from lanescope.symbols.variables import Variable
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from lanescope.cuda.checking.abi import OWN, Is
 from lanescope.cuda.checking.frames import Extent, Frame
-from lanescope.cuda.checking.places import is_users
 from lanescope.cuda.ptx import Storage
 from lanescope.cuda.rewrite.code import generic_address
+from lanescope.symbols.libraries import is_users
 from lanescope.symbols.types import Array, Record, Type, Vector
 from lanescope.symbols.variables import Variable
 

@@ -3,20 +3,11 @@
 A place is the number of a site that can be blamed. There are far fewer of them than sites.
 """
 
-import re
 from itertools import pairwise
 
 from lanescope.cuda.rewrite.describe import Described
+from lanescope.symbols.libraries import is_users
 from lanescope.symbols.table import Symbols
-
-_LIBRARY = re.compile(
-    r"/targets/[\w-]+-linux/|^/usr/(include/|lib/|local/cuda)|/bin/+\.\./+include/"
-    r"|-packages/(nvidia|cupy)/|/cuda-[\d.]+/include/"
-)
-
-
-def is_users(file: str) -> bool:
-    return bool(file) and not _LIBRARY.search(file)
 
 
 class Places:

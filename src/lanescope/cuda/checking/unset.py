@@ -7,10 +7,10 @@ from lanescope.cuda.checking.abi import FRAME, Is, Row, access_info
 from lanescope.cuda.checking.body import Body, closure
 from lanescope.cuda.checking.bounds import FRAME_RECORD, action_of, checked_accesses, is_direct
 from lanescope.cuda.checking.edits import OBJECT, START, STATE, Edits, if_tested, report
-from lanescope.cuda.checking.places import is_users
 from lanescope.cuda.ptx import Instruction
 from lanescope.cuda.rewrite.accesses import Access
 from lanescope.cuda.rewrite.code import ADDRESS, SPARE, TEMPORARY, TEST
+from lanescope.symbols.libraries import is_users
 from lanescope.symbols.types import Array, Record
 from lanescope.symbols.variables import Variable
 

@@ -8,20 +8,13 @@ import numpy as np
 from lanescope.debugger.launch import WorkItem
 from lanescope.debugger.why import phrases
 from lanescope.debugger.why.inquiry import Inquiry
+from lanescope.symbols.libraries import is_users
 from lanescope.symbols.table import Site
 from lanescope.trace.cells import Indices
 from lanescope.trace.events import Kind
 from lanescope.trace.timeline import Activation, after
 
 _LONGEST_STATEMENT = 20
-_LIBRARY_FOLDERS = (
-    "/usr/include/",
-    "/usr/local/cuda",
-    "-linux/include/",
-    "/bin/../include/",
-    "/site-packages/nvidia/",
-    "/cupy/_core/include/",
-)
 
 
 @dataclass(frozen=True)
@@ -121,7 +114,7 @@ class Visit:
     def _is_users(self, site: Site) -> bool:
         if site.text is not None:
             return True
-        is_library = any(folder in site.location.file for folder in _LIBRARY_FOLDERS)
+        is_library = not is_users(site.location.file)
         return not is_library and site.location.line in self._lines(site)
 
     def _lines(self, site: Site) -> dict[int, str]:

@@ -1,0 +1,12 @@
+"""Tell the user's source files from the headers of the toolkit and the system."""
+
+import re
+
+_LIBRARY = re.compile(
+    r"/targets/[\w-]+-linux/|^/usr/(include/|lib/|local/cuda)|/bin/+\.\./+include/"
+    r"|-packages/(nvidia|cupy)/|/cupy/_core/include/|/cuda-[\d.]+/include/"
+)
+
+
+def is_users(file: str) -> bool:
+    return bool(file) and not _LIBRARY.search(file)
