@@ -100,7 +100,7 @@ class Checker:
         has_globals = any(variable.space == Space.GLOBAL for variable in variables)
         # Told how small local ids are, a GPU's compiler proves most indices of local arrays.
         is_told = not self.device.is_cpu and not checked.template.has_program_state
-        # PoCL takes all work-items to the barriers of the first, so they never meet at different ones.
+        # PoCL takes all work-items to the barriers of the first, so they always agree.
         can_part = plan.has_barriers and not self.device.is_pocl
         masks = [(1 << (size - 1).bit_length()) - 1 for size in self.geometry.local_size]
         return {

@@ -25,7 +25,7 @@ class Variables:
         self.context = context
         self.plan = plan
         self.carriers: set[int] = set()
-        """Scalars that take copies from local memory. An unset one is a fault only if it is used."""
+        """Scalars that take copies from local memory. An unset one is a fault once it is used."""
         self._declarations: dict[str, str] = {}
 
     def named(self, node: Node) -> Variable | None:

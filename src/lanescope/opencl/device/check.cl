@@ -6,6 +6,12 @@
 #define __LS_RARE __LS_INLINE  // A call that takes the state would push it out of registers.
 #endif
 
+// Only PoCL needs functions kept, and Intel's linker never ends if two units keep these.
+#if !__LS_POCL
+#undef __LS_KEEP
+#define __LS_KEEP
+#endif
+
 #define __LS_LANES (get_local_size(0) * get_local_size(1) * get_local_size(2))
 #define __LS_HEADER(results) ((__global __ls_header *)(results))
 #define __LS_PART(results, type, part) ((__global type *)((results) + __LS_HEADER(results)->part))

@@ -109,20 +109,23 @@ __LS_PROBE void __ls_arrive(__private __ls_state *state, uint way) {
 // With probes around it, PoCL's own asynchronous copy can compile to a kernel that crashes. So
 // there the work-items share the copy among them, and the barrier at the wait completes it.
 #if __LS_POCL
-#define __LS_COPIER(to, from)                                                                    \
-    __LS_PROBE void __ls_copy_to_##to(__##to uchar *target, const __##from uchar *source,        \
-                                      ulong size, ulong count, ulong step, ulong source_step,    \
-                                      ulong lane, ulong lanes) {                                 \
-        for (ulong element = lane; element < count; element += lanes)                            \
-            for (ulong byte = 0; byte < size; byte++)                                            \
-                target[element * step * size + byte] = source[element * source_step * size + byte]; \
+#define __LS_COPIER(to, from)                                                                 \
+    __LS_PROBE void __ls_copy_to_##to(__##to uchar *target, const __##from uchar *source,     \
+                                      ulong size, ulong count, ulong step, ulong source_step, \
+                                      ulong lane, ulong lanes) {                              \
+        for (ulong at = lane; at < count; at += lanes)                                        \
+            for (ulong byte = 0; byte < size; byte++)                                         \
+                target[at * step * size + byte] = source[at * source_step * size + byte];     \
     }
-__LS_INLINE event_t __ls_same_event(event_t event) { return event; }  // Only a call takes 0 for one.
 __LS_COPIER(local, global)
 __LS_COPIER(global, local)
-#define __LS_COPY(to, from, target, source, count, step, source_step, event, call)            \
+
+// Only a parameter takes 0 for an event.
+__LS_INLINE event_t __ls_same_event(event_t event) { return event; }
+
+#define __LS_COPY(to, from, target, source, count, step, source_step, event, call)             \
     (__ls_copy_to_##to((__##to uchar *)target, (const __##from uchar *)source, sizeof *target, \
-                       count, step, source_step, __ls->check.lane, __LS_LANES),         \
+                       count, step, source_step, __ls->check.lane, __LS_LANES),                \
      __ls_same_event(event))
 #else
 #define __LS_COPY(to, from, target, source, count, step, source_step, event, call) call

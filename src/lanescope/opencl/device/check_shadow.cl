@@ -25,7 +25,8 @@ __LS_INLINE uint __ls_apart(__private __ls_state *state, ulong earlier, ulong st
     return difference > __LS_LOW;
 }
 
-__LS_INLINE void __ls_join(__private __ls_state *state, volatile __global ulong *pair, ulong stamp) {
+__LS_INLINE void __ls_join(__private __ls_state *state, volatile __global ulong *pair,
+                           ulong stamp) {
     ulong first = pair[0];
     if (!__ls_apart(state, first, stamp)) {
         if ((first ^ stamp) <= __LS_LOW) return;
@@ -54,8 +55,8 @@ __LS_PROBE void __ls_race(__private __ls_state *state, uint point, uint visit, u
     ulong lane = __LS_FIELD(other, __LS_WHO, check->sub_epoch_at) |
                  __LS_FIELD(other, check->sub_group_at, check->epoch_at)
                      << (check->sub_epoch_at - __LS_WHO);
-    ulong lacks_fence = group == check->group &&
-                        check->last_flags & (is_global ? CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE);
+    uint fence = is_global ? CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE;
+    ulong lacks_fence = group == check->group && (check->last_flags & fence);
     __ls_fail(state, point + is_same, visit, 0, 0, object, offset, group << 32 | lane,
               lacks_fence << 32 | (other & __LS_LOW) >> 2);
 }
@@ -90,16 +91,21 @@ __LS_INLINE void __ls_stamp(__private __ls_state *state, volatile __global ulong
             other = __ls_apart(state, writer, stamp) ? writer
                                                      : (value & ~__LS_LOW) | (stamp & __LS_LOW);
         }
-        for (int slot = 2; slot < __LS_CELL_WORDS && !other; slot++) {
+        // An equal value does a reader no harm, but it undoes an atomic.
+        for (int slot = is_same ? 4 : 2; slot < __LS_CELL_WORDS && (!other || is_same); slot++) {
             ulong user = cell[slot];
-            if (__ls_apart(state, user, stamp)) other = user;
+            if (__ls_apart(state, user, stamp)) {
+                other = user;
+                is_same = 0;
+            }
         }
     } else {
         __ls_join(state, cell + (action == __LS_READ ? 2 : 4), stamp);
         ulong writer = cell[0];
         if (__ls_apart(state, writer, stamp)) {
             other = writer;
-            is_same = wrote_it;  // Had the values differed, its own write would have raced.
+            // Had the values differed, its own write would have raced.
+            is_same = wrote_it && action == __LS_READ;
         }
 #if __LS_CELL_WORDS > 4
         // A compare-and-swap tests the plain read before it, so those two do not race.

@@ -36,6 +36,12 @@ kernel void copy_not_awaited(global int *out, const global int *in, local int *s
     wait_group_events(1, &done);
 }
 
+kernel void all_clear_the_counter(global int *out) {
+    local int counter;
+    counter = 0;
+    atomic_inc(&counter);  // race
+}
+
 kernel void same_value(global int *out, local int *scratch, int n) {
     out[0] = 1;
     scratch[0] = n;
