@@ -1,0 +1,77 @@
+"""`lanescope ui`: the debugger in a browser."""
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+import tempfile
+import threading
+import webbrowser
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from lanescope.capture import Capture
+from lanescope.cli.program import leave_interrupts_to_program
+from lanescope.cli.selection import selection_from
+from lanescope.cli.target import add_target_options, target_from
+from lanescope.errors import LanescopeError
+from lanescope.record import record
+from lanescope.text import tell
+from lanescope.web import Server, Session
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    add = parser.add_argument
+    add("--port", metavar="N", type=_port, default=0, help="on 127.0.0.1 (default: any free one)")
+    add("--no-browser", action="store_true", help="only print the address")
+    add("--source-dir", metavar="DIR", type=Path, action="append", default=[], help="as for record")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    target, selection = target_from(arguments), selection_from(arguments)
+    for number in (signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+    with ExitStack() as stack:
+        server = stack.enter_context(Server(arguments.port))
+        if isinstance(target, Path):
+            path, title = target, target.absolute().name
+        else:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="lanescope-"))
+            path, title = Path(folder, "capture"), shlex.join(Path(word).name for word in target)
+            _record(target, path, arguments)
+        session = stack.enter_context(closing(Session(path, title, selection, arguments.device)))
+        with suppress(KeyboardInterrupt):
+            tell(f"open {server.url} (Ctrl-C ends it)")
+            # With no display, Python would start a text browser on this terminal.
+            if not arguments.no_browser and {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+                threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
+            server.serve(session)
+    return 0
+
+
+def _record(command: list[str], path: Path, arguments: argparse.Namespace) -> None:
+    """To the program's end, so that the page can go to any launch and show what it left."""
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGQUIT)}
+    leave_interrupts_to_program()
+    status = record(
+        command,
+        path,
+        selection=selection_from(arguments),
+        source_dirs=arguments.source_dir,
+        report=lambda summary: tell(*summary.lines("a temporary capture")),
+    )
+    for number, handler in usual.items():
+        signal.signal(number, handler)
+    if status:
+        tell(f"the program ended with status {status}")
+    if not path.exists() or not Capture(path).indices():
+        raise LanescopeError("there is no launch to show")
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 65536):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)

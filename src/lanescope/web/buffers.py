@@ -1,0 +1,156 @@
+"""Buffers and images. Before and after are the program's own run; now is the trace."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.capture.model import ImageArgument
+from lanescope.debugger.launch import DebuggedLaunch
+from lanescope.debugger.navigator import Navigator
+from lanescope.errors import DebuggerError
+from lanescope.expressions import Place, numpy_dtype
+from lanescope.expressions.evaluator import value_at
+from lanescope.expressions.layout import significant_bytes
+from lanescope.symbols.types import UCHAR, Array, Type
+from lanescope.web.pictures import Code, Part, Picture, census, chosen, parts_of, shades, text_of
+from lanescope.web.texels import texel_type
+
+_ROWS = 64
+_MOST_CELLS = 1 << 24
+_COLOUR = "colour"
+
+
+@dataclass(frozen=True)
+class _Buffer:
+    element: Type
+    length: int
+    sides: dict[str, NDArray[np.uint8]]
+    """`before` and `after`, as far as they were recorded, with a row for each element."""
+    storage: int | None = None
+    """None for an image, which the trace does not follow."""
+    shape: tuple[int, ...] | None = None
+
+    def changed(self) -> NDArray[np.intp] | None:
+        if len(self.sides) < 2:
+            return None
+        differs = self.sides["before"] != self.sides["after"]
+        return np.flatnonzero((differs & significant_bytes(self.element)).any(axis=1))
+
+
+class Buffers:
+    def __init__(self, navigator: Navigator) -> None:
+        self._navigator = navigator
+
+    def table(self, name: str, start: int = 0, only_changed: bool = False) -> dict[str, object]:
+        """A page of the elements, from an index on."""
+        buffer, now = self._find(name), self._navigator.focused
+        changed = buffer.changed()
+        listed: Any = changed if only_changed and changed is not None else range(buffer.length)
+        first = start if isinstance(listed, range) else int(listed.searchsorted(start))
+        first = max(min(first, len(listed) - 1), 0)
+        rows = []
+        for index in map(int, listed[first : first + _ROWS]):
+            row: dict[str, object] = {"index": index}
+            row |= {side: text_of(buffer.element, raw[index]) for side, raw in buffer.sides.items()}
+            row["changed"] = (
+                changed is not None and index in changed[changed.searchsorted(index) :][:1]
+            )
+            if buffer.storage is not None:
+                place = Place(buffer.storage, index * buffer.element.size)
+                row["now"] = value_at(place, buffer.element, now).format(limit=16)
+            rows.append(row)
+        return {
+            "rows": rows,
+            "length": buffer.length,
+            "shape": buffer.shape,
+            "columns": [*buffer.sides, *["now"] * (buffer.storage is not None)],
+            "changed": None if changed is None else len(changed),
+            "previous": int(listed[max(first - _ROWS, 0)]) if first else None,
+            "next": int(listed[first + _ROWS]) if first + _ROWS < len(listed) else None,
+        }
+
+    def cell(self, name: str, side: str, index: int) -> str:
+        buffer = self._find(name)
+        if side not in buffer.sides or not 0 <= index < buffer.length:
+            raise DebuggerError(f"{name} has no element {index} {side} the launch")
+        return text_of(buffer.element, buffer.sides[side][index])
+
+    def picture(self, name: str, part: str | None = None) -> Picture:
+        """Each side's codes on one scale, and then for colour each side's RGB."""
+        buffer = self._find(name)
+        if not buffer.sides or not buffer.length:
+            raise DebuggerError(f"nothing of {name} is kept outside the launch; see its table")
+        length = min(buffer.length, _MOST_CELLS)
+        raw = np.concatenate([side[:length] for side in buffer.sides.values()])
+        dtype = numpy_dtype(buffer.element)
+        parts = parts_of(buffer.element, raw.view(dtype.base).reshape(len(raw), *dtype.shape))
+        channels = _channels(parts)
+        is_coloured = bool(channels) and (part == _COLOUR or (part is None and bool(buffer.shape)))
+        if is_coloured:
+            numbers = np.stack([each.numbers for each in channels], axis=1).ravel()
+            shown = Part(_COLOUR, channels[0].type, numbers)
+        else:
+            shown = chosen(parts, part)
+        codes, scale = shades(shown, np.ones(len(shown.numbers), np.bool_))
+        colours = codes.tobytes() if is_coloured else b""
+        if is_coloured:
+            worst = codes.reshape(-1, 3).max(axis=1)
+            codes = np.where(worst > Code.ABSENT.value, worst, np.uint8(0))
+        header = {
+            "sides": {
+                side: census(each)
+                for side, each in zip(buffer.sides, codes.reshape(-1, length), strict=True)
+            },
+            "cells": length,
+            "length": buffer.length,
+            "shape": buffer.shape,
+            "parts": [_COLOUR] * bool(channels) + [each.name for each in parts],
+            "part": shown.name,
+            "scale": scale,
+        }
+        return Picture(header, codes.tobytes() + colours)
+
+    def _find(self, name: str) -> _Buffer:
+        launch = self._navigator.focused.item.launch
+        for region in launch.layout.regions:
+            if region.name == name:
+                element = region.type.element if isinstance(region.type, Array) else region.type
+                element = element if element.size else UCHAR
+                length = region.size // element.size
+                sides = _sides(launch, region.memory, region.offset, length, element.size)
+                return _Buffer(element, length, sides, region.storage)
+        symbols = launch.layout.symbols
+        parameters = symbols.functions[symbols.kernel].parameters
+        for parameter, image in zip(parameters, launch.recorded.arguments, strict=False):
+            if isinstance(image, ImageArgument) and symbols.variables[parameter].name == name:
+                texel, length = texel_type(image.layout), prod(image.layout.shape)
+                sides = _sides(launch, image.memory, image.offset, length, texel.size)
+                return _Buffer(texel, length, sides, shape=image.layout.shape)
+        raise DebuggerError(f"the launch has no buffer {name}")
+
+
+def _sides(
+    launch: DebuggedLaunch, memory: int | None, offset: int, length: int, size: int
+) -> dict[str, NDArray[np.uint8]]:
+    if memory is None:
+        return {}
+    recorded = launch.recorded.memory[memory]
+    if offset + length * size > recorded.size:
+        raise DebuggerError("the capture does not hold all of this buffer")
+    return {
+        side: launch.capture.map(blob)[offset : offset + length * size].reshape(length, size)
+        for side, blob in (("before", recorded.before), ("after", recorded.after))
+        if blob is not None
+    }
+
+
+def _channels(parts: list[Part]) -> list[Part]:
+    """Red, green and blue, if the element can be taken for a colour."""
+    named = {part.name: part for part in parts}
+    for names in ((".r", ".g", ".b"), (".x", ".y", ".z")):
+        if len({named[name].type if name in named else None for name in names} - {None}) == 1:
+            return [named[name] for name in names] if named.keys() >= set(names) else []
+    return []

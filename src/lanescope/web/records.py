@@ -1,0 +1,116 @@
+"""The log of one launch, and the step at which each record was made."""
+
+from lanescope.debugger import Debugger, Stop
+from lanescope.debugger.dprintf import Dprintf
+from lanescope.debugger.engine import navigator_of
+from lanescope.debugger.logger import LogRun, LogSettings
+from lanescope.debugger.logs import Kept
+from lanescope.debugger.results import Listener
+from lanescope.debugger.state import Moment
+from lanescope.errors import DebuggerError, ExpressionError
+from lanescope.expressions import evaluate
+from lanescope.symbols.table import Site
+from lanescope.text import printable
+from lanescope.trace.probes import LogPoint
+from lanescope.trace.ring import Losses
+
+_MOST_RECORDS = 2048
+
+
+class _Sink(Kept):
+    losses = Losses()
+
+    def end(self, count: int, losses: Losses, keeps_first: bool) -> None:
+        self.losses = losses
+
+
+class Records:
+    def __init__(self, debugger: Debugger, listener: Listener) -> None:
+        self._debugger = debugger
+        self._listener = listener
+        self._kept = _Sink()
+        self._points: list[LogPoint] = []
+
+    def collect(self, point: str) -> dict[str, object]:
+        """The records of a dprintf or, with none, of the kernel's own printf calls."""
+        launch = navigator_of(self._debugger).focused.item.launch
+        points, sink = [], _Sink()
+        if point.strip():
+            dprintf = Dprintf.parse(point)
+            if not (points := dprintf.points(launch.layout.symbols, dprintf.condition, [])):
+                raise DebuggerError(f"{launch} has no statement at {dprintf.place}")
+        # With a work-item's first records, its Nth comes from its Nth visit.
+        settings = LogSettings(
+            _MOST_RECORDS, keeps_first=True, by_work_item=True, prints=not points
+        )
+        run = LogRun(launch, points, settings, sink)
+        run.run()
+        self._kept, self._points = sink, points
+        notes = [
+            run.crash,
+            run.was_stopped and f"{launch} took over {settings.timeout:g} s; its log ends there",
+            sink.losses.overwritten and f"{sink.losses.overwritten:,} later records were not kept",
+            sink.losses.torn and f"{sink.losses.torn:,} records were torn",
+        ]
+        show = launch.layout.geometry.show
+        rows = [
+            {"place": str(each.location), "who": show(each.work_item), "text": printable(each.text)}
+            for each in sink
+        ]
+        return {"launch": str(launch), "records": rows, "notes": list(filter(None, notes))}
+
+    def visit(self, number: int) -> Stop:
+        if not 0 <= number < len(self._kept):
+            raise DebuggerError(f"the log has no record {number}")
+        record, debugger = self._kept[number], self._debugger
+        if debugger.stop is None or debugger.stop.launch != record.launch:
+            debugger.start(record.launch or 0)
+        debugger.focus(record.work_item)
+        now = navigator_of(debugger).focused
+        positions = self._positions(now, record.location.file, record.location.line)
+        if not positions:
+            raise DebuggerError(f"in its trace, this work-item logs nothing at {record.location}")
+        alike = [
+            n
+            for n, each in enumerate(self._kept)
+            if (each.work_item, each.location) == (record.work_item, record.location)
+        ]
+        if len(positions) < len(alike) or (
+            len(positions) > len(alike) and not (self._points and self._kept.losses.overwritten)
+        ):
+            self._listener.notice(
+                f"work-item {now.item} has {len(alike):,} records from {record.location} and "
+                f"{len(positions):,} visits, so a record may lead to another visit than its own"
+            )
+        position = positions[min(alike.index(number), len(positions) - 1)]
+        return debugger.go_to_step(int(now.item.timeline.steps.searchsorted(position)))
+
+    def _positions(self, now: Moment, file: str, line: int) -> list[int]:
+        """Where the work-item's trace makes records on a line."""
+        timeline = now.item.timeline
+        if self._points:
+            return sorted(
+                int(position)
+                for point in self._points
+                if (point.message.location.file, point.message.location.line) == (file, line)
+                for position in timeline.visits(timeline.symbols.sites[point.site])
+                if _holds(point, Moment(now.item, int(position)))
+            )
+        sites = [
+            site
+            for site in timeline.symbols.sites
+            if site.location.file == file and site.location.line <= line <= site.last_line
+        ]
+        return sorted(int(at) for site in _printing(sites) for at in timeline.visits(site))
+
+
+def _printing(sites: list[Site]) -> list[Site]:
+    """Of a line's statements. Where their text is not known, the last stands for the printf."""
+    return [site for site in sites if "printf" in (site.text or "")] or sites[-1:]
+
+
+def _holds(point: LogPoint, moment: Moment) -> bool:
+    try:
+        return point.condition is None or bool(evaluate(point.condition, moment).numpy())
+    except ExpressionError:
+        return False

@@ -1,0 +1,67 @@
+"""What `check` and `resources` say, for the page."""
+
+from contextlib import closing
+from pathlib import Path
+
+from lanescope.builds.resources.captured import of_capture
+from lanescope.builds.resources.device import complete_reports
+from lanescope.builds.resources.lines import source_lines
+from lanescope.builds.resources.rows import rows_of
+from lanescope.builds.resources.targets import Request
+from lanescope.capture import Capture, Selection
+from lanescope.checks.checker import Checker
+from lanescope.checks.findings import Finding
+from lanescope.debugger.faults import kinds_named
+from lanescope.debugger.results import Listener
+from lanescope.debugger.targets import CaptureTarget
+from lanescope.errors import LanescopeError
+from lanescope.replay import Worker
+from lanescope.trace.probes import Check
+
+
+def check(
+    path: Path, selection: Selection, device: str | None, listener: Listener
+) -> tuple[list[Finding], dict[str, object]]:
+    listener.progress("checking the launches")
+    try:
+        with closing(CaptureTarget(path, selection)) as target, Worker(device) as worker:
+            checker = Checker(target, worker, Check(kinds_named("all")), [], listener)
+            list(checker.run())
+    finally:
+        listener.progress(None)
+    findings, totals = checker.findings, checker.totals
+    rows = [
+        each.as_json() | {"title": each.title, "facts": each.facts, "place": str(each.location)}
+        for each in findings
+    ]
+    return findings, {"findings": rows, "checked": totals.checked, "gaps": list(totals.gaps)}
+
+
+def resources(
+    capture: Capture, launch: int, device: str | None, listener: Listener
+) -> dict[str, object]:
+    """Of the kernel as the program built it, with no probes."""
+    notes: list[str] = []
+    request = Request(
+        Selection(None, range(launch, launch + 1)), None, device, True, [], notes.append
+    )
+    listener.progress("building the kernel for its resources and ISA")
+    try:
+        kernels = of_capture(capture, request)
+        if not kernels:
+            raise LanescopeError("; ".join(notes) or "the kernel has no code for this device")
+        complete_reports(kernels, notes.append)
+        row = next(rows_of(kernels[0], None))
+        try:
+            maker, lines = source_lines(kernels[0])
+        except LanescopeError as error:
+            maker, lines = "", []
+            notes.append(f"no ISA: {error}")
+    finally:
+        listener.progress(None)
+    listing = [
+        {"file": each.file, "line": each.line, "code": [i.text for i in each.instructions]}
+        for each in lines
+    ]
+    notes += row.usage.notes
+    return {"figures": row.as_json(), "notes": notes, "maker": maker, "isa": listing}

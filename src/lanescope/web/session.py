@@ -1,0 +1,223 @@
+"""The calls that the page may make. Those that move answer with all that the page shows."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from lanescope.capture import Selection
+from lanescope.checks.findings import Finding
+from lanescope.debugger import Debugger, Reason
+from lanescope.debugger.engine import navigator_of
+from lanescope.errors import DebuggerError
+from lanescope.replay import open_target
+from lanescope.text import extent
+from lanescope.web import reports
+from lanescope.web.buffers import Buffers
+from lanescope.web.highlight import highlighted
+from lanescope.web.launch_map import LaunchMap
+from lanescope.web.records import Records
+from lanescope.web.values import Values, variables_of
+
+Json = dict[str, object]
+
+
+class News:
+    """The engine's Listener."""
+
+    def __init__(self) -> None:
+        self.notices: list[str] = []
+        self.doing: str | None = None
+
+    def notice(self, text: str) -> None:
+        self.notices.append(text)
+
+    def progress(self, text: str | None) -> None:
+        self.doing = text
+
+
+class Session:
+    def __init__(self, path: Path, title: str, selection: Selection, device: str | None) -> None:
+        self._path, self._title, self._selection, self._device = path, title, selection, device
+        with open_target(path) as capture:
+            launches = map(capture.launch, capture.indices())
+            self._launches = {
+                each.index: each for each in launches if selection.matches(each.index, each.kernel)
+            }
+        self.news = News()
+        self._debugger = debugger = Debugger(
+            path,
+            device=device,
+            kernel=selection.kernel,
+            launches=selection.launches,
+            listener=self.news,
+        )
+        self._navigator = navigator_of(debugger)
+        self._findings: list[Finding] = []
+        self._records = Records(debugger, self.news)
+        values, launch_map, buffers = (
+            Values(debugger),
+            LaunchMap(debugger),
+            Buffers(self._navigator),
+        )
+        self.calls: dict[str, Callable[..., object]] = {
+            "launches": self._list_launches,
+            "state": self._state,
+            "source": self._source,
+            "open": self._open,
+            "move": self._move,
+            "seek": self._seek,
+            "focus": self._focus,
+            "break": self._break,
+            "condition": self._condition,
+            "delete": self._delete,
+            "evaluate": values.evaluate,
+            "parts": values.parts,
+            "hover": values.hover,
+            "map": launch_map.draw,
+            "map-cell": launch_map.cell,
+            "buffer-table": buffers.table,
+            "buffer-picture": buffers.picture,
+            "buffer-cell": buffers.cell,
+            "check": self._check,
+            "visit-finding": self._visit_finding,
+            "log": self._records.collect,
+            "visit-record": self._visit_record,
+            "resources": self._resources,
+        }
+
+    def close(self) -> None:
+        self._debugger.close()
+
+    def _list_launches(self) -> Json:
+        rows = [
+            {
+                "index": each.index,
+                "kernel": each.kernel,
+                "size": extent(each.global_size),
+                "problem": each.unsupported or each.error,
+            }
+            for each in self._launches.values()
+        ]
+        return {"title": self._title, "launches": rows}
+
+    def _state(self, frame: int = 0) -> Json:
+        debugger, now = self._debugger, self._navigator.moment
+        stop = debugger.stop
+        state: Json = {
+            "reason": stop and stop.reason,
+            "message": stop and stop.message,
+            "files": debugger.source_files(),
+            "breakpoints": [
+                {
+                    "number": each.number,
+                    "condition": each.condition,
+                    "places": [vars(place) for place in each.locations],
+                }
+                for each in debugger.breakpoints
+            ],
+        }
+        if stop is None or now is None:
+            return state
+        now.activation(frame)
+        info, frames = debugger.launch_info(), debugger.frames()
+        geometry = info.geometry
+        return state | {
+            "launch": vars(info) | {"geometry": vars(geometry)},
+            "buffers": [vars(each) for each in debugger.buffers()],
+            "work_item": now.item.id,
+            "group": geometry.group_of(now.item.id),
+            "local_id": geometry.local_id(now.item.id),
+            "step": stop.step,
+            "step_count": stop.step_count,
+            "statement": [info.index, now.stack[0].site.id, now.visit],
+            "has_begun": now.stack[0].arrived + 1 != now.position,
+            "hit_count": stop.hit_count,
+            "returned": stop.returned and stop.returned.format(limit=16),
+            "returned_as_compiled": bool(stop.returned and stop.returned.as_compiled),
+            "frames": [{"function": each.function, **vars(each.location)} for each in frames],
+            "frame": frame,
+            "variables": variables_of(frames[frame]),
+        }
+
+    def _source(self, file: str) -> Json:
+        name, lines = self._debugger.source(file)
+        launch = self._navigator.launch
+        is_opencl = launch is None or launch.layout.symbols.language == "opencl"
+        return {"file": name, "lines": highlighted(lines, is_opencl)}
+
+    def _open(self, launch: int) -> Json:
+        if launch not in self._launches:
+            raise DebuggerError(f"there is no launch {launch}")
+        self._debugger.start(launch)
+        return self._state()
+
+    def _move(
+        self,
+        how: Literal["run", "continue", "next", "step", "finish"],
+        reverse: bool = False,
+        frame: int = 0,
+    ) -> Json:
+        debugger = self._debugger
+        match how:
+            case "run":
+                debugger.run() if debugger.breakpoints else debugger.start()
+            case "continue":
+                debugger.resume(reverse=reverse)
+            case "next":
+                debugger.next(reverse=reverse)
+            case "step":
+                debugger.step(reverse=reverse)
+            case "finish":
+                debugger.finish(reverse=reverse, frame=frame)
+        return self._state()
+
+    def _seek(self, step: int) -> Json:
+        self._debugger.go_to_step(step)
+        return self._state()
+
+    def _focus(self, work_item: list[int]) -> Json:
+        self._debugger.focus(work_item)
+        return self._state()
+
+    def _break(self, file: str, line: int, frame: int = 0) -> Json:
+        self._debugger.add_breakpoint(f"{file}:{line}")
+        return self._state(frame)
+
+    def _condition(self, number: int, condition: str, frame: int = 0) -> Json:
+        self._debugger.set_condition(number, condition.strip() or None)
+        return self._state(frame)
+
+    def _delete(self, number: int, frame: int = 0) -> Json:
+        self._debugger.delete(number)
+        return self._state(frame)
+
+    def _check(self, launch: int | None = None) -> Json:
+        """One launch, or else all."""
+        selection = (
+            self._selection if launch is None else Selection(None, range(launch, launch + 1))
+        )
+        self._findings, report = reports.check(self._path, selection, self._device, self.news)
+        return report
+
+    def _visit_finding(self, number: int) -> Json:
+        if not 0 <= number < len(self._findings):
+            raise DebuggerError(f"there is no finding {number}")
+        finding, debugger = self._findings[number], self._debugger
+        place = finding.location
+        catchpoint = debugger.catch_faults(finding.kind, f"{place.file}:{place.line}")
+        try:
+            debugger.start(finding.launch)
+            stop = debugger.resume()
+        finally:
+            debugger.delete(catchpoint.number)
+        if (stop.reason, stop.launch) != (Reason.FAULT, finding.launch):
+            self.news.notice(f"the {finding.title} at {place} did not come again in another run")
+        return self._state()
+
+    def _visit_record(self, number: int) -> Json:
+        self._records.visit(number)
+        return self._state()
+
+    def _resources(self) -> Json:
+        launch = self._navigator.focused.item.launch
+        return reports.resources(launch.capture, launch.recorded.index, self._device, self.news)

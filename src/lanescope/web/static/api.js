@@ -1,0 +1,79 @@
+// Calls to the server, and the notices, errors and progress that come with them.
+
+import { $, fill, h } from "./dom.js";
+
+const MS_BETWEEN_LOOKS = 300;
+const banners = new Map();
+let noticesSeen = 0;
+let pending = 0;
+let watcher;
+
+/** Shows a message above the source, in place of the last one with this key. */
+export function say(key, kind, text) {
+  if (text) {
+    const dismiss = h("button.icon", { ariaLabel: "Dismiss", onclick: () => say(key) }, "×");
+    banners.set(key, h(`div.banner.${kind}`, {}, h("span", {}, text), dismiss));
+  } else if (!banners.delete(key)) {
+    return;
+  }
+  fill($("messages"), [...banners.values()]);
+}
+
+export const complain = (error) => say("error", "error", error.message);
+
+async function post(name, request) {
+  let response;
+  try {
+    response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(request) });
+  } catch {
+    throw new Error("lanescope ui is no longer running");
+  }
+  if (response.headers.get("Content-Type").startsWith("text/")) {
+    throw new Error(await response.text());
+  }
+  const bytes = new Uint8Array(await response.arrayBuffer());
+  const end = bytes.indexOf(10);
+  const { result, error, notices } = JSON.parse(new TextDecoder().decode(bytes.subarray(0, end)));
+  for (const text of notices.slice(noticesSeen)) say(text, "notice", text);
+  noticesSeen = Math.max(noticesSeen, notices.length);
+  if (error !== undefined) throw new Error(error);
+  return end + 1 < bytes.length ? { ...result, data: bytes.subarray(end + 1) } : result;
+}
+
+async function showProgress() {
+  const doing = await post("progress", {}).catch(() => null);
+  $("doing").textContent = `${doing ?? "working"}…`;
+  $("busy").hidden = !pending;
+}
+
+export async function call(name, request = {}) {
+  if (!pending++) watcher = setInterval(showProgress, MS_BETWEEN_LOOKS);
+  document.body.ariaBusy = "true";
+  try {
+    return await post(name, request);
+  } finally {
+    if (!--pending) {
+      clearInterval(watcher);
+      $("busy").hidden = true;
+      document.body.ariaBusy = "false";
+    }
+  }
+}
+
+export const cancel = () => pending && post("cancel", {}).catch(complain);
+
+/** Gives a caller whose answers are dropped, and never settle, once it has been used again. */
+export function newestOnly() {
+  let turn = 0;
+  const ask = (name, request) => {
+    const mine = ++turn;
+    return new Promise((resolve, reject) => {
+      call(name, request).then(
+        (result) => mine === turn && resolve(result),
+        (error) => mine === turn && reject(error),
+      );
+    });
+  };
+  ask.forget = () => turn++;
+  return ask;
+}
