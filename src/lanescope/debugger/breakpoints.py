@@ -44,7 +44,9 @@ class BreakpointTable:
         self.specs.pop(number, None)
 
     def enabled(self, kind: str) -> list[Breakpoint]:
-        return [each for each in self.all.values() if each.enabled and each.kind == kind]
+        chosen = (each for each in self.all.values() if each.enabled and each.kind == kind)
+        # One that is past its last stop would have every work-item traced for nothing.
+        return [e for e in chosen if e.stops_at is None or e.hits + 1 < e.stops_at.stop]
 
     def placed(self) -> list[Breakpoint]:
         """The enabled ones that stand at a place in the source."""

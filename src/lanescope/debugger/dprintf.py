@@ -24,6 +24,8 @@ from lanescope.trace.ring import MOST_WORDS
 _STRING = r'"(?:\\.|[^"\\])*"'
 _PARTS = re.compile(rf'\s*((?:"[^"]*"(?=:))?[^"]*?)\s*,?\s*({_STRING})(.*)', re.DOTALL)
 _BAD_ESCAPE = re.compile(r"""\\(?:[abfnrtv\\'"]|[0-3]?[0-7]{1,2}(?![0-7])|x[\da-fA-F]{2}|(.))""")
+_PERCENT = re.compile(rb"%[%@]?")
+_LETTERS = {"signed": "d", "unsigned": "u", "float": "g", "pointer": "p"}
 _USAGE = 'give a place, a format and its arguments, as in blur.cl:14 "x=%d", x'
 _MOST_ARGUMENTS = 32  # A word has two bits for each.
 
@@ -49,7 +51,8 @@ class Dprintf:
         if condition is not None:
             check_syntax(condition)
         format_ = _unescaped(parts[2])
-        conversions = conversions_in(format_, strict=True)
+        plain = _PERCENT.sub(lambda match: match[0].replace(b"@", b"d"), format_)
+        conversions = conversions_in(plain, strict=True)
         if any(conversion.stars for conversion in conversions):
             raise ExpressionError("OpenCL's formats have no `*`; write the width as a number")
         if len(conversions) != len(arguments):
@@ -86,8 +89,8 @@ class Dprintf:
         self, site: Site, symbols: Symbols, condition: str | None, history: Sequence[Value]
     ) -> LogPoint:
         scope = SiteScope(symbols, site, on_device=True)
-        slots, arguments = [], []
-        for conversion, text in zip(conversions_in(self.format), self.arguments, strict=True):
+        slots, arguments, format_ = [], [], self._format_in(scope, history)
+        for conversion, text in zip(conversions_in(format_), self.arguments, strict=True):
             slot, lanes = _argument(conversion, text, scope, history)
             used = {variable for lane in lanes for variable in variables_in(lane)}
             whole = (each for each in used if not isinstance(each.type, Array | Record | Vector))
@@ -95,11 +98,33 @@ class Dprintf:
             slots.append(slot)
             arguments.append(LogArgument(lanes, tuple(tracked)))
         location = first_statement(symbols, site).location
-        message = Message(location, self.format, tuple(slots), has_gaps=True)
+        message = Message(location, format_, tuple(slots), has_gaps=True)
         if message.words > MOST_WORDS:
             raise ExpressionError(f"one record holds at most {MOST_WORDS - 1} numbers")
         test = compile_condition(scope.expand(condition), scope, history) if condition else None
         return LogPoint(site.id, message, tuple(arguments), test)
+
+    def _format_in(self, scope: SiteScope, history: Sequence[Value]) -> bytes:
+        """With each `%@` replaced by the conversion that suits its argument."""
+        arguments = iter(self.arguments)
+
+        def replaced(match: re.Match[bytes]) -> bytes:
+            text = "" if match[0] == b"%%" else next(arguments)
+            return _conversion_for(text, scope, history).encode() if match[0] == b"%@" else match[0]
+
+        return _PERCENT.sub(replaced, self.format)
+
+
+def _conversion_for(text: str, scope: SiteScope, history: Sequence[Value]) -> str:
+    if re.fullmatch(_STRING, text):
+        return "%s"
+    tree = compile_in(scope, text, history)
+    names = _lane_names(tree)
+    lane = compile_in(scope, f"({text}).{names[0]}", history) if names else decayed(tree)
+    slot = Slot.of(FLOAT if _is_half(lane) else lane.type)
+    if slot is None:
+        raise ExpressionError(f"{text} is {tree.type.name}, which cannot be logged whole")
+    return "%" + f"v{len(names)}" * (len(names) > 1) + _LETTERS[slot.kind]
 
 
 def _argument(

@@ -271,9 +271,11 @@ class Debugger:
 
     # Look
 
-    def frames(self) -> list[Frame]:
-        """Innermost first."""
+    def frames(self, work_item: Sequence[int] | None = None) -> list[Frame]:
+        """Innermost first. Another work-item's are where `focus` would land; the focus stays."""
         now = self._navigator.focused
+        if work_item is not None:
+            now = self._navigator.counterpart(work_item)
         return [Frame(now, index, self._values) for index in range(len(now.stack))]
 
     def evaluate(self, text: str, *, frame: int = 0) -> Value:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lanescope.debugger.inventory import contents
 from lanescope.debugger.scope import SiteScope
 from lanescope.debugger.state import Moment
 from lanescope.expressions import Expression, Value, compile_expression, evaluate, read_variable
@@ -41,6 +42,10 @@ class Frame:
 
     def evaluate(self, text: str) -> Value:
         return evaluate(compile_in(self._scope, text, self._history), self._moment)
+
+    def read_buffer(self, name: str, start: int = 0, stop: int | None = None) -> Value:
+        """Some elements of one of the debugger's `buffers()`, as this work-item sees them."""
+        return contents(self._moment, name, slice(start, stop))
 
     def _read(self, variables: list[Variable]) -> list[tuple[Variable, Value]]:
         return [(variable, read_variable(variable, self._moment)) for variable in variables]

@@ -35,7 +35,8 @@ def buffers(launch: DebuggedLaunch) -> list[BufferInfo]:
         element = region.type.element if isinstance(region.type, Array) else region.type
         is_shared = symbols.language == "cuda" and region.space == Space.LOCAL
         kind = f"{'shared' if is_shared else region.space} {element.name}"
-        listed.append(BufferInfo(region.name, kind, region.size, _note(launch, region)))
+        length = region.type.length if isinstance(region.type, Array) else None
+        listed.append(BufferInfo(region.name, kind, region.size, _note(launch, region), length))
     parameters = symbols.functions[symbols.kernel].parameters
     for parameter, argument in zip(parameters, launch.recorded.arguments, strict=False):
         if isinstance(argument, ImageArgument):
@@ -45,11 +46,16 @@ def buffers(launch: DebuggedLaunch) -> list[BufferInfo]:
     return list(dict.fromkeys(listed))  # Each inlined call has the same shared variables.
 
 
-def contents(now: Moment, name: str) -> Value:
+def contents(now: Moment, name: str, elements: slice | None = None) -> Value:
     launch = now.item.launch
     for region in launch.layout.regions:
         if region.name == name:
-            return value_at(Place(region.storage, 0), region.type, now)
+            type_, offset = region.type, 0
+            if elements is not None and isinstance(type_, Array):
+                start, stop, _ = elements.indices(type_.length)
+                offset = start * type_.element.size
+                type_ = Array(type_.element, max(stop - start, 0))
+            return value_at(Place(region.storage, offset), type_, now)
     names = [buffer.name for buffer in buffers(launch)]
     if name in names:
         raise DebuggerError(f"{name} is an image, whose texels the trace does not follow")

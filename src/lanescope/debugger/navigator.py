@@ -1,9 +1,11 @@
 """Move the focus: within a work-item, on to the next that hits, and on to the next launch."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+from lanescope.debugger import motion
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.catalog import Catalog
 from lanescope.debugger.fault_stops import FaultStops
@@ -30,6 +32,13 @@ from lanescope.replay.simulation import SimulationCapture
 from lanescope.trace.geometry import Triple
 
 
+def _passes(breakpoint: Breakpoint) -> bool:
+    """Whether its next hit is not one to stop at. That hit is then counted here."""
+    passes = breakpoint.stops_at is not None and breakpoint.hits + 1 not in breakpoint.stops_at
+    breakpoint.hits += passes
+    return passes
+
+
 class Navigator:
     def __init__(self, catalog: Catalog, table: BreakpointTable, logs: Logs) -> None:
         self._catalog = catalog
@@ -42,6 +51,10 @@ class Navigator:
         self.stop: Stop | None = None
         self.watched: dict[int, tuple[tuple[int, str], Expression]] = {}
         """By number: the program and kernel for which a watchpoint was compiled, and its tree."""
+        self.before_launch: Callable[[], None] = lambda: None
+        """It is called within a move, and may change the breakpoints that the launch meets."""
+        self._unopened: int | None = None
+        """The launch whose opening was cancelled."""
         self._is_running = False
         self._is_starting = False
         self._is_searched = False
@@ -63,13 +76,23 @@ class Navigator:
             )
         raise DebuggerError(NO_FOCUS)
 
+    def counterpart(self, work_item: Sequence[int]) -> Moment:
+        now, launch = self.focused, self.focused.item.launch
+        item = launch.work_item(motion.item_named(launch.layout.geometry, work_item))
+        return Moment(item, motion.counterpart(now.item.timeline, now.position, item.timeline)[0])
+
     def restart(self, *, at_first_statement: bool, first: int = 0) -> Stop:
-        self.launch = self.moment = self.stop = None
+        self.launch = self.moment = self.stop = self._unopened = None
+        for each in self._table.all.values():
+            if each.stops_at is not None:
+                each.hits = 0
         self._is_running, self._is_starting = True, at_first_statement
         self._catalog.restart(lambda index, *rest: index >= first and self._is_wanted(index, *rest))
         return self.next_launch()
 
     def resume(self, reverse: bool) -> Stop:
+        if self._unopened is not None and not reverse:
+            return self._open(self._unopened) or self.next_launch()
         if self.moment is None and not reverse:
             stop = None if self._is_searched or self.launch is None else self._enter_launch()
             return stop or self.next_launch()
@@ -95,6 +118,7 @@ class Navigator:
             raise DebuggerError("nothing is running; use `run`")
         while True:
             previous, self.launch, self.moment, self.stop = self.launch, None, None, None
+            self._unopened = None
             calls = [each.what for each in self._table.enabled("catchpoint")]
             event = self._catalog.target.advance(calls)
             if previous is not None:
@@ -127,6 +151,7 @@ class Navigator:
         return self.stop
 
     def _is_wanted(self, index: int, kernel: str, program: int) -> bool:
+        self.before_launch()
         specs = [self._table.specs[each.number] for each in self._table.placed()]
         is_sure = self._is_starting or self.faults.are_wanted or self._failed(index)
         is_sure = is_sure or self._logs.is_wanted(program, kernel)
@@ -141,9 +166,13 @@ class Navigator:
         return not launch.finished and launch.unsupported is None
 
     def _open(self, index: int) -> Stop | None:
+        self._unopened = None
         try:
             self.launch = self._catalog.open(index)
             return self._enter_launch()
+        except KeyboardInterrupt:
+            self._unopened = index if self.launch is None else None
+            raise
         except (UnsupportedError, BuildError) as error:
             self._catalog.refuse(index, error)
             self.launch = None
@@ -217,7 +246,10 @@ class Navigator:
         launch, search = self.launch, self._hits(self.launch)
         for item in map(launch.work_item, search.items(after, reverse)):
             ends = (0, item.timeline.end + 1)
-            hit = search.nearest(item, *(ends[::-1] if reverse else ends))
+            start, end = ends[::-1] if reverse else ends
+            hit = first = search.nearest(item, start, end)
+            while hit is not None and _passes(hit.breakpoint):
+                hit = search.nearest(item, hit.position, end)
             if hit is not None:
                 if spent := search.found.spent:
                     text = f"{endless_loop(launch, spent.site)}; hits after it were not counted"
@@ -225,6 +257,8 @@ class Navigator:
                 return self._hit(item, hit, hit_count=search.count(hit.breakpoint))
             if item.timeline.broken and not reverse:
                 return self.arrive(item, item.timeline.end, Reason.END)
+            if first is not None:
+                continue
             launch.notice_once(
                 "unconfirmed",
                 f"work-item {item} hit a breakpoint in the search but not in its trace, so it was "
@@ -233,17 +267,25 @@ class Navigator:
         return None
 
     def _interruption(self, item: WorkItem, start: int, end: int) -> Stop | None:
-        if start == end:
-            return None
-        hit = self._hits(item.launch).nearest(item, start, end)
-        end = hit.position if hit else end
+        while start != end:
+            hit = self._hits(item.launch).nearest(item, start, end)
+            if stop := self._change(item, start, hit.position if hit else end):
+                return stop
+            if hit is None:
+                break
+            if not _passes(hit.breakpoint):
+                return self._hit(item, hit)
+            start = hit.position
+        return None
+
+    def _change(self, item: WorkItem, start: int, end: int) -> Stop | None:
         nearest: tuple[Breakpoint, Trigger] | None = None
         for watchpoint, expression in self._watchpoints(item.launch):
             trigger = next_change(item, expression, start, end)
             if trigger and (nearest is None or trigger.position != end):
                 nearest, end = (watchpoint, trigger), trigger.position
         if nearest is None:
-            return self._hit(item, hit) if hit else None
+            return None
         watchpoint, trigger = nearest
         watchpoint.hits += 1
         by = f", in work-item {trigger.writer}" if trigger.writer is not item else ""

@@ -41,6 +41,8 @@ class Breakpoint:
     """Where it stands in the kernels seen so far. Empty while it is pending."""
     hits: int = 0
     """How often the debugger stopped for it; for a dprintf, how many records it gave."""
+    stops_at: range | None = None
+    """The hits of a breakpoint, counted from 1 in each run, that stop. The others only count."""
 
 
 class Reason(StrEnum):
@@ -128,6 +130,8 @@ class BufferInfo:
     """Such as `global float`, `local int`, `image2d 64 × 64`."""
     size: int
     note: str = ""
+    length: int | None = None
+    """In elements, if it is an array of a launch."""
 
 
 @dataclass(frozen=True)
