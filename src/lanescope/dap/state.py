@@ -1,0 +1,150 @@
+"""One debugging session, and what the editor has been told of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lanescope.dap.arguments import Launch
+from lanescope.dap.breakpoints import Breakpoints
+from lanescope.dap.console import EditorScreen, LinkedRecords
+from lanescope.dap.launching import open_debugger
+from lanescope.dap.sources import Sources
+from lanescope.dap.stops import remark_on, stopped
+from lanescope.dap.threads import FrameName, Threads
+from lanescope.dap.variables import Tree
+from lanescope.dap.wire import Json, RequestError, Wire
+from lanescope.debugger import Debugger, Reason, Stop
+from lanescope.debugger.engine import logs_of, navigator_of
+from lanescope.repl import COMMANDS, Session
+from lanescope.trace.geometry import Triple
+
+
+@dataclass(frozen=True)
+class Move:
+    """What a request leaves to be done after its response, which a `stopped` event ends."""
+
+    make: Callable[[], Stop]
+    reason: str | None = None
+    """In place of `step`."""
+
+
+class State:
+    def __init__(self, wire: Wire, before_launch: Callable[[], None]) -> None:
+        self.wire = wire
+        self.sources = Sources()
+        self.screen = EditorScreen(wire, self.sources)
+        self.breakpoints = Breakpoints(wire, self.sources)
+        self.threads = Threads(wire)
+        self.is_configured = False
+        self.move: Move | None = None
+        self.is_leaving = False
+        """Whether `terminated` is to follow the response."""
+        self.trouble: str | None = None
+        """Why the last move failed."""
+        self.told: Stop | None = None
+        self.console_frame: int | None = None
+        self._open: tuple[Session, Tree] | None = None
+        self._files: set[str] = set()
+        self._before_launch = before_launch
+
+    @property
+    def is_open(self) -> bool:
+        return self._open is not None
+
+    @property
+    def session(self) -> Session:
+        return self._opened()[0]
+
+    @property
+    def tree(self) -> Tree:
+        return self._opened()[1]
+
+    @property
+    def debugger(self) -> Debugger:
+        return self.session.debugger
+
+    def open(self, launch: Launch) -> None:
+        debugger = open_debugger(launch, self.screen)
+        self.close()
+        self._open = Session(debugger, self.screen, COMMANDS), Tree(debugger, self.threads)
+        self.sources.launch = launch
+        logs_of(debugger).sink = LinkedRecords(self.screen, self.wire, self.sources)
+        navigator_of(debugger).before_launch = self._before_launch
+        self.breakpoints.attach(None if launch.no_debug else debugger)
+
+    def close(self) -> None:
+        if self._open is not None:
+            self.debugger.close()
+            self._open = self.told = None
+            self.breakpoints.attach(None)
+
+    def begin(self) -> None:
+        """From the beginning, once there is both a target and the editor's breakpoints."""
+        if self.is_open and self.is_configured:
+            self.breakpoints.place()
+            launch, debugger = self.sources.launch, self.debugger
+            at_entry = launch.stop_on_entry and not launch.no_debug
+            self.move = Move(debugger.start, "entry") if at_entry else Move(debugger.run)
+
+    def frame_named(self, frame_id: int | None) -> FrameName | None:
+        """With no id, the focused work-item's innermost, if there is one."""
+        if frame_id is None:
+            stop = self.debugger.stop
+            return FrameName(stop.work_item, 0) if stop and stop.work_item else None
+        if (name := self.threads.named(frame_id)) is None:
+            raise RequestError(f"there is no frame {frame_id} at this stop")
+        return name
+
+    def turn_to(self, item: Triple | None) -> None:
+        """To act in a neighbour's thread is to focus it."""
+        stop = self.debugger.stop
+        if item is not None and stop is not None and item != stop.work_item:
+            self.debugger.focus(item)
+
+    def report(self, move: Move | None = None, failure: BaseException | None = None) -> None:
+        """Send the events for all that has happened since the last request."""
+        if self.is_leaving:
+            self.is_leaving = False
+            self.close()
+            self.threads.follow(None)
+            self.wire.event("terminated")
+        if not self.is_open:
+            return
+        self.breakpoints.report()
+        for file in sorted(set(self.debugger.source_files()) - self._files):
+            self._files.add(file)
+            self.wire.event("loadedSource", reason="new", source=self.sources.source(file))
+        if move is not None or self.debugger.stop is not self.told:
+            self._report_stop(move, failure)
+
+    def _report_stop(self, move: Move | None, failure: BaseException | None) -> None:
+        stop = self.told = self.debugger.stop
+        self.session.frame, self.session.listed = 0, None
+        self.trouble = str(failure) if isinstance(failure, Exception) else None
+        self.tree.clear()
+        self.threads.follow(self.debugger)
+        # A move in the console has had its say.
+        if move and stop and not failure and (remark := remark_on(stop)):
+            self.screen.line(remark)
+        if self.trouble:
+            self.wire.output(self.trouble + "\n", "important")
+        if stop is not None and stop.reason is Reason.EXIT:
+            status = stop.exit_status or 0
+            self.wire.event("exited", exitCode=status if status >= 0 else 128 - status)
+            self.wire.event("terminated")
+            return
+        body: Json = {"reason": "pause"}
+        if self.trouble:
+            body = {"reason": "exception", "text": self.trouble}
+        elif stop is not None and not failure:
+            body = stopped(stop, self.breakpoints.kind_of(stop.breakpoint) == "function")
+            if ids := self.breakpoints.ids_of(stop.breakpoint):
+                body["hitBreakpointIds"] = ids
+            if move and move.reason and body["reason"] == "step":
+                body["reason"] = move.reason
+        thread = self.threads.listed[0]["id"]
+        self.wire.event("stopped", threadId=thread, allThreadsStopped=True, **body)
+
+    def _opened(self) -> tuple[Session, Tree]:
+        if self._open is None:
+            raise RequestError("nothing is being debugged: `launch` comes first")
+        return self._open

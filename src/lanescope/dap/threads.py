@@ -1,0 +1,93 @@
+"""Work-items as threads: the focused one and its nearest in the work-group, with their frames."""
+
+from dataclasses import dataclass
+from itertools import count
+from math import prod
+
+from lanescope.dap.wire import Json, RequestError, Wire
+from lanescope.debugger import Debugger, Frame
+from lanescope.repl.views import block_and_thread
+from lanescope.trace.geometry import Triple
+
+HOST = 1
+"""The thread that is shown while no work-item has the focus."""
+
+_SHOWN = 5  # All are of one work-group, which is traced at once.
+
+
+@dataclass(frozen=True)
+class FrameName:
+    """A frame by its place, so that it can be read again after an assignment."""
+
+    work_item: Triple
+    index: int
+
+
+class Threads:
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._ids: dict[Triple, int] = {}
+        self._items: dict[int, Triple] = {}
+        self._frame_ids: dict[FrameName, int] = {}
+        self._frame_numbers = count(1)
+        self._stacks: dict[Triple, list[Frame]] = {}
+        self.listed: list[Json] = [{"id": HOST, "name": "host"}]
+        """The focused one first. It is replaced whole, so another thread may read it."""
+
+    def follow(self, debugger: Debugger | None) -> None:
+        """The debugger has moved, which ends all frames' ids."""
+        self._frame_ids, self._stacks = {}, {}
+        names = _neighbours(debugger) if debugger else {}
+        self._items = {
+            self._ids.setdefault(item, HOST + 1 + len(self._ids)): item for item in names
+        }
+        before = {thread["id"] for thread in self.listed}
+        listed: list[Json] = [{"id": id_, "name": names[item]} for id_, item in self._items.items()]
+        self.listed = listed or [{"id": HOST, "name": "host"}]
+        now = {thread["id"] for thread in self.listed}
+        for reason, ids in (("started", now - before), ("exited", before - now)):
+            for id_ in sorted(ids):
+                self._wire.event("thread", reason=reason, threadId=id_)
+
+    def forget_values(self) -> None:
+        self._stacks = {}
+
+    def work_item(self, thread: int | None) -> Triple | None:
+        if thread not in (None, HOST, *self._ids.values()):
+            raise RequestError(f"there is no thread {thread}")
+        return self._items.get(thread or HOST)
+
+    def stack(self, debugger: Debugger, item: Triple) -> list[Frame]:
+        if item not in self._stacks:
+            is_focused = debugger.stop is not None and debugger.stop.work_item == item
+            self._stacks[item] = debugger.frames(None if is_focused else item)
+        return self._stacks[item]
+
+    def frame(self, debugger: Debugger, name: FrameName) -> Frame:
+        stack = self.stack(debugger, name.work_item)
+        if name.index >= len(stack):
+            raise RequestError("the frame is gone")
+        return stack[name.index]
+
+    def id_of(self, name: FrameName) -> int:
+        if name not in self._frame_ids:
+            self._frame_ids[name] = next(self._frame_numbers)
+        return self._frame_ids[name]
+
+    def named(self, frame_id: int | None) -> FrameName | None:
+        return next((name for name, id_ in self._frame_ids.items() if id_ == frame_id), None)
+
+
+def _neighbours(debugger: Debugger) -> dict[Triple, str]:
+    stop = debugger.stop
+    if stop is None or stop.work_item is None:
+        return {}
+    launch, focus = debugger.launch_info(), stop.work_item
+    geometry = launch.geometry
+    group = geometry.group_of(focus)
+    lanes = range(prod(geometry.size_of_group(group)))
+    first = max(min(geometry.lane_of(focus) - _SHOWN // 2, len(lanes) - _SHOWN), 0)
+    items = [focus, *(geometry.item_in(group, lane) for lane in lanes[first : first + _SHOWN])]
+    if launch.language == "cuda":
+        return {item: block_and_thread(geometry, item) for item in items}
+    return {item: f"work-item {geometry.show(item)}" for item in items}
