@@ -10,6 +10,8 @@ SUMMARIES = {
     "launches": "list the launches of a capture",
     "replay": "run launches again and compare their outputs",
     "debug": "the terminal debugger",
+    "dap": "the Debug Adapter Protocol on standard input and output, for editors",
+    "ui": "the debugger in a browser, with a map of the whole launch",
     "diff": "find the first statement at which two devices, or two builds, disagree",
     "dump": "save the source, IR and ISA of every build",
     "env": "print the variables that make any program dump its builds",
