@@ -29,7 +29,8 @@ def test_text_with_no_file(connect, host, tmp_path):
     assert "either" in editor.refusal("launch")
     assert "no such program" in editor.refusal("launch", program="./nothing")
     env = {"WORD": "given", "EXIT": "3"}
-    editor.ask("launch", program="sh", args=["-c", script, host("x")[0]], env=env)
+    (empty := tmp_path / "empty").mkdir()
+    editor.ask("launch", program="sh", args=["-c", script, host("x")[0]], env=env, cwd=str(empty))
     assert editor.stopped() == ("work-item (0)", 2)
     assert editor.output("stderr") == "é given\n"
     assert editor.event("breakpoint")["breakpoint"]["verified"]
