@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.capture.model import ImageArgument
+from lanescope.debugger import inventory
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.navigator import Navigator
 from lanescope.errors import DebuggerError
@@ -15,6 +16,7 @@ from lanescope.expressions import Place, numpy_dtype
 from lanescope.expressions.evaluator import value_at
 from lanescope.expressions.layout import significant_bytes
 from lanescope.symbols.types import UCHAR, Array, Type
+from lanescope.trace.layout import Region
 from lanescope.web.pictures import Code, Part, Picture, census, chosen, parts_of, shades, text_of
 from lanescope.web.texels import texel_type
 
@@ -48,11 +50,11 @@ class Buffers:
         """A page of the elements, from an index on."""
         buffer, now = self._find(name), self._navigator.focused
         changed = buffer.changed()
-        listed: Any = changed if only_changed and changed is not None else range(buffer.length)
-        first = start if isinstance(listed, range) else int(listed.searchsorted(start))
-        first = max(min(first, len(listed) - 1), 0)
+        indices: Any = changed if only_changed and changed is not None else range(buffer.length)
+        first = start if isinstance(indices, range) else int(indices.searchsorted(start))
+        first = max(min(first, len(indices) - 1), 0)
         rows = []
-        for index in map(int, listed[first : first + _ROWS]):
+        for index in map(int, indices[first : first + _ROWS]):
             row: dict[str, object] = {"index": index}
             row |= {side: text_of(buffer.element, raw[index]) for side, raw in buffer.sides.items()}
             row["changed"] = (
@@ -68,8 +70,8 @@ class Buffers:
             "shape": buffer.shape,
             "columns": [*buffer.sides, *["now"] * (buffer.storage is not None)],
             "changed": None if changed is None else len(changed),
-            "previous": int(listed[max(first - _ROWS, 0)]) if first else None,
-            "next": int(listed[first + _ROWS]) if first + _ROWS < len(listed) else None,
+            "previous": int(indices[max(first - _ROWS, 0)]) if first else None,
+            "next": int(indices[first + _ROWS]) if first + _ROWS < len(indices) else None,
         }
 
     def cell(self, name: str, side: str, index: int) -> str:
@@ -115,13 +117,12 @@ class Buffers:
 
     def _find(self, name: str) -> _Buffer:
         launch = self._navigator.focused.item.launch
-        for region in launch.layout.regions:
-            if region.name == name:
-                element = region.type.element if isinstance(region.type, Array) else region.type
-                element = element if element.size else UCHAR
-                length = region.size // element.size
-                sides = _sides(launch, region.memory, region.offset, length, element.size)
-                return _Buffer(element, length, sides, region.storage)
+        if region := _regions(launch).get(name):
+            element = region.type.element if isinstance(region.type, Array) else region.type
+            element = element if element.size else UCHAR
+            length = region.size // element.size
+            sides = _sides(launch, region.memory, region.offset, length, element.size)
+            return _Buffer(element, length, sides, region.storage)
         symbols = launch.layout.symbols
         parameters = symbols.functions[symbols.kernel].parameters
         for parameter, image in zip(parameters, launch.recorded.arguments, strict=False):
@@ -130,6 +131,27 @@ class Buffers:
                 sides = _sides(launch, image.memory, image.offset, length, texel.size)
                 return _Buffer(texel, length, sides, shape=image.layout.shape)
         raise DebuggerError(f"the launch has no buffer {name}")
+
+
+def listed(launch: DebuggedLaunch) -> list[dict[str, str]]:
+    rows: dict[str, dict[str, str]] = {}
+    for each in inventory.buffers(launch):
+        rows.setdefault(each.name, {"name": each.name, "kind": each.kind, "note": each.note})
+    for name, region in _regions(launch).items():
+        rows.setdefault(name, {"name": name, "kind": f"{region.space} {region.type.name}"})
+    return list(rows.values())
+
+
+def _regions(launch: DebuggedLaunch) -> dict[str, Region]:
+    """By name. A name that is taken by other memory gets the place of its declaration."""
+    named: dict[str, Region] = {}
+    variables = launch.layout.symbols.variables
+    for region in launch.layout.regions:
+        first = named.setdefault(region.name, region)
+        if (first.backing, first.offset) != (region.backing, region.offset):
+            place = variables[region.storage].location if region.storage < len(variables) else None
+            named.setdefault(f"{region.name} ({place or region.storage})", region)
+    return named
 
 
 def _sides(

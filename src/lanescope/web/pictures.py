@@ -95,7 +95,8 @@ def shades(part: Part, known: NDArray[np.bool_]) -> tuple[NDArray[np.uint8], lis
     else:  # Exact, so that neighbours among large integers stay apart.
         above = (finite.astype(np.uint64) - low.astype(np.uint64)).astype(np.float64)
     codes[is_finite] = np.rint(above / (above.max() or 1) * _TOP_SHADE)
-    return codes, [text_of(part.type, low), text_of(part.type, high)]
+    # A char's text is its number and then its letter.
+    return codes, [text_of(part.type, end).partition(" '")[0] for end in (low, high)]
 
 
 def census(codes: NDArray[np.uint8]) -> dict[int, int]:

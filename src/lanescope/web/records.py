@@ -8,7 +8,7 @@ from lanescope.debugger.logs import Kept
 from lanescope.debugger.results import Listener
 from lanescope.debugger.state import Moment
 from lanescope.errors import DebuggerError, ExpressionError
-from lanescope.expressions import evaluate
+from lanescope.expressions import evaluate, variables_in
 from lanescope.symbols.table import Site
 from lanescope.text import printable
 from lanescope.trace.probes import LogPoint
@@ -46,7 +46,17 @@ class Records:
         run = LogRun(launch, points, settings, sink)
         run.run()
         self._kept, self._points = sink, points
+        doubtful = {
+            variable.name
+            for each in points
+            for argument in each.arguments
+            for lane in argument.lanes
+            for variable in variables_in(lane)
+            if variable.as_compiled
+        }
         notes = [
+            doubtful
+            and f"{', '.join(sorted(doubtful))}: as compiled; nvcc may have dropped assignments",
             run.crash,
             run.was_stopped and f"{launch} took over {settings.timeout:g} s; its log ends there",
             sink.losses.overwritten and f"{sink.losses.overwritten:,} later records were not kept",

@@ -12,7 +12,7 @@ from lanescope.errors import DebuggerError
 from lanescope.replay import open_target
 from lanescope.text import extent
 from lanescope.web import reports
-from lanescope.web.buffers import Buffers
+from lanescope.web.buffers import Buffers, listed
 from lanescope.web.highlight import highlighted
 from lanescope.web.launch_map import LaunchMap
 from lanescope.web.records import Records
@@ -123,7 +123,7 @@ class Session:
         geometry = info.geometry
         return state | {
             "launch": vars(info) | {"geometry": vars(geometry)},
-            "buffers": [vars(each) for each in debugger.buffers()],
+            "buffers": listed(now.item.launch),
             "work_item": now.item.id,
             "group": geometry.group_of(now.item.id),
             "local_id": geometry.local_id(now.item.id),

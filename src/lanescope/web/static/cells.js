@@ -11,7 +11,7 @@ const RANK = Uint8Array.from({ length: 256 }, (_, code) => {
 /** A width that makes a row of cells about square, and keeps groups whole where it can. */
 export function wrapped(count, group = 1) {
   const side = 2 ** Math.ceil(Math.log2(Math.sqrt(count)));
-  return Math.min(count, group > 4 * side ? side : Math.ceil(side / group) * group);
+  return Math.min(count, group > 2 * side ? side : Math.ceil(side / group) * group);
 }
 
 function halved({ codes, width, height }) {

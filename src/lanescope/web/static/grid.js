@@ -4,7 +4,7 @@ import { newestOnly } from "./api.js";
 import { h, hideTip, showTip } from "./dom.js";
 import { ABSENT, OUTSIDE, palette, pixel } from "./palette.js";
 
-const SMALLEST_CELL = 1.5;
+const SMALLEST_CELL = 1;
 const LARGEST_CELL = 48;
 const MARGIN = 8;
 const FEW = 64;

@@ -66,6 +66,7 @@ async function draw() {
   } catch (error) {
     return clear(error.message, "warning");
   }
+  $("map").className = "drawn";
   grid.show(cellsOf(drawn.data, launch.geometry));
   grid.mark(focusedNumber());
   offer($("map-part"), drawn.parts, drawn.part);
@@ -80,7 +81,6 @@ async function draw() {
   );
   const visit = (code) => pick(grid.cells.next(code, focusedNumber()));
   fill($("map-legend"), scaleLegend(drawn.scale), specialLegend(drawn.counts, visit));
-  $("map").classList.replace("stale", "drawn");
 }
 
 export function mapBy(expression) {

@@ -7,6 +7,8 @@ import { resourcesOfLaunch } from "./resources.js";
 import { act, momentOf, state, subscribe } from "./store.js";
 import { valueText } from "./variables.js";
 
+const LONGEST_INLINE = 64;
+
 const askSource = newestOnly();
 let shown = { lines: new Map() };
 let marked = [];
@@ -68,7 +70,9 @@ function showValues({ line: current }) {
     const isUsed = !variable.is_shadowed && named.some((each) => each.textContent === variable.name);
     const isDeclaredHere = variable.file === shown.file;
     for (const line of new Set([isDeclaredHere && variable.line, isUsed && current])) {
-      mark(line, "valued")?.inline.append(h("span", {}, `${variable.name} = `, valueText(variable)));
+      const text = variable.text.length > LONGEST_INLINE ? "{…}" : variable.text;
+      const value = valueText(variable.has_parts ? { ...variable, text } : variable);
+      mark(line, "valued")?.inline.append(h("span", {}, `${variable.name} = `, value));
     }
   }
 }

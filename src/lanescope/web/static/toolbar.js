@@ -83,7 +83,7 @@ function where() {
     `${launch.kernel}, launch ${launch.index}`,
     `${outer} ${showItem(group)}, ${inner} ${showItem(local_id)}`,
     `replayed on ${launch.device}`,
-    launch.recorded_on !== launch.device && `recorded on ${launch.recorded_on}`,
+    !["", launch.device].includes(launch.recorded_on) && `recorded on ${launch.recorded_on}`,
   ];
 }
 
@@ -101,7 +101,7 @@ function show() {
   const words = [
     state.message,
     returned && `It returned ${returned}${state.returned_as_compiled ? " (as compiled)" : ""}.`,
-    reason === "exit" && "No further launch stops. Choose a launch, or run from the start.",
+    reason === "exit" && "Choose a launch, or run from the start.",
   ];
   say("stop", reason === "fault" ? "error" : "info", words.filter(Boolean).join(" "));
 }
