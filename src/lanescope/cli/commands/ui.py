@@ -12,7 +12,6 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from lanescope.capture import Capture
-from lanescope.cli.program import leave_interrupts_to_program
 from lanescope.cli.selection import selection_from
 from lanescope.cli.target import add_target_options, target_from
 from lanescope.errors import LanescopeError
@@ -54,19 +53,25 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _record(command: list[str], path: Path, arguments: argparse.Namespace) -> None:
     """To the program's end, so that the page can go to any launch and show what it left."""
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGQUIT)}
-    leave_interrupts_to_program()
-    status = record(
-        command,
-        path,
-        selection=selection_from(arguments),
-        source_dirs=arguments.source_dir,
-        report=lambda summary: tell(*summary.lines("a temporary capture")),
-    )
-    for number, handler in usual.items():
-        signal.signal(number, handler)
-    if status:
-        tell(f"the program ended with status {status}")
+    usual = signal.getsignal(signal.SIGINT)
+
+    def leave_to_program(*_: object) -> None:
+        # One that waits for a hung kernel may never act on it.
+        signal.signal(signal.SIGINT, usual)
+        tell("a second Ctrl-C ends the program, and shows what was recorded")
+
+    if usual != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, leave_to_program)
+    with suppress(KeyboardInterrupt):
+        if status := record(
+            command,
+            path,
+            selection=selection_from(arguments),
+            source_dirs=arguments.source_dir,
+            report=lambda summary: tell(*summary.lines("a temporary capture")),
+        ):
+            tell(f"the program ended with status {status}")
+    signal.signal(signal.SIGINT, usual)
     if not path.exists() or not Capture(path).indices():
         raise LanescopeError("there is no launch to show")
 
