@@ -1,7 +1,15 @@
 // Starts `lanescope dap`, which does all the work, and adds "Go to work-item".
+const fs = require("fs");
+const path = require("path");
 const vscode = require("vscode");
 
 const WORK_ITEM = /^\s*\(?\s*\d+(?:(?:\s*,\s*|\s+)\d+){0,2}\s*\)?\s*$/;
+
+function isInstalled(command, cwd) {
+  if (process.platform === "win32") return true; // There it can only be ssh or wsl.
+  const folders = command.includes("/") ? [cwd] : (process.env.PATH ?? "").split(":");
+  return folders.some((folder) => fs.existsSync(path.resolve(folder, command)));
+}
 
 function createDebugAdapterDescriptor(session) {
   const folder = session.workspaceFolder?.uri;
@@ -9,6 +17,10 @@ function createDebugAdapterDescriptor(session) {
   const [command, ...args] = words.map((word) =>
     word.replaceAll("${workspaceFolder}", () => folder?.fsPath ?? "."),
   );
+  // VS Code itself would end the session without a word.
+  if (!isInstalled(command, folder?.fsPath ?? ".")) {
+    throw new Error(`There is no program ${command}. Give its path in the setting lanescope.command.`);
+  }
   return new vscode.DebugAdapterExecutable(command, args, { cwd: folder?.fsPath });
 }
 

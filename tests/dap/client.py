@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from functools import cache
 from importlib.metadata import PackageNotFoundError, distribution
 from itertools import count
@@ -46,6 +47,15 @@ def processes_with(mark: str) -> list[int]:
         except OSError:
             pass
     return found
+
+
+def survivors(mark: str) -> list[int]:
+    """A process that has been killed takes a moment to go."""
+    for _ in range(600):
+        if not processes_with(mark):
+            break
+        time.sleep(0.05)
+    return processes_with(mark)
 
 
 class Client:

@@ -136,8 +136,10 @@ def test_the_console(editor):
     editor.command("up")
     assert editor.command("p rounds").endswith(" = 2")
     assert editor.ask("completions", text="p rou", column=6)["targets"][0]["label"] == "rounds"
+    sent = len(editor.messages)
     editor.command("workitem 5")
     assert editor.stopped() == ("work-item (5)", 11)
+    assert "continued" in [message.get("event") for message in editor.messages[sent:]]
     assert "did you mean" in editor.refusal("evaluate", expression="contineu", context="repl")
     editor.command("delete")
     editor.event(

@@ -7,7 +7,7 @@ import pytest
 
 from tests.cuda import stored
 from tests.cuda.programs.catalog import PROGRAMS
-from tests.dap.client import processes_with
+from tests.dap.client import processes_with, survivors
 from tests.repl.transcript import KERNELS
 
 TWICE = """kernel void twice(global int *data)
@@ -91,7 +91,7 @@ def test_cancelling_a_replay(connect, host, tmp_path):
     editor.ask("continue", threadId=1)
     editor.ask("disconnect")
     assert editor.process.wait() == 0
-    assert not processes_with(f"MARK={tmp_path}")
+    assert not survivors(f"MARK={tmp_path}")
 
 
 @pytest.mark.parametrize("how", ["terminate", "signal"])
@@ -108,7 +108,7 @@ def test_nothing_is_left_behind(connect, tmp_path, how):
     else:
         editor.process.terminate()
         editor.process.wait()
-    assert not processes_with(mark)
+    assert not survivors(mark)
 
 
 def test_cuda_on_traces_that_a_gpu_made(connect):

@@ -22,7 +22,9 @@ class EditorScreen(Screen):
     def __init__(self, wire: Wire, sources: Sources) -> None:
         super().__init__()
         self.is_terminal = False
-        self.progress_id: str | None = None
+        self.progress_ids: list[str] = []
+        """Those of the request that is under way. A cancel may name one that has just ended."""
+        self._progress_id: str | None = None
         self._wire, self._sources = wire, sources
         self._progress_numbers = count(1)
         self._kept: list[str] | None = None
@@ -53,13 +55,14 @@ class EditorScreen(Screen):
 
     def progress(self, text: str | None) -> None:
         if text is None:
-            ended, self.progress_id = self.progress_id, None
+            ended, self._progress_id = self._progress_id, None
             if ended is not None:
                 self._wire.event("progressEnd", progressId=ended)
-        elif self.progress_id is not None:
-            self._wire.event("progressUpdate", progressId=self.progress_id, message=text)
+        elif self._progress_id is not None:
+            self._wire.event("progressUpdate", progressId=self._progress_id, message=text)
         elif self._sources.client.supports_progress_reporting:
-            self.progress_id = id_ = str(next(self._progress_numbers))
+            self._progress_id = id_ = str(next(self._progress_numbers))
+            self.progress_ids.append(id_)
             self._wire.event(
                 "progressStart", progressId=id_, title="lanescope", message=text, cancellable=True
             )

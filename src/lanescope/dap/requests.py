@@ -81,9 +81,7 @@ def _restart(state: State, arguments: given.Restart) -> None:
         state.open(launch)
     state.begin()
     if state.move is not None:
-        state.wire.event(
-            "continued", threadId=state.threads.listed[0]["id"], allThreadsContinued=True
-        )
+        state.report_running()
 
 
 @_handles("terminate")
@@ -168,6 +166,7 @@ _mover("stepOut", lambda debugger, _: debugger.finish())
 @_handles("lanescope/focus")
 def _focus(state: State, arguments: given.Focus) -> None:
     stop = state.debugger.focus(arguments.work_item)
+    state.report_running()
     state.move = Move(lambda: stop, "goto")
 
 

@@ -80,6 +80,7 @@ class _Server:
             except (KeyboardInterrupt, Exception) as error:
                 failure = _for_the_user(error)
         state.screen.progress(None)
+        state.screen.progress_ids.clear()
         self._streams.drain()
         is_overtaken = any(each.command in _ENDINGS for each in self._unfinished[1:])
         if not (request.is_cancelled and (is_overtaken or self._is_ending)):
@@ -152,7 +153,7 @@ class _Server:
             self._cancel([each for each in unfinished if each.command in _PAUSABLE])
         elif request.command == "cancel":
             wish = arguments.parse(request.arguments, arguments.Cancel)
-            is_present = wish.progress_id and wish.progress_id == self._state.screen.progress_id
+            is_present = wish.progress_id in self._state.screen.progress_ids
             self._wire.respond(request)
             named = [each for each in unfinished if each.seq == wish.request_id]
             self._cancel(named + (unfinished[:1] if is_present else []))

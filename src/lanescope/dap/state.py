@@ -100,6 +100,11 @@ class State:
         if item is not None and stop is not None and item != stop.work_item:
             self.debugger.focus(item)
 
+    def report_running(self) -> None:
+        """Of a move that the editor did not ask for. Some ignore a stop while they are stopped."""
+        thread = self.threads.listed[0]["id"]
+        self.wire.event("continued", threadId=thread, allThreadsContinued=True)
+
     def report(self, move: Move | None = None, failure: BaseException | None = None) -> None:
         """Send the events for all that has happened since the last request."""
         if self.is_leaving:
@@ -113,6 +118,8 @@ class State:
         for file in sorted(set(self.debugger.source_files()) - self._files):
             self._files.add(file)
             self.wire.event("loadedSource", reason="new", source=self.sources.source(file))
+        if move is None and self.debugger.stop is not self.told:
+            self.report_running()
         if move is not None or self.debugger.stop is not self.told:
             self._report_stop(move, failure)
 

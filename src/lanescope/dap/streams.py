@@ -8,6 +8,7 @@ import os
 import select
 import sys
 import threading
+import time
 import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -48,6 +49,8 @@ class Streams:
     def _pump(self) -> None:
         while select.select(list(self._taps), [], []):
             self.drain()
+            while self.wire.is_congested:  # The program waits for the editor, as for a terminal.
+                time.sleep(0.01)
 
 
 @contextmanager

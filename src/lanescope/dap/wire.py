@@ -16,6 +16,7 @@ Json = dict[str, Any]
 
 _LENGTH = re.compile(rb"content-length:\s*([0-9]{1,8})\s*$", re.IGNORECASE)
 _SECONDS_TO_FLUSH = 5
+_BACKLOG = 64
 
 
 class RequestError(LanescopeError):
@@ -57,9 +58,8 @@ class Wire:
         self._answer(request, success=True, **({} if body is None else {"body": body}))
 
     def refuse(self, request: Request, message: str, *, show: bool = False) -> None:
-        # Braces in a format name its variables, so the text is one of them.
         error = {"id": 1, "format": message, "showUser": show}
-        if "{" in message:
+        if "{" in message:  # In a format, braces name a variable.
             error |= {"format": "{_text}", "variables": {"_text": message}}
         body = {} if message == "cancelled" else {"error": error}
         self._answer(request, success=False, message=message, body=body)
@@ -69,6 +69,10 @@ class Wire:
 
     def output(self, text: str, category: str = "console", **details: Any) -> None:
         self.event("output", category=category, output=text, **details)
+
+    @property
+    def is_congested(self) -> bool:
+        return self._unsent.qsize() > _BACKLOG
 
     def close(self) -> None:
         self._unsent.put(None)
