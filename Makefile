@@ -29,10 +29,12 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.first_stop
 	$(BIN)/python -m benchmarks.launch_overhead
 	$(BIN)/python -m benchmarks.log_ring
+	$(BIN)/python -m benchmarks.checks
 
 bench-cuda: $(INSTALLED)
 	$(BIN)/python -m benchmarks.cuda_first_stop
 	$(BIN)/python -m benchmarks.cuda_variables
+	$(BIN)/python -m benchmarks.cuda_checks
 
 $(INSTALLED): pyproject.toml setup.py $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -133,6 +133,8 @@ def _in_view(got: Bytes, want: Bytes, view: View, tolerance: Tolerance) -> list[
         name = f"{view.name}[{index}]{_member(view.element, starts[column])}"
         position = view.offset + index * view.element.size + starts[column]
         count, texts = far.size or differing.size, (str(ours[first]), str(theirs[first]))
+        if texts == ("nan", "nan"):
+            texts = "nan", "a NaN with other bits"
         found.append(Difference(not far.size, position, count, name, scalar, *texts))
     return found
 
