@@ -40,6 +40,9 @@ def test_moving_both_ways(editor):
     assert editor.values(editor.scopes()["Private"])["(returned)"] == "0"
     assert editor.move("reverseContinue") == ("work-item (0)", 22)
     assert editor.move("stepBack") == ("work-item (0)", 19)
+    editor.break_at(WALK)
+    editor.move("stepOut")
+    assert editor.stop["description"] == "The work-item has finished."
 
 
 def test_conditions_counts_and_functions(editor):
@@ -114,6 +117,15 @@ def test_setting_a_variable(editor):
     assert editor.value("data[0]") == "42"
 
 
+def test_setting_a_watch_expression(editor):
+    editor.break_at(WALK, 22)
+    editor.move("continue")
+    answer = editor.ask("setExpression", expression="point.pos.x", value="9", format={"hex": False})
+    assert (answer["value"], editor.value("point.pos")) == ("9", "{9, 2, 0}")
+    editor.event("invalidated")
+    assert editor.ask("evaluate", expression="unused", format={"hex": True})["result"] == "0x2a"
+
+
 def test_neighbours(editor):
     editor.break_at(WALK, 27)
     editor.move("continue")
@@ -157,6 +169,19 @@ def test_faults(editor):
     assert editor.move("continue") == ("work-item (5)", 31)
     assert editor.stop["reason"] == "exception"
     assert editor.ask("exceptionInfo", threadId=editor.thread)["exceptionId"] == "nan"
+
+
+def test_source_in_another_folder(connect, walk):
+    editor = connect()
+    assert "range" in editor.refusal("launch", capture=str(walk), launches="3-1")
+    editor.ask("launch", capture=str(walk), launches=1, sourceMap={str(KERNELS): "/my/copy/"})
+    editor.break_at("/my/copy/walk.cl", 22)
+    editor.ask("configurationDone")
+    editor.stopped()
+    assert editor.frames[0]["source"]["path"] == "/my/copy/walk.cl"
+    assert editor.stop["description"].startswith("Launch 1, walk: 8 work-items")
+    editor.command("quit")
+    editor.event("terminated")
 
 
 def test_bad_input(editor):

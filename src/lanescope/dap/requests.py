@@ -13,6 +13,7 @@ from lanescope.dap.threads import FrameName
 from lanescope.dap.variables import Node
 from lanescope.dap.wire import Json, Request, RequestError
 from lanescope.debugger import Debugger, Reason, Stop
+from lanescope.debugger.engine import navigator_of
 from lanescope.errors import LanescopeError
 from lanescope.repl import Quit
 from lanescope.repl.views import as_compiled_mark, hint_as_compiled
@@ -155,12 +156,18 @@ def _line(debugger: Debugger, is_fine: bool, *, into: bool, reverse: bool = Fals
     return move(reverse=reverse)
 
 
+def _out(debugger: Debugger, is_fine: bool) -> Stop:
+    if len(debugger.frames()) > 1:
+        return debugger.finish()
+    return navigator_of(debugger).move(None, reverse=False)  # Out of the kernel is to its end.
+
+
 _mover("continue", lambda debugger, _: debugger.resume())
 _mover("reverseContinue", lambda debugger, _: debugger.resume(reverse=True))
 _mover("next", partial(_line, into=False))
 _mover("stepIn", partial(_line, into=True))
 _mover("stepBack", partial(_line, into=False, reverse=True))
-_mover("stepOut", lambda debugger, _: debugger.finish())
+_mover("stepOut", _out)
 
 
 @_handles("lanescope/focus")
