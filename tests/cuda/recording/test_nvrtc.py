@@ -29,13 +29,13 @@ def places(text):
 
 def test_pinned_text_keeps_the_lines_of_its_file():
     text = b"// From the host.\n__device__ int own_mark;\n" + KERNEL + b"int last_mark;\n"
-    spans = find_spans(text, [SourceFile("/work/k.cu", b"\n" * 10 + KERNEL)])
+    spans = find_spans(text, [SourceFile("/src/k.cu", b"\n" * 10 + KERNEL)])
     pinned, _ = pin_nvrtc_source(text, "", [], {})
     assert pinned != text
     assert places(with_line_directives(pinned, spans, "/own.cu")) == {
         "own_mark": ("/own.cu", 2),
-        "first_mark": ("/work/k.cu", 14),
-        "second_mark": ("/work/k.cu", 16),
+        "first_mark": ("/src/k.cu", 14),
+        "second_mark": ("/src/k.cu", 16),
         "last_mark": ("/own.cu", 11),
     }
 
@@ -43,5 +43,5 @@ def test_pinned_text_keeps_the_lines_of_its_file():
 def test_a_directive_under_a_false_condition_is_repeated():
     body = b"int skipped_declaration;\n#endif\n" + KERNEL
     text = b"#if 0\n" + body
-    spans = find_spans(text, [SourceFile("/work/k.cu", body)])
-    assert places(with_line_directives(text, spans, "/own.cu"))["second_mark"] == ("/work/k.cu", 8)
+    spans = find_spans(text, [SourceFile("/src/k.cu", body)])
+    assert places(with_line_directives(text, spans, "/own.cu"))["second_mark"] == ("/src/k.cu", 8)
