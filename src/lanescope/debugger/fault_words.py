@@ -1,6 +1,6 @@
 """Put a fault into the user's own names."""
 
-from lanescope.symbols.types import Array, Space, Type
+from lanescope.symbols.types import Array, Field, Record, Space, Type
 from lanescope.text import counted, extent
 from lanescope.trace.faults import Fault, FaultKind, Target
 from lanescope.trace.layout import Layout
@@ -96,12 +96,24 @@ def _about(fault: Fault, target: Target) -> str:
 
 
 def _element(target: Target) -> str:
-    """`tile[3][16]`, in which only the first index can be out of range."""
+    """`tile[3][16]` or `hits[2].depth`, in which only the first index can be out of range."""
     text, type_, offset = target.name, target.type, target.offset
-    while isinstance(type_, Array) and type_.element.size:
-        index, offset = divmod(offset, type_.element.size)
-        text, type_ = f"{text}[{index}]", type_.element
-    return f"byte {offset:,} of {text}" if offset else text
+    while True:
+        if isinstance(type_, Array) and type_.element.size:
+            index, offset = divmod(offset, type_.element.size)
+            text, type_ = f"{text}[{index}]", type_.element
+        elif member := _member_at(type_, offset, target.size):
+            text, type_, offset = f"{text}.{member.name}", member.type, offset - member.offset
+        else:
+            return f"byte {offset:,} of {text}" if offset else text
+
+
+def _member_at(type_: Type, offset: int, size: int) -> Field | None:
+    """The one that holds all of an access to a part of a struct."""
+    if not isinstance(type_, Record) or type_.is_union or size >= type_.size:
+        return None
+    named = (each for each in type_.fields if each.name and not each.is_base and not each.bits)
+    return next((f for f in named if 0 <= offset - f.offset <= f.type.size - size), None)
 
 
 def _contents(type_: Type) -> str:
