@@ -79,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
     # Left behind, the paused program would go on into the very launch that hangs.
     for number in (signal.SIGHUP, signal.SIGTERM):
         if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+            signal.signal(number, _leave)
     with _open(arguments, screen, interactive=converses) as debugger:
         session = Session(debugger, screen, COMMANDS)
         with suppress(Quit):
@@ -115,6 +115,15 @@ def _as_command(given: str | Path) -> str:
     if not given.exists():
         raise LanescopeError(f"{given}: {os.strerror(errno.ENOENT)}")
     return f"source {shlex.quote(str(given))}"
+
+
+def _leave(number: int, _: object) -> None:
+    """An exit from inside one of the prompt's tasks would be logged as that task's failure."""
+    if asyncio := sys.modules.get("asyncio"):
+        with suppress(RuntimeError, AttributeError):  # No loop runs, or asyncio is still loading.
+            asyncio.get_running_loop().call_soon_threadsafe(sys.exit, 128 + number)
+            return
+    sys.exit(128 + number)
 
 
 def _open(arguments: argparse.Namespace, screen: Screen, *, interactive: bool) -> Debugger:
