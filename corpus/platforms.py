@@ -31,7 +31,13 @@ class Platform:
         environment["OCL_ICD_VENDORS"] = f"{vendors}/"
         environment["PYOPENCL_CTX"] = self.name
         environment["OPENCV_OPENCL_DEVICE"] = f":{self.device_type}:"
-        return program_environment(environment)  # With no PoCL installed, it adds the embedded one.
+        environment = program_environment(environment)
+        # With no PoCL installed, that has added the embedded one, and any other that it found.
+        others = [each.library for each in PLATFORMS.values() if each is not self]
+        for driver in configured_drivers(environment):
+            if not any(library in driver.name for library in others):
+                (vendors / "driver.icd").write_text(f"{driver}\n")
+        return environment | {"OCL_ICD_VENDORS": f"{vendors}/"}
 
 
 PLATFORMS = {
