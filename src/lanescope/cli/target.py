@@ -7,14 +7,18 @@ from lanescope.cli.selection import add_selection_options
 from lanescope.errors import LanescopeError
 
 
-def add_target_options(parser: argparse.ArgumentParser) -> None:
-    """Gives `target`, `device`, `kernel` and `launch`. What follows `--` is `program`."""
+def add_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "target",
         metavar="TARGET",
         nargs="?",
         help="a capture folder, an Oclgrind .sim file, or -- PROGRAM ARGS…",
     )
+
+
+def add_target_options(parser: argparse.ArgumentParser) -> None:
+    """Gives `target`, `device`, `kernel` and `launch`. What follows `--` is `program`."""
+    add_target(parser)
     parser.add_argument(
         "--device",
         metavar="TEXT",

@@ -13,7 +13,7 @@ from typing import Any
 
 from lanescope.cli.commands.replay import recorded
 from lanescope.cli.selection import add_selection_options, selection_from
-from lanescope.cli.target import target_from
+from lanescope.cli.target import add_target, target_from
 from lanescope.diff import DiffReport, Divergence, Side, Sighting, diff_launches
 from lanescope.errors import LanescopeError
 from lanescope.replay.comparison import CLOSE, Tolerance
@@ -30,12 +30,7 @@ _MOST_OPERANDS = 8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "target",
-        metavar="TARGET",
-        nargs="?",
-        help="a capture folder, an Oclgrind .sim file, or -- PROGRAM ARGS…",
-    )
+    add_target(parser)
     parser.add_argument(
         "--device",
         metavar="TEXT",

@@ -115,12 +115,7 @@ class CheckedWriter:
         bare = unaligned(bare) if self._unaligns else bare
         rejoin = [f"{edits.rejoin[at]}:"] if at in edits.rejoin else []
         lines = [*edits.before[at], *self._itself(at, bare), *rejoin, *edits.after[at]]
-        if instruction.predicate is None:
-            return lines
-        if lines == [bare.text]:
-            return [f"@{instruction.predicate} {bare.text}"]
-        skip = code.fresh_label()
-        return [f"@{code.negated(instruction.predicate)} bra {skip};", *lines, f"{skip}:"]
+        return code.only_if(instruction.predicate, bare, lines)
 
     def _itself(self, at: int, instruction: Instruction) -> list[str]:
         body = self._body

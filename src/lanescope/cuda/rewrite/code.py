@@ -3,7 +3,7 @@
 import re
 from itertools import count
 
-from lanescope.cuda.ptx import Declaration, names_in
+from lanescope.cuda.ptx import Declaration, Instruction, names_in
 from lanescope.errors import UnsupportedError
 from lanescope.trace.events import Kind, head
 
@@ -35,6 +35,16 @@ def width_of(type_name: str) -> int | None:
 
 def negated(predicate: str) -> str:
     return predicate[1:] if predicate.startswith("!") else f"!{predicate}"
+
+
+def only_if(predicate: str | None, bare: Instruction, lines: list[str]) -> list[str]:
+    """`lines` stand for an instruction without its predicate. This puts them all under it."""
+    if predicate is None:
+        return lines
+    if lines == [bare.text]:
+        return [f"@{predicate} {bare.text}"]
+    skip = fresh_label()
+    return [f"@{negated(predicate)} bra {skip};", *lines, f"{skip}:"]
 
 
 def event(first: int, address: str = "0", bits: str = "0", *, by: str = "__ls_emit") -> str:

@@ -227,12 +227,7 @@ class FunctionWriter:
         refuse_unfollowed(instruction)
         bare = replace(rounded(instruction), predicate=None)
         lines = self._probed(at, bare)
-        if instruction.predicate is None:
-            return lines
-        if lines == [bare.text]:
-            return [f"@{instruction.predicate} {bare.text}"]
-        skip = code.fresh_label()
-        return [f"@{code.negated(instruction.predicate)} bra {skip};", *lines, f"{skip}:"]
+        return code.only_if(instruction.predicate, bare, lines)
 
     def _probed(self, at: int, instruction: Instruction) -> list[str]:
         opcode, is_traced = instruction.opcode, self._plan.is_traced
