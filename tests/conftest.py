@@ -14,9 +14,14 @@ from lanescope.drivers import worker_environment
 from lanescope.drivers.discovery import nvidia_driver
 from tests import hosts
 
-if os.environ.setdefault("PYOPENCL_CTX", "Portable") != "Portable":
-    # PyOpenCL's own loader ignores OCL_ICD_FILENAMES, by which many machines name their GPU.
-    os.environ["OCL_ICD_VENDORS"] = worker_environment()["OCL_ICD_VENDORS"]
+os.environ.setdefault("PYOPENCL_CTX", "Portable")
+# Some tests use PyOpenCL without lanescope. Its loader ignores OCL_ICD_FILENAMES, by which many
+# machines name their GPU, and the embedded PoCL needs lanescope's help on the newest processors.
+os.environ |= {
+    name: value
+    for name, value in worker_environment().items()
+    if name in ("OCL_ICD_VENDORS", "LANESCOPE_EMBEDDED_DRIVER")
+}
 
 # A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

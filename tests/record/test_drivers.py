@@ -1,5 +1,6 @@
 """Which drivers a recorded program sees."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,13 @@ def test_a_registered_driver_is_left_as_the_only_one(tmp_path):
 def test_the_embedded_device_is_offered_where_there_is_no_other(tmp_path):
     environment = program_environment({"OCL_ICD_VENDORS": str(tmp_path)})
     assert "liblanescope_embedded.so" in [path.name for path in configured_drivers(environment)]
+
+
+@pytest.mark.skipif(embedded_driver() is None, reason="the extra `cpu` is not installed")
+def test_the_embedded_device_compiles_for_this_processor_with_nothing_registered(
+    run_lanescope, tmp_path
+):
+    """Its own LLVM does not know the newest."""
+    bare = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": "", "PYOPENCL_CTX": "Portable"}
+    done = run_lanescope("replay", "--", sys.executable, "-m", "lanescope.demo.host", env=bare)
+    assert "identical" in done.stdout + done.stderr

@@ -35,8 +35,8 @@ def worker_environment() -> dict[str, str]:
         discovery.nvidia_driver(environment),
         discovery.intel_driver(),
     ]
-    # PyOpenCL's loader adds the embedded driver by itself.
     drivers = _distinct(found, without=[discovery.embedded_driver(), _EMBEDDED_STAND_IN])
+    drivers += _stand_in(environment)
     environment.pop("OCL_ICD_FILENAMES", None)
     environment.pop("LANESCOPE_DUMP", None)  # lanescope's own builds are not the user's.
     environment["OCL_ICD_VENDORS"] = _vendors_folder(drivers)
@@ -58,9 +58,7 @@ def program_environment(base: Mapping[str, str] | None = None) -> dict[str, str]
     environment = dict(os.environ if base is None else base)
     if not discovery.configured_drivers(environment):
         drivers = _distinct([discovery.nvidia_driver(environment), discovery.intel_driver()])
-        if embedded := discovery.embedded_driver():
-            environment["LANESCOPE_EMBEDDED_DRIVER"] = str(embedded)
-            drivers.append(_EMBEDDED_STAND_IN)
+        drivers += _stand_in(environment)
         if drivers:
             environment["OCL_ICD_VENDORS"] = _vendors_folder(drivers)
     loader = discovery.bundled_loader()
@@ -68,6 +66,14 @@ def program_environment(base: Mapping[str, str] | None = None) -> dict[str, str]
         folders = [environment.get("LD_LIBRARY_PATH"), str(_loader_folder(loader))]
         environment["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
     return environment
+
+
+def _stand_in(environment: dict[str, str]) -> list[Path]:
+    """For the embedded driver, if that is installed. The environment is told where it is."""
+    if (embedded := discovery.embedded_driver()) is None:
+        return []
+    environment["LANESCOPE_EMBEDDED_DRIVER"] = str(embedded)
+    return [_EMBEDDED_STAND_IN]
 
 
 def _distinct(drivers: Iterable[Path | None], without: Iterable[Path | None] = ()) -> list[Path]:

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "processor.h"
+
 static bool stat_folder(const char *file, struct stat *status)
 {
     const char *slash = strrchr(file, '/');
@@ -30,9 +32,10 @@ static bool lies_beside(const void *code, const char *file)
 __attribute__((visibility("default"))) void *clGetExtensionFunctionAddress(const char *name)
 {
     const char *path = getenv("LANESCOPE_EMBEDDED_DRIVER");
-    if (!path || (getenv("PYOPENCL_HOME") && lies_beside(__builtin_return_address(0), path)))
-        return NULL;
-    void *driver = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    void *driver = path ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
     void *(*find)(const char *) = driver ? dlsym(driver, "clGetExtensionFunctionAddress") : NULL;
-    return find ? find(name) : NULL;
+    if (!find) return NULL;
+    name_the_processor(driver);
+    if (getenv("PYOPENCL_HOME") && lies_beside(__builtin_return_address(0), path)) return NULL;
+    return find(name);
 }

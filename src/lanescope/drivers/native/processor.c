@@ -1,0 +1,80 @@
+/* The embedded PoCL calls a processor that its LLVM does not know (AMD's Zen 5, say) "generic",
+ * and its compiler then refuses that name in every build. It has no setting for the name, so the
+ * name is replaced in each device's own record by that of an older processor.
+ */
+#include "processor.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+
+enum { GET_DEVICE_IDS = 2, DEVICE_TYPE_CPU = 2, MOST_DEVICES = 8, SEARCHED_WORDS = 256 };
+
+static const char UNKNOWN[] = "generic";
+
+/* PoCL picks its library of builtins by the same features, and vectors must be passed alike. */
+static const char *older_processor(void)
+{
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx512f")) return "skylake-avx512";
+    if (__builtin_cpu_supports("avx2")) return "haswell";
+    return __builtin_cpu_supports("avx") ? "sandybridge" : "x86-64";
+}
+
+/* Most words are no pointers. Writing from one of those to a pipe fails, and does not crash. */
+static bool names_no_processor(const char *word, const int pipe_ends[2])
+{
+    char text[sizeof UNKNOWN];
+    ssize_t size = write(pipe_ends[1], word, sizeof text);
+    return size > 0 && read(pipe_ends[0], text, sizeof text) == sizeof text &&
+           memcmp(text, UNKNOWN, sizeof text) == 0;
+}
+
+static void rename_in(char **device, const int pipe_ends[2])
+{
+    for (int word = 0; word < SEARCHED_WORDS; word++)
+        if (device[word] && names_no_processor(device[word], pipe_ends)) {
+            device[word] = strdup(older_processor());
+            return;
+        }
+}
+
+static uint32_t list_devices(void *pocl, char **devices[MOST_DEVICES])
+{
+    void *(*find)(const char *) = dlsym(pocl, "clGetExtensionFunctionAddress");
+    int32_t (*platforms)(uint32_t, void ****, uint32_t *) = find("clIcdGetPlatformIDsKHR");
+    void ***platform;
+    if (!platforms || platforms(1, &platform, NULL)) return 0;
+    int32_t (*list)(void *, uint64_t, uint32_t, char ***, uint32_t *) = (*platform)[GET_DEVICE_IDS];
+    uint32_t count;
+    if (list(platform, DEVICE_TYPE_CPU, MOST_DEVICES, devices, &count)) return 0;
+    return count < MOST_DEVICES ? count : MOST_DEVICES;
+}
+
+void name_the_processor(void *pocl)
+{
+    static bool is_done;
+    if (__atomic_test_and_set(&is_done, __ATOMIC_SEQ_CST)) return;
+    char *(*own_name)(void) = dlsym(pocl, "pocl_get_llvm_cpu_name");
+    char *name = own_name ? own_name() : NULL;
+    int pipe_ends[2];
+    if (name && strcmp(name, UNKNOWN) == 0 && pipe(pipe_ends) == 0) {
+        char **devices[MOST_DEVICES];
+        for (uint32_t left = list_devices(pocl, devices); left; left--)
+            rename_in(devices[left - 1], pipe_ends);
+        close(pipe_ends[0]);
+        close(pipe_ends[1]);
+    }
+    free(name);
+}
+
+#else
+
+void name_the_processor(void *pocl) { (void)pocl; }
+
+#endif
