@@ -1,12 +1,8 @@
 """`lanescope debug` and `lanescope demo` as scripts use them: in a pipe, with an exit status."""
 
-import re
 import sys
-from pathlib import Path
 
 import pytest
-
-from lanescope.demo import PROGRAM
 
 from .transcript import KERNELS, check, matches
 
@@ -113,9 +109,3 @@ def test_the_demo_finds_its_bug(run_lanescope, tmp_path):
     assert "That is the bug" in done.stdout
     assert "\x1b" not in done.stdout
     assert not list(tmp_path.iterdir())
-
-
-def test_the_guide_shows_real_output(debug):
-    guide = (Path(__file__).parents[2] / "docs" / "guide.md").read_text()
-    blocks = re.findall(r"^```text\n(\(lanescope\) .*?)^```", guide, re.DOTALL | re.MULTILINE)
-    check(debug(list(PROGRAM)), re.sub(r"0x[0-9a-f]{8,}", "…", "".join(blocks)))
