@@ -15,7 +15,7 @@ class BuildPlainLibraries(build_ext):
 def library(package: str, name: str, part: str = "", flags: Sequence[str] = ()) -> Extension:
     """`part` is a folder of sources, which also need those that every shim has."""
     folder = Path("src/lanescope", package, "native")
-    common = [folder / name for name in ("channel.c", "process.c", "stack.c") if part]
+    common = [folder / f"{name}.c" for name in ("block", "channel", "process", "stack") if part]
     return Extension(
         f"lanescope.{package}.{name}",
         sources=sorted(map(str, [*common, *(folder / part).glob("*.c")])),

@@ -6,14 +6,33 @@ Each file appears whole, by a rename. Callers add blobs before the records that 
 import os
 import shutil
 import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
+
+import xxhash
+from msgspec import Struct
 
 from lanescope.capture import layout
 from lanescope.capture.model import FORMAT_VERSION, BlobId, Launch, Program
 from lanescope.capture.sizes import format_size
 from lanescope.errors import CaptureError
 
+DRAFT = ".partial"
+"""The file that is being written."""
+
 _DISK_BLOCK = 4096
+
+
+class Pieces(Protocol):
+    """Bytes that come a piece at a time, as often as they are asked for."""
+
+    def __iter__(self) -> Iterator[memoryview]: ...
+
+    def __len__(self) -> int:
+        """In bytes."""
 
 
 class CaptureWriter:
@@ -28,33 +47,44 @@ class CaptureWriter:
         self.path = Path(path).absolute()
         self.size = 0
         """Bytes of disk that the capture takes."""
+        self.budget: int | None = None
         self._lock = threading.Lock()
-        self._blobs: set[BlobId] = set()
-        self._budget: int | None = None
+        self._folder = os.fspath(self.path)  # Joining paths would take as long as the writing.
+        self._blobs: dict[BlobId, int] = {}
+        self._launches: dict[int, int] = {}
+        """The disk that each takes."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._make_room(replace)
             for folder in (layout.BLOBS, layout.PROGRAMS, layout.LAUNCHES):
                 (self.path / folder).mkdir()
             header = layout.Header(layout.FORMAT_NAME, FORMAT_VERSION)
-            self._write(layout.HEADER, layout.encode(header))
+            self._add_record(layout.HEADER, header)
         except OSError as error:
             raise CaptureError(f"cannot make a capture in {path}: {error.strerror}") from None
-        self._budget = budget
+        self.budget = budget
 
     def add_blob(self, data: layout.Bytes) -> BlobId:
-        blob = layout.blob_id(data)
-        if blob not in self._blobs:
-            self._write(f"{layout.BLOBS}/{blob}", data)
-            self._blobs.add(blob)
-        return blob
+        view = memoryview(data)
+        return self._add_blob(layout.blob_id(data), [view], view.nbytes)
+
+    def add_pieces(self, pieces: Pieces) -> BlobId:
+        """A blob that is never in memory as a whole."""
+        digest = xxhash.xxh3_128()
+        for piece in pieces:
+            digest.update(piece)
+        return self._add_blob(digest.hexdigest(), pieces, len(pieces))
 
     def add_program(self, program: Program) -> None:
-        self._write(f"{layout.PROGRAMS}/{program.index}.json", layout.encode(program))
+        self._add_record(f"{layout.PROGRAMS}/{program.index}.json", program)
 
     def add_launch(self, launch: Launch) -> None:
         """Add a launch, or replace the one of the same index."""
-        self._write(f"{layout.LAUNCHES}/{launch.index}.json", layout.encode(launch))
+        name, replaced = _launch_name(launch.index), self._launches.get(launch.index, 0)
+        self._launches[launch.index] = self._add_record(name, launch, replaced)
+
+    def has_launch(self, index: int) -> bool:
+        return index in self._launches
 
     def log_call(self, line: str) -> None:
         data = line.encode(errors="replace")
@@ -64,8 +94,8 @@ class CaptureWriter:
                 self.size += file.write(data)
 
     def _check_budget(self, size: int) -> None:
-        if self._budget is not None and self.size + size > self._budget:
-            raise CaptureError(f"the disk budget of {format_size(self._budget)} was reached")
+        if self.budget is not None and self.size + size > self.budget:
+            raise CaptureError(f"the disk budget of {format_size(self.budget)} was reached")
 
     def _make_room(self, replace: bool) -> None:
         if not any(self.path.iterdir()):
@@ -79,7 +109,8 @@ class CaptureWriter:
         for folder in (layout.LAUNCHES, layout.PROGRAMS, layout.BLOBS):
             if (self.path / folder).exists():
                 shutil.rmtree(self.path / folder)
-        (self.path / layout.CALL_LOG).unlink(missing_ok=True)
+        for name in (layout.CALL_LOG, DRAFT):
+            (self.path / name).unlink(missing_ok=True)
 
     def _holds_capture(self) -> bool:
         try:
@@ -88,18 +119,86 @@ class CaptureWriter:
             return False
         return header.format == layout.FORMAT_NAME
 
-    def _write(self, name: str, data: layout.Bytes) -> None:
-        target, draft = self.path / name, self.path / ".partial"
+    def _add_blob(self, blob: BlobId, pieces: Iterable[memoryview], size: int) -> BlobId:
+        if blob not in self._blobs:
+            self._blobs[blob] = self._write(f"{layout.BLOBS}/{blob}", pieces, size)
+        return blob
+
+    def _add_record(self, name: str, record: Struct, replaced: int = 0) -> int:
+        data = layout.encode(record)
+        return self._write(name, [memoryview(data)], len(data), replaced)
+
+    def _write(self, name: str, pieces: Iterable[memoryview], size: int, replaced: int = 0) -> int:
+        """Gives the disk that the file takes. `replaced` is what its last version took."""
+        draft, disk = f"{self._folder}/{DRAFT}", -(-size // _DISK_BLOCK) * _DISK_BLOCK
         with self._lock:
-            is_new = not target.exists()
-            size = -(-memoryview(data).nbytes // _DISK_BLOCK) * _DISK_BLOCK if is_new else 0
-            self._check_budget(size)
-            draft.unlink(missing_ok=True)
+            self._check_budget(disk - replaced)
+            file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
             try:
-                with draft.open("xb") as file:
-                    file.write(data)
-                draft.replace(target)
+                try:
+                    for piece in pieces:
+                        _write_all(file, piece)
+                finally:
+                    os.close(file)
+                os.replace(draft, f"{self._folder}/{name}")  # noqa: PTH105
             except BaseException:
-                draft.unlink(missing_ok=True)
+                _remove(draft)
                 raise
-            self.size += size
+            self.size += disk - replaced
+        return disk
+
+
+class TrimmableWriter(CaptureWriter):
+    """One that can take launches out again. Nothing may be added while it does."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, replace: bool = False, budget: int | None = None
+    ) -> None:
+        super().__init__(path, replace=replace, budget=budget)
+        self._users: Counter[BlobId] = Counter()
+        self._used: dict[int, set[BlobId]] = {}
+
+    def add_program(self, program: Program) -> None:
+        super().add_program(program)
+        self._users.update(blobs_of(program))
+
+    def add_launch(self, launch: Launch) -> None:
+        super().add_launch(launch)
+        used = self._used.setdefault(launch.index, set())
+        named = {blob for each in launch.memory for blob in (each.before, each.after) if blob}
+        for blob in named - used:
+            self._users[blob] += 1
+        used |= named
+
+    def remove_launch(self, index: int) -> None:
+        """With the blobs that nothing else names."""
+        self.size -= self._launches.pop(index, 0)
+        _remove(f"{self._folder}/{_launch_name(index)}")
+        for blob in self._used.pop(index, ()):
+            self._users[blob] -= 1
+            if not self._users[blob]:
+                del self._users[blob]
+                self.size -= self._blobs.pop(blob)
+                _remove(f"{self._folder}/{layout.BLOBS}/{blob}")
+
+
+def blobs_of(program: Program) -> set[BlobId]:
+    blobs = {*program.ptx, *filter(None, [program.image])}
+    for unit in program.units:
+        blobs |= {unit.text, *unit.files.values(), *unit.headers.values()}
+    return blobs
+
+
+def _launch_name(index: int) -> str:
+    return f"{layout.LAUNCHES}/{index}.json"
+
+
+def _write_all(file: int, piece: memoryview) -> None:
+    rest = piece.cast("B") if piece.nbytes else b""
+    while rest:
+        rest = rest[os.write(file, rest) :]
+
+
+def _remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)  # noqa: PTH108

@@ -1,31 +1,50 @@
 """Where launches come from: a capture on disk, or a program that runs as the debugger waits."""
 
 import os
-import tempfile
+import shutil
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Literal
 
 from lanescope.capture import Capture, Selection
+from lanescope.capture.model import Program
 from lanescope.errors import DebuggerError
-from lanescope.record import DEFAULT_BUDGET, Event, Exited, LaunchHeld, Recording
+from lanescope.janitor import ScratchFolder
+from lanescope.record import Event, Exited, LaunchHeld, Recording
 from lanescope.replay import open_target
 
 PathName = str | os.PathLike[str]
 Wanted = Callable[[int, str, int], bool]
 """Whether a launch matters, from its index, its kernel and its program's index."""
+Needs = Literal["history", "outputs", "inputs"]
+"""What a target's user reads: earlier launches too, or only the latest, or only its inputs."""
+
+_LONGEST_HISTORY = 4 << 30
+_MAY_HAVE_STATE = ("-cl-std=CL2", "-cl-std=CL3")
+
+
+def every_launch(index: int, kernel: str, program: int) -> bool:
+    """As a `Wanted`, it spares a program the wait for each answer."""
+    return True
+
+
+def may_have_state(program: Program) -> bool:
+    """Whether a launch may depend on program-scope variables that earlier ones have set."""
+    return any(flag in unit.options for unit in program.units for flag in _MAY_HAVE_STATE)
 
 
 class CaptureTarget:
     recording = None
+    needs: Needs = "history"
 
     def __init__(self, path: PathName, selection: Selection) -> None:
         self._resources = ExitStack()
         self.capture: Capture = self._resources.enter_context(open_target(path))
         self._selection = selection
         self._waiting: list[int] = []
-        self._wanted: Wanted = lambda *_: True
+        self._wanted: Wanted = every_launch
 
     @property
     def launch_count(self) -> int:
@@ -56,17 +75,24 @@ class CaptureTarget:
 
 @dataclass
 class ProgramTarget:
+    """Its capture is temporary, and may take most of the free disk.
+
+    Launches that were left are dropped from it: at once unless history is needed, and otherwise
+    the oldest first, beyond 4 GiB or a quarter of its room.
+    """
+
     command: Sequence[PathName]
     selection: Selection
     source_dirs: Iterable[PathName]
     cwd: PathName | None
     env: Mapping[str, str] | None
     interactive: bool
+    needs: Needs = "history"
 
     def __post_init__(self) -> None:
         self.source_dirs = list(self.source_dirs)
         self._resources = ExitStack()
-        self.restart(lambda *_: True)  # This finds a missing program now, and starts nothing.
+        self.restart(every_launch)  # This finds a missing program now, and starts nothing.
 
     @property
     def capture(self) -> Capture:
@@ -81,27 +107,46 @@ class ProgramTarget:
 
     def restart(self, wanted: Wanted) -> None:
         self.close()
-        folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="lanescope-"))
+        folder = self._resources.enter_context(ScratchFolder())
+        budget = shutil.disk_usage(folder).free * 4 // 5
+        self._room_for_history = min(_LONGEST_HISTORY, budget // 4)
+        self._held: deque[int] = deque()
+        self._has_state = False
         recording = Recording(
             self.command,
-            Path(folder, "capture"),
+            folder / "capture",
             selection=self.selection,
             source_dirs=self.source_dirs,
             cwd=self.cwd,
             env=self.env,
             hold=True,
-            wanted=wanted,
+            wanted=None if wanted is every_launch else wanted,
+            keeps_outputs=self._keeps_outputs,
             interactive=self.interactive,
-            budget=DEFAULT_BUDGET,
+            budget=budget,
         )
         self.recording: Recording = self._resources.enter_context(recording)
 
     def advance(self, calls: list[str]) -> Event:
         self.recording.catch_calls(calls)
-        return self.recording.wait()
+        self._trim()
+        event = self.recording.wait()
+        if isinstance(event, LaunchHeld):
+            self._held.append(event.index)
+        return event
 
     def close(self) -> None:
         self._resources.close()
+
+    def _keeps_outputs(self, program: Program) -> bool:
+        self._has_state |= may_have_state(program)
+        return self.needs != "inputs" or self._has_state
+
+    def _trim(self) -> None:
+        """The latest launch stays: it has yet to run, and its replays are then compared with it."""
+        room = self._room_for_history if self.needs == "history" or self._has_state else 0
+        while len(self._held) > 1 and self.recording.size > room:
+            self.recording.drop(self._held.popleft())
 
 
 Target = CaptureTarget | ProgramTarget

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from lanescope.capture import Capture, CaptureWriter, layout
 from lanescope.capture.model import BlobId, Program
+from lanescope.capture.writer import blobs_of
 from lanescope.errors import CaptureError
 
 _MOST_KEPT = 2000
@@ -46,14 +47,6 @@ def recall(binary: layout.Bytes) -> tuple[Program, list[bytes]] | None:
         return program, [capture.read(blob) for blob in blobs_of(program)]
     except (OSError, CaptureError):
         return None
-
-
-def blobs_of(program: Program) -> set[BlobId]:
-    return {
-        blob
-        for unit in program.units
-        for blob in (unit.text, *unit.files.values(), *unit.headers.values())
-    }
 
 
 def _entry(binary: layout.Bytes) -> Path:

@@ -1,11 +1,13 @@
-"""Turn the shim's account of a launch into the capture's record of it."""
+"""Turn the OpenCL shim's account of a launch into the capture's record of it."""
 
 from msgspec.structs import replace
 
 from lanescope.capture import CaptureWriter, model
 from lanescope.record import messages
+from lanescope.record.contents import Contents
 from lanescope.record.memory import MemoryPlan
 from lanescope.record.names import status_name
+from lanescope.record.saving import PendingLaunch
 
 _WHY_NO_ARGUMENT = {
     "unset": "was not set, or was set through an extension that lanescope does not follow",
@@ -15,15 +17,12 @@ _WHY_NO_ARGUMENT = {
 }
 
 
-class PendingLaunch:
-    """A launch from its proposal to its end."""
-
+class OpenCLLaunch(PendingLaunch):
     def __init__(
         self,
         proposal: messages.Proposal,
         program: int,
         pid: int,
-        host_stack: list[model.HostFrame],
         unsupported: str | None,
     ) -> None:
         self._plan = MemoryPlan(proposal.memories)
@@ -43,48 +42,58 @@ class PendingLaunch:
             unsupported=unsupported or self._obstacle(proposal),
             earlier_in_program=proposal.earlier,
             pid=pid,
-            host_stack=host_stack,
         )
+        self.keeps_outputs = True
         self._has_inputs = False
+        self._snapshot: Contents | None = None
 
-    def save_inputs(
-        self, report: messages.Inputs, parts: list[bytearray], writer: CaptureWriter
+    def note_inputs(
+        self, report: messages.Inputs, host_stack: list[model.HostFrame], snapshot: Contents
     ) -> None:
+        self.record = replace(self.record, host_stack=host_stack)
         if report.status:
-            why = f"its inputs could not be read ({status_name(report.status)})"
-            self.record = replace(self.record, unsupported=self.record.unsupported or why)
+            self.note_unread_inputs(status_name(report.status))
         else:
+            self._snapshot, self._has_inputs = snapshot, True
+
+    def save_inputs(self, writer: CaptureWriter) -> None:
+        if (blobs := self._save_snapshot(writer)) is not None:
             memory = [
                 model.Memory(
-                    size=allocation.size,
+                    size=allocation.end - allocation.start,
                     access=allocation.access,
-                    before=writer.add_blob(allocation.contents(parts)),
+                    before=blob,
                     svm_address=allocation.svm_address,
                     allocation=next(iter(allocation.members.values())).root,
                     allocation_offset=allocation.start,
                 )
-                for allocation in self._plan.allocations
+                for allocation, blob in zip(self._plan.allocations, blobs, strict=True)
             ]
             self.record = replace(self.record, arguments=self._arguments, memory=memory)
-            self._has_inputs = True
         writer.add_launch(self.record)
 
-    def save_outputs(
-        self, report: messages.Outputs, parts: list[bytearray], writer: CaptureWriter
-    ) -> None:
+    def note_outputs(self, report: messages.Outputs, snapshot: Contents) -> None:
         if report.refusal:
-            error = status_name(report.refusal)
-            why = f"the driver refused this launch with {error}, so it never ran"
-            self.record = replace(self.record, unsupported=why, error=error)
+            self.note_refusal(status_name(report.refusal))
         elif status := report.failure or report.status:
             self.record = replace(self.record, error=status_name(status))
         elif self._has_inputs:
-            memory = [
-                replace(each, after=writer.add_blob(allocation.contents(parts)))
-                for each, allocation in zip(self.record.memory, self._plan.allocations, strict=True)
-            ]
+            self._snapshot = snapshot
+
+    def save_outputs(self, writer: CaptureWriter) -> None:
+        if (blobs := self._save_snapshot(writer)) is not None:
+            pairs = zip(self.record.memory, blobs, strict=True)
+            memory = [replace(each, after=blob) for each, blob in pairs]
             self.record = replace(self.record, memory=memory, finished=True)
         writer.add_launch(self.record)
+
+    def _save_snapshot(self, writer: CaptureWriter) -> list[model.BlobId] | None:
+        snapshot, self._snapshot = self._snapshot, None
+        if snapshot is None:
+            return None
+        if len(snapshot) != self._plan.snapshot_size:
+            raise ValueError("a snapshot has another size than its memories")
+        return [writer.add_pieces(snapshot.of(*each.stretches)) for each in self._plan.allocations]
 
     def _argument(self, argument: messages.Argument) -> model.Argument:
         match argument.kind:

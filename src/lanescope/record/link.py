@@ -1,21 +1,25 @@
 """The line to one of the program's processes, whose other end is native/channel.c."""
 
 import json
+import mmap
 import os
 import socket
 import struct
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from lanescope.record import messages
+from lanescope.record.contents import Contents
 from lanescope.record.cuda import messages as cuda_messages
 
 _REQUEST = struct.Struct("=qQq")
 _CREDENTIALS = struct.Struct("=iII")
+_DESCRIPTOR = struct.Struct("=i")
+_MOST_AT_ONCE = 1 << 16
 
 Report = messages.Report | cuda_messages.Report
 Answer = TypeVar("Answer")
@@ -35,6 +39,16 @@ class Verb(IntEnum):
     TRY_COMPILING = 10
 
 
+class _Envelope(msgspec.Struct, array_like=True):
+    """msgspec prepares a struct's types once, and a bare union for each message."""
+
+    report: Report
+
+
+def decode(text: bytes, kind: type[Answer]) -> Answer:
+    return msgspec.convert(json.loads(os.fsdecode(text)), kind)
+
+
 class LinkLostError(Exception):
     """The process has ended, or has closed the line."""
 
@@ -49,6 +63,8 @@ class Link:
         self.pid, self.uid, _ = _CREDENTIALS.unpack(peer)
         self.is_cuda = False
         """Whether the latest report came from one of the CUDA shims."""
+        self._unread = bytearray()
+        self._shared: mmap.mmap | None = None
 
     def greet(self, control: int) -> None:
         try:
@@ -57,7 +73,8 @@ class Link:
             raise LinkLostError from error
 
     def next_report(self) -> tuple[Report, list[bytearray]]:
-        report, parts = self._receive(Report)
+        text, parts = self._receive()
+        report = decode(b"[%b]" % text, _Envelope).report
         self.is_cuda = isinstance(report, cuda_messages.Report)
         return report, parts
 
@@ -68,33 +85,36 @@ class Link:
         self, kind: type[Answer], verb: Verb, value: int = 0, size: int = 0, text: bytes = b""
     ) -> tuple[Answer, list[bytearray]]:
         self._send(verb, value, size, text)
-        return self._receive(kind)
+        answer, parts = self._receive()
+        return decode(answer, kind), parts
+
+    def contents(self, parts: list[bytearray]) -> Contents:
+        """Take the device memory out of the latest message. It is the last part, if any."""
+        last, shared, self._shared = parts.pop() if parts else bytearray(), self._shared, None
+        return Contents(last if shared is None else shared)
 
     def peek(self, address: int, size: int) -> bytes:
         """Up to 4,096 bytes of the process's memory; fewer where the address is bad."""
-        self._send(Verb.PEEK, address, min(size, 4096))
-        return bytes(self._receive(messages.Data)[1][0])
+        return b"".join(self.ask(messages.Data, Verb.PEEK, address, min(size, 4096))[1])
 
     def stack(self) -> messages.Stack:
+        return decode(self.stack_text(), messages.Stack)
+
+    def stack_text(self) -> bytes:
         self._send(Verb.SHOW_STACK)
-        stack: messages.Stack = self._receive(messages.Stack)[0]
-        return stack
+        return self._receive()[0]
 
     def memories(self) -> list[messages.Memory]:
-        self._send(Verb.LIST_BUFFERS)
-        buffers: messages.Buffers = self._receive(messages.Buffers)[0]
-        return buffers.memories
+        return self.ask(messages.Buffers, Verb.LIST_BUFFERS)[0].memories
 
     def read_memory(self, number: int) -> tuple[int | None, bytes]:
         """The driver's status, or None if the read did not end, and the bytes."""
-        self._send(Verb.READ_BUFFER, number)
-        data, parts = self._receive(messages.Data)
-        return data.status, b"".join(parts)
+        data, parts = self.ask(messages.Data, Verb.READ_BUFFER, number)
+        return data.status, bytes(self.contents(parts))
 
     def admit_debugger(self, ancestor: int) -> None:
         """Let the descendants of a process attach; with 0, no longer."""
-        self._send(Verb.ADMIT_DEBUGGER, ancestor)
-        self._receive(messages.Data)
+        self.ask(messages.Data, Verb.ADMIT_DEBUGGER, ancestor)
 
     def place(self, name: str) -> Path | None:
         """The process's `cwd` or `exe`."""
@@ -116,6 +136,7 @@ class Link:
 
     def close(self) -> None:
         self._socket.close()
+        self._shared = None
 
     def _send(self, verb: Verb, value: int = 0, size: int = 0, text: bytes = b"") -> None:
         try:
@@ -123,20 +144,32 @@ class Link:
         except OSError as error:
             raise LinkLostError from error
 
-    def _receive(self, kind: Any) -> tuple[Any, list[bytearray]]:
+    def _receive(self) -> tuple[bytes, list[bytearray]]:
+        self._shared = None
         (count,) = struct.unpack("=Q", self._read(8))
-        text, *parts = map(self._read, struct.unpack(f"={count}Q", self._read(8 * count)))
-        return msgspec.convert(json.loads(os.fsdecode(bytes(text))), kind), parts
+        text, *parts = [self._read(size) for size in memoryview(self._read(8 * count)).cast("Q")]
+        return bytes(text), parts
 
     def _read(self, size: int) -> bytearray:
-        data = bytearray(size)
-        rest = memoryview(data)
-        while rest:
-            try:
-                received = self._socket.recv_into(rest, 0, socket.MSG_WAITALL)
-            except OSError as error:
-                raise LinkLostError from error
-            if not received:
-                raise LinkLostError
-            rest = rest[received:]
+        """Room is made only for bytes that have come, whatever size a garbled message gives."""
+        while len(self._unread) < size:
+            self._read_more()
+        data = self._unread[:size]
+        del self._unread[:size]
         return data
+
+    def _read_more(self) -> None:
+        room = socket.CMSG_LEN(_DESCRIPTOR.size)
+        try:
+            data, extras, _, _ = self._socket.recvmsg(_MOST_AT_ONCE, room, socket.MSG_CMSG_CLOEXEC)
+        except OSError as error:
+            raise LinkLostError from error
+        if not data:
+            raise LinkLostError
+        self._unread += data
+        for _, _, rights in extras:
+            (file,) = _DESCRIPTOR.unpack(rights)
+            try:
+                self._shared = mmap.mmap(file, 0, access=mmap.ACCESS_READ)
+            finally:
+                os.close(file)

@@ -4,7 +4,8 @@ Objects whose bytes overlap, such as a buffer and its sub-buffer, share one allo
 alias in a replay too. The rest of a parent buffer is left out: other launches may be using it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Literal
 
 from lanescope.capture.model import BufferArgument, ImageArgument, ImageLayout
@@ -58,16 +59,13 @@ def live_buffer(memory: messages.Memory) -> LiveBuffer:
 
 @dataclass
 class Allocation:
-    members: dict[int, messages.Memory]
+    start: int
+    """In the buffer that its members are parts of."""
+    end: int
+    members: dict[int, messages.Memory] = field(default_factory=dict)
     """By their place among the launch's objects."""
-
-    @property
-    def start(self) -> int:
-        return min(member.offset for member in self.members.values())
-
-    @property
-    def size(self) -> int:
-        return max(member.offset + member.size for member in self.members.values()) - self.start
+    stretches: list[range] = field(default_factory=list)
+    """Where its bytes lie in a snapshot."""
 
     @property
     def access(self) -> Literal["read_write", "read_only", "write_only"]:
@@ -81,29 +79,24 @@ class Allocation:
     def svm_address(self) -> int | None:
         return next((each.handle for each in self.members.values() if each.form == _SVM), None)
 
-    def contents(self, parts: list[bytearray]) -> bytearray:
-        if len(self.members) == 1:
-            return parts[next(iter(self.members))]
-        data = bytearray(self.size)
-        for place, member in self.members.items():
-            data[member.offset - self.start : member.offset - self.start + member.size] = parts[
-                place
-            ]
-        return data
-
 
 class MemoryPlan:
     def __init__(self, objects: list[messages.Memory]) -> None:
         self._objects = objects
         self.allocations: list[Allocation] = []
+        ends = list(accumulate(each.size for each in objects))
+        self.snapshot_size = ends[-1] if ends else 0
+        """A snapshot holds the bytes of each object in turn."""
         last: dict[int, Allocation] = {}
         for place, each in sorted(enumerate(objects), key=lambda pair: pair[1].offset):
             allocation = last.get(each.root)
-            if allocation and each.offset < allocation.start + allocation.size:
-                allocation.members[place] = each
-            else:
-                last[each.root] = Allocation({place: each})
-                self.allocations.append(last[each.root])
+            if allocation is None or each.offset >= allocation.end:
+                allocation = last[each.root] = Allocation(each.offset, each.offset)
+                self.allocations.append(allocation)
+            allocation.members[place] = each
+            if (added := each.offset + each.size - allocation.end) > 0:
+                allocation.stretches.append(range(ends[place] - added, ends[place]))
+                allocation.end += added
         self.allocations.sort(key=lambda allocation: min(allocation.members))
 
     def has_hidden_alias(self) -> bool:

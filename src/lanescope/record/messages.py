@@ -127,7 +127,7 @@ class Proposal(Struct, tag="launch"):
 
 
 class Inputs(Struct, tag="inputs"):
-    """Unless `status` is an error, the parts are the bytes of the proposal's memories."""
+    """The parts are a `Stack` and, unless `status` is an error, all the proposal's memories."""
 
     index: int
     status: int

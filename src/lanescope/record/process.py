@@ -1,23 +1,18 @@
-"""Start the user's program with the shim in it, and end it with all that it started."""
+"""Start the user's program with the shim in it."""
 
-import os
 import shutil
-import signal
-import time
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from lanescope.drivers import program_environment
 from lanescope.drivers.cuda import cuda_driver, find_cupti
 from lanescope.errors import LanescopeError
+from lanescope.record.descendants import CHANNEL
 
 SHIM = Path(__file__).with_name("liblanescope_opencl.so")
 CUDA_SHIM = SHIM.with_name("liblanescope_cuda.so")
 NVRTC_SHIM = SHIM.with_name("liblanescope_nvrtc.so")
 
-_DEATH_PATIENCE_SECONDS = 10
-_CHANNEL = "LANESCOPE_CHANNEL"
 # A program that loads a cached binary never shows its source.
 _CACHES_OFF = {
     "PYOPENCL_NO_CACHE": "1",
@@ -41,7 +36,7 @@ def shim_environment(base: Mapping[str, str] | None, channel: str | None) -> dic
     if environment.get("LANESCOPE_KEEP_CUDA_CACHE", "0") in ("", "0"):
         environment["CUDA_CACHE_DISABLE"] = "1"
     if channel:
-        environment[_CHANNEL] = channel
+        environment[CHANNEL] = channel
     for name in _CACHES_ON:
         environment.pop(name, None)
     # The last layer is the one nearest the program. native/attach.c explains the second variable.
@@ -90,43 +85,3 @@ def mpi_rank(environment: Mapping[str, str]) -> int | None:
         names.append("SLURM_PROCID")
     values = (environment.get(name, "") for name in names)
     return next((int(value) for value in values if value.isdecimal()), None)
-
-
-def kill_descendants(channel: str, root: int | None) -> None:
-    """Those that were orphaned are known by the channel's name in their environment."""
-    mark = f"{_CHANNEL}={channel}".encode()
-    doomed = {root} if root else set()
-    count = -1
-    while count != len(doomed):
-        count = len(doomed)
-        for folder in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError, ValueError):
-                _, parent = _status(int(folder.name))
-                if parent in doomed or mark in (folder / "environ").read_bytes().split(b"\0"):
-                    doomed.add(int(folder.name))
-        # Stopped, they can start no others while the search goes on.
-        _signal_all(doomed, signal.SIGSTOP)
-    _signal_all(doomed, signal.SIGKILL)
-    # One that is stuck in a driver may take any time to die.
-    deadline = time.monotonic() + _DEATH_PATIENCE_SECONDS
-    while any(map(_is_alive, doomed)) and time.monotonic() < deadline:
-        time.sleep(0.002)
-
-
-def _status(pid: int) -> tuple[bytes, int]:
-    """The process's state and its parent."""
-    state, parent, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    return state, int(parent)
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        return _status(pid)[0] not in (b"Z", b"X")
-    except (OSError, ValueError):
-        return False
-
-
-def _signal_all(pids: set[int], number: signal.Signals) -> None:
-    for pid in pids:
-        with suppress(OSError):
-            os.kill(pid, number)

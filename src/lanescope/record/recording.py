@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,15 +11,20 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from lanescope.capture import Capture, CaptureWriter, Selection
+from lanescope.capture.model import Program
+from lanescope.capture.writer import DRAFT, TrimmableWriter
 from lanescope.errors import DebuggerError, LanescopeError
+from lanescope.janitor import Janitor
+from lanescope.record import descendants
 from lanescope.record.buffers import live_buffers, read_buffer
 from lanescope.record.events import Event, Exited
 from lanescope.record.gdb import run_gdb
 from lanescope.record.link import Link
 from lanescope.record.memory import LiveBuffer
-from lanescope.record.pauses import Pause
-from lanescope.record.process import check_program, kill_descendants, mpi_rank, shim_environment
-from lanescope.record.recorder import Occasion, Question, Recorder
+from lanescope.record.pauses import Occasion, Pause, Question
+from lanescope.record.process import check_program, mpi_rank, shim_environment
+from lanescope.record.recorder import Recorder
+from lanescope.record.saving import Saver, Wishes
 from lanescope.record.server import Server
 from lanescope.record.summary import Summary
 
@@ -29,9 +35,12 @@ Stream = int | IO[Any] | None
 class Recording:
     """The program starts at the first `wait`. Under MPI, the capture is `folder/rank-N`.
 
-    hold: each recorded launch waits, its inputs on disk, before it runs.
+    hold: each recorded launch waits, its inputs on disk, before it runs. The program is then
+        ended if this process is killed.
     wanted: asked, inside `wait`, with a selected launch's index, kernel and program. If it says
         no, the launch runs unrecorded.
+    keeps_outputs: asked, in another thread, with a recorded launch's program. If it says no, the
+        launch is saved as one that was not seen to end.
     interactive: a Ctrl-C at the terminal does not reach the program.
     budget: the most bytes that the capture may take. Later launches then run unrecorded.
     replace: an earlier capture in the folder gives way.
@@ -50,6 +59,7 @@ class Recording:
         env: Mapping[str, str] | None = None,
         hold: bool = False,
         wanted: Callable[[int, str, int], bool] | None = None,
+        keeps_outputs: Callable[[Program], bool] = lambda _: True,
         interactive: bool = False,
         budget: int | None = None,
         replace: bool = False,
@@ -69,10 +79,11 @@ class Recording:
             raise LanescopeError(f"there is no source folder {missing[0]}")
         rank = mpi_rank(base)
         place = Path(folder) if rank is None else Path(folder, f"rank-{rank}")
-        self._writer = CaptureWriter(place, replace=replace, budget=budget)
+        writer = TrimmableWriter if hold else CaptureWriter
+        self._writer = writer(place, replace=replace, budget=budget)
         self.capture = Capture(place)
         self._wanted = wanted
-        self._interactive = interactive
+        self._hold, self._interactive = hold, interactive
         self._streams = stdin, stdout, stderr
         self._process: subprocess.Popen[bytes] | None = None
         self._start_failure: str | None = None
@@ -82,17 +93,12 @@ class Recording:
         self._current: Pause | None = None
         self._exited: Exited | None = None
         self._is_serving = True
-        self._recorder = Recorder(
-            self._writer,
-            selection,
-            sources,
-            self._pause,
-            hold=hold,
-            ask=wanted is not None,
-            log_calls=log_calls,
-            budget=budget,
-        )
-        self._server = Server(self._recorder.serve, self._recorder.stop)
+        self._sweeper: Janitor | None = None
+        self._undertaker: Janitor | None = None
+        wishes = Wishes(selection, hold, wanted is not None, keeps_outputs)
+        self._saver = Saver(self._writer, wishes, sources, self._pause)
+        self._recorder = Recorder(self._saver, log_calls)
+        self._server = Server(self._recorder.serve, self._saver.stop)
         try:
             self._environment = shim_environment(base, self._server.name)
         except BaseException:
@@ -108,20 +114,25 @@ class Recording:
     @property
     def launch_count(self) -> int:
         """How many launches the program has made so far, recorded or not."""
-        return self._recorder.control.launch_count
+        return self._saver.control.launch_count
+
+    @property
+    def size(self) -> int:
+        """Bytes of disk that the capture takes."""
+        return self._writer.size
 
     @property
     def summary(self) -> Summary:
-        recorder = self._recorder
+        saver = self._saver
         return Summary(
             launch_count=self.launch_count,
-            recorded=len(recorder.recorded),
-            size=self._writer.size,
-            used_api=recorder.process_count > 0,
-            problems=tuple(recorder.problems),
-            stopped=recorder.stopped,
-            stopped_at=recorder.stopped_at,
-            unsupported=dict(recorder.unsupported),
+            recorded=saver.recorded,
+            size=self.size,
+            used_api=self._recorder.has_served,
+            problems=tuple(saver.problems),
+            stopped=saver.stopped,
+            stopped_at=saver.stopped_at,
+            unsupported=dict(saver.unsupported),
         )
 
     def wait(self) -> Event:
@@ -149,12 +160,18 @@ class Recording:
                 self._current = self._waiting.popleft()
                 return occasion
             assert self._wanted is not None
-            answer = bool(self._wanted(occasion.index, occasion.kernel, occasion.program))
+            answer = bool(self._wanted(*occasion))
             self._waiting.popleft().release(answer)
 
     def catch_calls(self, patterns: Iterable[str]) -> None:
         """Pause before the calls that match a glob, and with "error" after any that fails."""
-        self._recorder.catch_calls(list(patterns))
+        self._recorder.calls.catch(list(patterns))
+
+    def drop(self, index: int) -> None:
+        """Take a launch that was held out of the capture."""
+        if isinstance(self._writer, TrimmableWriter):
+            with self._saver.lock:
+                self._writer.remove_launch(index)
 
     def buffers(self) -> list[LiveBuffer]:
         """Those of the paused process."""
@@ -176,7 +193,7 @@ class Recording:
         """
         pause = self._paused()
         stack = pause.do(Link.stack)
-        caller = pause.do(lambda link: self._recorder.symbolizer.caller(link, stack))
+        caller = pause.do(lambda link: self._saver.symbolizer.caller(link, stack))
         pause.do(lambda link: link.admit_debugger(os.getpid()))
         try:
             return run_gdb(stack.thread, caller, commands)
@@ -189,9 +206,12 @@ class Recording:
         with self._starting:
             if self._process is not None:
                 is_running = self._process.returncode is None
-                kill_descendants(self._server.name, self._process.pid if is_running else None)
+                root = self._process.pid if is_running else None
+                descendants.kill_descendants(self._server.name, root)
                 self._process.wait()
             self._stop_serving()
+            if self._undertaker is not None:
+                self._undertaker.dismiss()
 
     def _run_program(self) -> None:
         """In a thread, where no Ctrl-C can come between starting a process and noting it."""
@@ -200,6 +220,7 @@ class Recording:
             if self._process is not None or not self._is_serving:
                 return
             try:
+                self._hire_janitors()
                 self._process = subprocess.Popen(
                     self._command,
                     cwd=self._cwd,
@@ -221,6 +242,12 @@ class Recording:
         with self._changed:
             self._exited = Exited(code, None) if code >= 0 else Exited(128 - code, -code)
             self._changed.notify_all()
+
+    def _hire_janitors(self) -> None:
+        self._sweeper = Janitor.removing(self._writer.path / DRAFT)
+        if self._hold:  # Let go, the program might run into the very launch that hangs.
+            script = [sys.executable, "-I", "-S", descendants.__file__, self._server.name]
+            self._undertaker = Janitor('exec "$@"', script)
 
     def _pause(self, link: Link, occasion: Occasion) -> bool:
         pause = Pause(occasion)
@@ -246,4 +273,6 @@ class Recording:
             pause.release()
         self._current = None
         self._server.close()
-        self._recorder.control.close()
+        self._saver.control.close()
+        if self._sweeper is not None:
+            self._sweeper.dismiss()

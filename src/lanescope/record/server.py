@@ -1,7 +1,6 @@
 """Listen for the program's processes, and give each a thread."""
 
 import os
-import secrets
 import socket
 import threading
 from collections.abc import Callable
@@ -16,7 +15,7 @@ class Server:
     def __init__(
         self, serve: Callable[[Link], None], fail: Callable[[str], None], name: str | None = None
     ) -> None:
-        self.name = name or f"lanescope-{secrets.token_hex(16)}"
+        self.name = name or f"lanescope-{os.urandom(16).hex()}"
         self._serve = serve
         self._fail = fail
         self._threads: dict[Link, threading.Thread] = {}

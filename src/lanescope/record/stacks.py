@@ -3,12 +3,13 @@
 import posixpath
 import re
 import subprocess
+from functools import lru_cache
 from itertools import dropwhile
 from pathlib import Path
 
 from lanescope.capture.model import HostFrame
 from lanescope.record import messages
-from lanescope.record.link import Link
+from lanescope.record.link import Link, decode
 
 PYTHON = "<python>"
 """The module of a Python frame."""
@@ -21,6 +22,7 @@ _LAUNCH_STUB = re.compile(r"\b__(wrapper__)?device_stub_")
 _FUNCTION_NAME = re.compile(r"(\w+)(?:[<(]|$)")
 _TOOLKIT_HEADER = re.compile(r"/include/(cuda_runtime\.h$|(crt|cccl|cub|cuda|thrust)/)")
 _SYMBOL_PATIENCE_SECONDS = 20
+_KEPT_STACKS = 256
 
 
 def describe_host_frame(frame: HostFrame) -> str:
@@ -52,15 +54,22 @@ class Symbolizer:
 
     def __init__(self) -> None:
         self._known: dict[tuple[str, int], list[HostFrame]] = {}
+        self._frames_in = lru_cache(_KEPT_STACKS)(self._read)
 
-    def host_stack(self, link: Link) -> list[HostFrame]:
-        stack = link.stack()
-        return [frame for _, frame in self._native_frames(link, stack)] + python_frames(stack)
+    def host_stack(self, link: Link, text: bytes | None = None) -> list[HostFrame]:
+        """`text` is a stack that the shim has sent. Without one, the process is asked."""
+        return self._frames_in(link, link.stack_text() if text is None else text)
 
     def caller(self, link: Link, stack: messages.Stack) -> int | None:
         """The return address in the frame that made the call."""
         addresses = [address for address, _ in self._native_frames(link, stack)]
         return next(iter(addresses or [frame.address for frame in outside_plumbing(stack)]), None)
+
+    def _read(self, link: Link, text: bytes) -> list[HostFrame]:
+        if not text:  # The shim ran out of memory.
+            return []
+        stack = decode(text, messages.Stack)
+        return [frame for _, frame in self._native_frames(link, stack)] + python_frames(stack)
 
     def _native_frames(self, link: Link, stack: messages.Stack) -> list[tuple[int, HostFrame]]:
         executable = str(link.place("exe") or "?")

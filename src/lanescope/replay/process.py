@@ -1,17 +1,16 @@
 """One life of the worker process: start it, talk to it, end it."""
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from lanescope.drivers import worker_environment
 from lanescope.errors import ReplayCrashError
+from lanescope.janitor import ScratchFolder
 from lanescope.replay.channel import Channel
 
 _LAST_WORDS = 600
@@ -25,8 +24,8 @@ _LIKELY_CAUSES: dict[int, str] = {
 class WorkerProcess:
     def __init__(self) -> None:
         environment = _environment()
-        self._scratch = Path(tempfile.mkdtemp(prefix="lanescope-replay-"))
-        self._log = self._scratch / "stderr"
+        self._scratch = ScratchFolder("lanescope-replay-")
+        self._log = self._scratch.path / "stderr"
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         # Nothing is ever written to this pipe. The worker ends when it closes.
@@ -38,9 +37,10 @@ class WorkerProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,  # Kernels print here.
                 stderr=log,
-                cwd=self._scratch,
+                cwd=self._scratch.path,
                 env=environment,
-                pass_fds=descriptors,
+                # The janitor is to wait for the worker too, which may still be making files.
+                pass_fds=(*descriptors, self._scratch.janitor.fileno()),
                 process_group=0,
             )
         self.pid = self._process.pid
@@ -66,7 +66,7 @@ class WorkerProcess:
         self._channel.close()
         os.close(self._lifeline)
         self._process.wait()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.close()
 
     def _obituary(self) -> str:
         status = self._process.wait()

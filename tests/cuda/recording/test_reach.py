@@ -2,6 +2,7 @@
 
 import struct
 
+from lanescope.record.contents import Contents
 from lanescope.record.cuda.messages import Allocation
 from lanescope.record.cuda.reach import AddressSpace
 
@@ -19,7 +20,7 @@ def pointers(*offsets):
 def reached(allocations, arguments, contents=None, roots=()):
     def read(allocation):
         data = (contents or {}).get(allocation.address - BASE, b"")
-        return bytearray(data.ljust(allocation.size, b"\0"))
+        return Contents(bytearray(data.ljust(allocation.size, b"\0")))
 
     found = AddressSpace(allocations).reached(arguments, roots, read)
     return [(each.address - BASE, len(data)) for each, data in found]

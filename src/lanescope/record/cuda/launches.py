@@ -8,10 +8,12 @@ from lanescope.capture import CaptureWriter, model
 from lanescope.capture.sizes import format_size
 from lanescope.cuda.names import demangle
 from lanescope.errors import CaptureError, DeviceError, UnsupportedError
+from lanescope.record.contents import Contents
 from lanescope.record.cuda import messages, requests
 from lanescope.record.cuda.messages import Allocation
 from lanescope.record.cuda.programs import Loaded
 from lanescope.record.link import Link
+from lanescope.record.saving import PendingLaunch
 
 # The work in a stream may itself be waiting for the host, so no wait is for ever.
 PATIENCE_SECONDS = 30
@@ -26,9 +28,7 @@ def kernel_name(proposal: messages.Proposal) -> str:
     return "(graph)" if proposal.call.startswith("cuGraphLaunch") else "(unknown)"
 
 
-class PendingLaunch:
-    """A launch from its proposal to its end."""
-
+class CudaLaunch(PendingLaunch):
     def __init__(
         self,
         link: Link,
@@ -70,27 +70,23 @@ class PendingLaunch:
             return
         error = requests.await_streams(self._link, PATIENCE_SECONDS, _OTHER_STREAMS_SECONDS)
         if error == requests.NOT_READY:
-            why = f"earlier work in its stream had not ended after {PATIENCE_SECONDS} s"
-            self.record = replace(self.record, unsupported=why)
+            self.give_up(f"earlier work in its stream had not ended after {PATIENCE_SECONDS} s")
         elif error:
-            why = f"its stream had already failed with {error}, so it never ran"
-            self.record = replace(self.record, unsupported=why)
+            self.give_up(f"its stream had already failed with {error}, so it never ran")
 
-    def save_inputs(self, writer: CaptureWriter, budget: int | None) -> None:
+    def save_inputs(self, writer: CaptureWriter) -> None:
         try:
             if not self.record.unsupported:
-                self.record = replace(self.record, memory=list(self._inputs(writer, budget)))
+                self.record = replace(self.record, memory=list(self._inputs(writer)))
         except DeviceError as error:
-            why = f"its inputs could not be read ({error})"
-            self.record = replace(self.record, unsupported=why)
+            self.note_unread_inputs(str(error))
         except UnsupportedError as error:
-            self.record = replace(self.record, unsupported=str(error))
+            self.give_up(str(error))
         writer.add_launch(self.record)
 
     def await_end(self, report: messages.Launched) -> None:
         if report.error:
-            why = f"the driver refused this launch with {report.error}, so it never ran"
-            self.record = replace(self.record, unsupported=why, error=report.error)
+            self.note_refusal(report.error)
         elif not self.record.unsupported:
             error = requests.await_streams(self._link, PATIENCE_SECONDS)
             self._has_ended = error is None
@@ -99,7 +95,7 @@ class PendingLaunch:
     def save_outputs(self, writer: CaptureWriter) -> None:
         def after(memory: model.Memory) -> model.Memory:
             data = requests.read_range(self._link, memory.svm_address or 0, memory.size)
-            return replace(memory, after=writer.add_blob(data))
+            return replace(memory, after=writer.add_pieces(data))
 
         try:
             if self._has_ended:
@@ -109,7 +105,7 @@ class PendingLaunch:
             self.record = replace(self.record, error=str(error))
         writer.add_launch(self.record)
 
-    def _inputs(self, writer: CaptureWriter, budget: int | None) -> Iterator[model.Memory]:
+    def _inputs(self, writer: CaptureWriter) -> Iterator[model.Memory]:
         from lanescope.record.cuda.reach import AddressSpace  # NumPy is slow to load.
 
         link, code, kernel = self._link, self._loaded.code, self.record.symbol or ""
@@ -118,16 +114,16 @@ class PendingLaunch:
         space = AddressSpace([*symbols, *requests.allocations(link)])
         used = code.needs(kernel).variables if code.has(kernel) else set(symbols.values())
 
-        def read(allocation: Allocation) -> bytearray:
-            if budget is not None and allocation.size > budget:
-                sizes = map(format_size, (allocation.size, budget))
+        def read(allocation: Allocation) -> Contents:
+            if writer.budget is not None and allocation.size > writer.budget:
+                sizes = map(format_size, (allocation.size, writer.budget))
                 raise CaptureError("a buffer of {} is over the disk budget of {}".format(*sizes))
             return requests.read_range(link, allocation.address, allocation.size)
 
-        def saved(allocation: Allocation, contents: bytearray) -> model.Memory:
+        def saved(allocation: Allocation, contents: Contents) -> model.Memory:
             return model.Memory(
                 size=allocation.size,
-                before=writer.add_blob(contents),
+                before=writer.add_pieces(contents),
                 svm_address=allocation.address,
                 symbol=symbols.pop(allocation, None),
                 allocation=allocation.number or None,

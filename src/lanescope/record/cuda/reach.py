@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from lanescope.record.contents import Contents
 from lanescope.record.cuda.messages import Allocation
-
-_WORDS_AT_ONCE = 1 << 20
 
 
 class AddressSpace:
@@ -34,8 +33,8 @@ class AddressSpace:
         self,
         arguments: Iterable[bytes],
         roots: Iterable[Allocation],
-        read: Callable[[Allocation], bytearray],
-    ) -> Iterator[tuple[Allocation, bytearray]]:
+        read: Callable[[Allocation], Contents],
+    ) -> Iterator[tuple[Allocation, Contents]]:
         """Each allocation with its contents, those that the arguments point into first."""
         # A packed struct may hold a pointer at any offset.
         words = [
@@ -52,11 +51,9 @@ class AddressSpace:
                 yield allocation, data
                 waiting += self._named_in(data, -allocation.address % 8)
 
-    def _named_in(self, data: bytearray, first: int) -> Iterator[Allocation]:
-        aligned = memoryview(data)[first:]
-        words = np.frombuffer(aligned, np.uint64, len(aligned) // 8)
-        for start in range(0, len(words), _WORDS_AT_ONCE):
-            yield from self._holding(words[start : start + _WORDS_AT_ONCE])
+    def _named_in(self, data: Contents, first: int) -> Iterator[Allocation]:
+        for window in data.of(range(first, len(data))):
+            yield from self._holding(np.frombuffer(window, np.uint64, len(window) // 8))
 
     def _holding(self, words: NDArray[np.uint64]) -> list[Allocation]:
         """A pointer just past the end counts, unless another allocation starts there."""

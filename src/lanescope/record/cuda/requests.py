@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from lanescope.errors import DeviceError
+from lanescope.record.contents import Contents
 from lanescope.record.cuda.messages import Allocation, Allocations, Outcome
 from lanescope.record.link import Link, Verb
 
@@ -13,12 +14,14 @@ def allocations(link: Link) -> list[Allocation]:
     return link.ask(Allocations, Verb.LIST_BUFFERS)[0].allocations
 
 
-def read_range(link: Link, address: int, size: int) -> bytearray:
+def read_range(link: Link, address: int, size: int) -> Contents:
     """Raises a `DeviceError` that holds the driver's name for what went wrong."""
     outcome, parts = link.ask(Outcome, Verb.READ_RANGE, address, size)
     if outcome.error:
         raise DeviceError(outcome.error)
-    return parts[0]
+    if len(contents := link.contents(parts)) != size:
+        raise ValueError("a snapshot has another size than its memory")
+    return contents
 
 
 def await_streams(link: Link, own_seconds: float, others_seconds: float = 0) -> str | None:

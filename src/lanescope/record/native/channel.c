@@ -1,6 +1,7 @@
 #include "channel.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -12,25 +13,38 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#define LONGEST_TEXT (1u << 30)
+
 struct control *control;
 
 static _Atomic enum { UNTRIED, CONNECTED, LOST } state;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int line = -1;
-static ino_t line_inode;
+static struct descriptor line = {.number = -1};
 
-/* Some programs close every descriptor, and the number may then be a file of their own. */
-static bool owns_line(void)
+struct descriptor own_descriptor(int number)
 {
     struct stat status;
-    return fstat(line, &status) == 0 && S_ISSOCK(status.st_mode) && status.st_ino == line_inode;
+    if (fstat(number, &status))
+        return (struct descriptor){.number = -1};
+    return (struct descriptor){number, status.st_dev, status.st_ino};
+}
+
+static bool is_still_owned(const struct descriptor *descriptor)
+{
+    struct descriptor now = own_descriptor(descriptor->number);
+    return now.number >= 0 && now.device == descriptor->device && now.inode == descriptor->inode;
+}
+
+void close_descriptor(struct descriptor *descriptor)
+{
+    if (is_still_owned(descriptor))
+        close(descriptor->number);
+    descriptor->number = -1;
 }
 
 static void hang_up(void)
 {
-    if (owns_line())
-        close(line);
-    line = -1;
+    close_descriptor(&line);
     state = LOST;
 }
 
@@ -53,7 +67,7 @@ static bool map_control(void)
     struct iovec data = {&byte, 1};
     struct msghdr greeting = {
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = room, .msg_controllen = sizeof room};
-    if (TEMP_FAILURE_RETRY(recvmsg(line, &greeting, MSG_CMSG_CLOEXEC)) != 1 ||
+    if (TEMP_FAILURE_RETRY(recvmsg(line.number, &greeting, MSG_CMSG_CLOEXEC)) != 1 ||
         !CMSG_FIRSTHDR(&greeting))
         return false;
     int file;
@@ -72,16 +86,12 @@ static bool dial(const char *name)
         return false;
     strcpy(address.sun_path + 1, name);
     socklen_t length = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name);
-    struct stat status;
-    line = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (line < 0 || fstat(line, &status))
-        return false;
-    line_inode = status.st_ino;
+    line = own_descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     /* Once lanescope has ended, any user could listen under its name. */
     struct ucred peer;
     socklen_t size = sizeof peer;
-    return TEMP_FAILURE_RETRY(connect(line, (struct sockaddr *)&address, length)) == 0 &&
-           getsockopt(line, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+    return TEMP_FAILURE_RETRY(connect(line.number, (struct sockaddr *)&address, length)) == 0 &&
+           getsockopt(line.number, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
            (peer.uid == geteuid() || peer.uid == 0) && map_control();
 }
 
@@ -100,8 +110,7 @@ static bool find_lanescope(void)
     snprintf(name, sizeof name, "lanescope-dump-%ju-%d", (uintmax_t)space.st_ino, getpid());
     if (dial(name))
         return true;
-    if (owns_line())
-        close(line);
+    close_descriptor(&line);
     return start_helper(command, name) && dial(name);
 }
 
@@ -159,14 +168,29 @@ void attach(struct message *message, const void *data, size_t size)
     }
 }
 
-static bool send_all(const void *data, size_t size)
+/* In one call as a rule, so that lanescope wakes once. The file goes with the first byte. */
+static bool send_all(struct iovec *pieces, size_t count, const struct descriptor *file)
 {
-    for (const char *rest = data; size;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(send(line, rest, size, MSG_NOSIGNAL));
-        if (sent <= 0)
+    _Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(int))] = {0};
+    struct msghdr call = {0};
+    if (file) {
+        call = (struct msghdr){.msg_control = room, .msg_controllen = sizeof room};
+        struct cmsghdr *rights = CMSG_FIRSTHDR(&call);
+        *rights = (struct cmsghdr){
+            .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+        memcpy(CMSG_DATA(rights), &file->number, sizeof(int));
+    }
+    while (count) {
+        call.msg_iov = pieces;
+        call.msg_iovlen = count < IOV_MAX ? count : IOV_MAX;
+        ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(line.number, &call, MSG_NOSIGNAL));
+        if (sent < 0)
             return false;
-        rest += sent;
-        size -= (size_t)sent;
+        call = (struct msghdr){0};
+        for (; count && (size_t)sent >= pieces->iov_len; count--)
+            sent -= (ssize_t)pieces++->iov_len;
+        if (count && sent)
+            *pieces = (struct iovec){(char *)pieces->iov_base + sent, pieces->iov_len - (size_t)sent};
     }
     return true;
 }
@@ -174,7 +198,7 @@ static bool send_all(const void *data, size_t size)
 static bool receive(void *data, size_t size)
 {
     for (size_t have = 0; have < size;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(line, (char *)data + have, size - have));
+        ssize_t got = TEMP_FAILURE_RETRY(read(line.number, (char *)data + have, size - have));
         if (got <= 0)
             return false;
         have += (size_t)got;
@@ -184,7 +208,7 @@ static bool receive(void *data, size_t size)
 
 char *receive_text(size_t size)
 {
-    char *text = calloc(1, size + 1);
+    char *text = size <= LONGEST_TEXT ? calloc(1, size + 1) : NULL;
     if (text && receive(text, size))
         return text;
     free(text);
@@ -195,22 +219,42 @@ char *receive_text(size_t size)
 /* The number of parts, the size of each, and then their bytes. The JSON is the first. */
 static bool transmit(const struct message *message)
 {
-    uint64_t sizes[message->part_count + 2];
-    sizes[0] = message->part_count + 1;
-    sizes[1] = message->length;
-    for (size_t i = 0; i < message->part_count; i++)
-        sizes[i + 2] = message->parts[i].size;
-    bool sent = send_all(sizes, sizeof sizes) && send_all(message->text, message->length);
-    for (size_t i = 0; sent && i < message->part_count; i++)
-        sent = send_all(message->parts[i].data, message->parts[i].size);
-    return sent;
+    const size_t count = message->part_count + 2;
+    uint64_t *sizes = calloc(count, sizeof *sizes);
+    struct iovec *pieces = calloc(count, sizeof *pieces);
+    bool is_sent = sizes && pieces && (!message->file || is_still_owned(message->file));
+    if (is_sent) {
+        sizes[0] = count - 1;
+        pieces[0] = (struct iovec){sizes, count * sizeof *sizes};
+        pieces[1] = (struct iovec){message->text, message->length};
+        for (size_t i = 0; i < message->part_count; i++)
+            pieces[i + 2] = (struct iovec){(void *)message->parts[i].data, message->parts[i].size};
+        for (size_t i = 1; i < count; i++)
+            sizes[i] = pieces[i].iov_len;
+        is_sent = send_all(pieces, count, message->file);
+    }
+    free(sizes);
+    free(pieces);
+    return is_sent;
+}
+
+static bool ends_whole(struct message *message)
+{
+    put(message, "}");
+    return message->stream && fclose(message->stream) == 0 && !message->is_broken;
+}
+
+char *message_text(struct message *message)
+{
+    if (ends_whole(message))
+        return message->text;
+    free(message->text);
+    return NULL;
 }
 
 void respond(struct message *message)
 {
-    put(message, "}");
-    message->is_broken |= !message->stream || fclose(message->stream) != 0;
-    if (message->is_broken || !owns_line() || !transmit(message))
+    if (!ends_whole(message) || !is_still_owned(&line) || !transmit(message))
         hang_up();
     free(message->text);
     free(message->parts);

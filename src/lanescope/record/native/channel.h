@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 enum { WATCH_BEFORE = 1, WATCH_AFTER = 2, WATCH_FAILURE = 4 };
 /* Under `dump` and `resources`, the shims tell what each build made, and nothing is recorded. */
@@ -34,6 +35,17 @@ bool start_helper(const char *command, const char *name);
 /* False for most words that it has been given before, and never for others. */
 bool is_new(const uint64_t *words, size_t count);
 
+/* Some programs close every descriptor, and a number may then be a file of their own. */
+struct descriptor {
+    int number;
+    dev_t device;
+    ino_t inode;
+};
+
+/* Its number is -1 if the one given is no open file. */
+struct descriptor own_descriptor(int number);
+void close_descriptor(struct descriptor *descriptor);
+
 struct part {
     const void *data;
     uint64_t size;
@@ -45,6 +57,8 @@ struct message {
     size_t length;
     struct part *parts;
     size_t part_count;
+    /* If there is one, it holds the bytes of the last part. */
+    const struct descriptor *file;
     bool is_broken;
 };
 
@@ -54,6 +68,22 @@ __attribute__((format(printf, 2, 3))) void put(struct message *message, const ch
 void put_string(struct message *message, const char *key, const char *text);
 /* The bytes must last until the message is sent. */
 void attach(struct message *message, const void *data, size_t size);
+/* End a message that is not to be sent, and give its JSON, to be freed. NULL if it is broken. */
+char *message_text(struct message *message);
+
+/* block.c */
+struct block {
+    char *bytes;
+    size_t size;
+    bool is_shared;
+    struct descriptor file;
+};
+
+bool open_block(struct block *block, size_t size);
+/* As the message's last part. */
+void attach_block(struct message *message, const struct block *block);
+/* Also for one that is all zeros, or that could not be opened. */
+void close_block(struct block *block);
 
 /* Send and free a message. Returns lanescope's answer, or -1 if there is none. */
 int64_t exchange(struct message *message);
@@ -83,6 +113,7 @@ void serve(const struct request *request);
 void serve_device(const struct request *request);
 /* The `size` bytes that follow a request, and a zero, to be freed. NULL if the line is lost. */
 char *receive_text(size_t size);
-void respond_with_stack(void);
+/* Start a message that holds this thread's call stack. */
+void describe_stack(struct message *message);
 /* Whether the address lies in the executable or in one of its libraries. */
 bool is_in_module(const void *address);

@@ -2,11 +2,13 @@
 #include "events.h"
 
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 #include "entry.h"
 #include "objects.h"
 
+#define SHORTEST_NAP_NS 10000
 #define LONGEST_NAP_NS 1000000
 
 _Thread_local bool inside_callback;
@@ -16,6 +18,17 @@ static int64_t nanoseconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* A thread's usual timer slack of 50 µs is longer than a small launch. */
+static void nap(int64_t length)
+{
+    int slack = prctl(PR_GET_TIMERSLACK);
+    if (slack > 0)
+        prctl(PR_SET_TIMERSLACK, 1ul);
+    nanosleep(&(struct timespec){0, length < LONGEST_NAP_NS ? length : LONGEST_NAP_NS}, NULL);
+    if (slack > 0)
+        prctl(PR_SET_TIMERSLACK, (unsigned long)slack);
 }
 
 /* OpenCL has no wait with a time limit. */
@@ -29,10 +42,10 @@ bool end_within(const struct api *api, const cl_event *events, size_t count, lon
             i++;
             continue;
         }
-        int64_t waited = nanoseconds() - start, nap = waited / 8 + 1;
+        int64_t waited = nanoseconds() - start;
         if (waited >= (int64_t)milliseconds * 1000000)
             return false;
-        nanosleep(&(struct timespec){0, nap < LONGEST_NAP_NS ? nap : LONGEST_NAP_NS}, NULL);
+        nap(waited / 8 + SHORTEST_NAP_NS);
     }
     return true;
 }

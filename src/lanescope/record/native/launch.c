@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "describe.h"
@@ -20,6 +21,9 @@
 #define USER_EVENT_PATIENCE_MS 50
 #define OUTPUT_PATIENCE_MS 2000
 #define EXIT_PATIENCE_MS 1000
+
+/* The answer to a proposal. Any other lets the launch run unrecorded. */
+enum { RECORD = 1, RECORD_INPUTS = 2 };
 
 /* What the program asked for. */
 struct order {
@@ -36,6 +40,9 @@ struct order {
 struct launch {
     const struct api *api;
     uint64_t index;
+    bool wants_outputs;
+    /* Of the thread that made it, as JSON. */
+    char *stack;
     struct reach reach;
     struct snapshot inputs, outputs;
     /* The driver's answer to the enqueue. */
@@ -91,6 +98,7 @@ static void send_inputs(struct launch *launch)
     struct message message;
     message_open(&message, "inputs");
     put(&message, ",\"index\":%" PRIu64, launch->index);
+    attach(&message, launch->stack, launch->stack ? strlen(launch->stack) : 0);
     attach_snapshot(&message, &launch->inputs);
     exchange(&message);
     free_snapshot(&launch->inputs);
@@ -113,11 +121,13 @@ static void finish(struct launch *launch)
         send_inputs(launch);
         open_gate(launch->api, launch->gate);
     }
-    send_outputs(launch);
+    if (launch->wants_outputs)
+        send_outputs(launch);
     if (launch->run)
         launch->api->clReleaseEvent(launch->run);
     if (launch->saved)
         open_gate(launch->api, launch->saved);
+    free(launch->stack);
     free(launch->reach.memories);
     free(launch);
 }
@@ -191,11 +201,11 @@ static void enqueue_between_snapshots(struct launch *launch, const struct order 
         send_inputs(launch);
     launch->refusal = launch->gate ? enqueue_behind(*order, launch->gate, &launch->run)
                                    : enqueue(order, &launch->run);
-    if (launch->refusal == CL_SUCCESS)
+    if (launch->refusal != CL_SUCCESS)
+        launch->run = NULL;
+    else if (launch->wants_outputs)
         start_snapshot(&launch->outputs, order->api, order->queue, reach->memories, reach->count, 1,
                        &launch->run);
-    else
-        launch->run = NULL;
 }
 
 static bool ends_soon(const struct launch *launch)
@@ -214,7 +224,9 @@ static cl_int run_recorded(struct launch *launch, const struct order *order, cl_
     if (has_turn)
         pthread_mutex_unlock(&turn);
     const cl_int refusal = launch->refusal;
-    if (refusal != CL_SUCCESS) {
+    if (refusal != CL_SUCCESS || !launch->wants_outputs) {
+        if (launch->run && event)
+            api->clRetainEvent(*event = launch->run);
         (launch->gate ? hand_over : finish)(launch);
         return refusal;
     }
@@ -233,8 +245,8 @@ static cl_int run_recorded(struct launch *launch, const struct order *order, cl_
     return CL_SUCCESS;
 }
 
-static bool is_wanted(const struct order *order, uint64_t index, const struct kernel *kernel,
-                      const struct program *program, struct reach *reach)
+static int64_t answer_to(const struct order *order, uint64_t index, const struct kernel *kernel,
+                         const struct program *program, struct reach *reach)
 {
     struct message message;
     message_open(&message, "launch");
@@ -247,7 +259,7 @@ static bool is_wanted(const struct order *order, uint64_t index, const struct ke
     put_sizes(&message, "global_offset", order->offset, order->dimensions);
     put_device(&message, order->api, order->queue);
     *reach = put_arguments(&message, order->api, order->kernel, kernel);
-    return exchange(&message) == 1;
+    return exchange(&message);
 }
 
 /* The launch, if lanescope wants it. */
@@ -258,8 +270,14 @@ static struct launch *propose(const struct order *order, uint64_t index,
     if (!launch)
         return NULL;
     *launch = (struct launch){.api = order->api, .index = index};
-    if (is_wanted(order, index, kernel, program, &launch->reach))
+    int64_t answer = answer_to(order, index, kernel, program, &launch->reach);
+    if (answer == RECORD || answer == RECORD_INPUTS) {
+        struct message stack;
+        describe_stack(&stack);
+        launch->stack = message_text(&stack);
+        launch->wants_outputs = answer == RECORD;
         return launch;
+    }
     free(launch->reach.memories);
     free(launch);
     return NULL;
@@ -288,7 +306,7 @@ static cl_int run_inspected(const struct order *order, uint64_t index, const str
 {
     struct reach reach = {0};
     bool is_awaited = has_new_shape(order, kernel, program->build) &&
-                      is_wanted(order, index, kernel, program, &reach);
+                      answer_to(order, index, kernel, program, &reach) == RECORD;
     free(reach.memories);
     cl_event run;
     cl_int status = enqueue(order, is_awaited ? &run : event);

@@ -69,6 +69,13 @@ static void admit_debugger(unsigned long ancestor)
     respond(&message);
 }
 
+static void show_stack(void)
+{
+    struct message message;
+    describe_stack(&message);
+    respond(&message);
+}
+
 void serve(const struct request *request)
 {
     switch (request->verb) {
@@ -76,7 +83,7 @@ void serve(const struct request *request)
         peek((const char *)request->value, (size_t)request->size);
         break;
     case SHOW_STACK:
-        respond_with_stack();
+        show_stack();
         break;
     case ADMIT_DEBUGGER:
         admit_debugger((unsigned long)request->value);

@@ -53,15 +53,16 @@ void start_snapshot(struct snapshot *snapshot, const struct api *api, cl_command
                     const struct memory *memories, size_t count, cl_uint wait_count,
                     const cl_event *waits)
 {
-    *snapshot = (struct snapshot){.api = api, .memories = memories, .count = count};
-    snapshot->bytes = calloc(count + 1, sizeof *snapshot->bytes);
+    *snapshot = (struct snapshot){.api = api};
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += memories[i].size;
     snapshot->events = calloc(count + 1, sizeof *snapshot->events);
-    cl_int status = snapshot->bytes && snapshot->events ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
-    for (size_t i = 0; status == CL_SUCCESS && i < count; i++) {
-        snapshot->bytes[i] = calloc(memories[i].size + 1, 1);
-        status = snapshot->bytes[i] ? read_memory(api, queue, &memories[i], snapshot->bytes[i],
-                                                  wait_count, waits, &snapshot->events[i])
-                                    : CL_OUT_OF_HOST_MEMORY;
+    bool has_room = open_block(&snapshot->block, size) && snapshot->events;
+    cl_int status = has_room ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
+    for (size_t i = 0, start = 0; status == CL_SUCCESS && i < count; start += memories[i++].size) {
+        status = read_memory(api, queue, &memories[i], snapshot->block.bytes + start, wait_count,
+                             waits, &snapshot->events[i]);
         snapshot->event_count += status == CL_SUCCESS;
     }
     snapshot->status = status;
@@ -81,17 +82,15 @@ void attach_snapshot(struct message *message, struct snapshot *snapshot)
             snapshot->status = status;
     }
     put(message, ",\"status\":%d", snapshot->status);
-    for (size_t i = 0; snapshot->status == CL_SUCCESS && i < snapshot->count; i++)
-        attach(message, snapshot->bytes[i], snapshot->memories[i].size);
+    if (snapshot->status == CL_SUCCESS)
+        attach_block(message, &snapshot->block);
 }
 
 void free_snapshot(struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->event_count; i++)
         snapshot->api->clReleaseEvent(snapshot->events[i]);
-    for (size_t i = 0; snapshot->bytes && i < snapshot->count; i++)
-        free(snapshot->bytes[i]);
-    free(snapshot->bytes);
+    close_block(&snapshot->block);
     free(snapshot->events);
 }
 

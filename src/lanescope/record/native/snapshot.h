@@ -6,14 +6,14 @@
 
 struct snapshot {
     const struct api *api;
-    const struct memory *memories;
-    size_t count, event_count;
-    void **bytes;
+    /* The memories' bytes, one after the other. */
+    struct block block;
+    size_t event_count;
     cl_event *events;
     cl_int status;
 };
 
-/* Enqueue the copies behind `waits`. Never blocks. `memories` must outlast the snapshot. */
+/* Enqueue the copies behind `waits`. Never blocks. */
 void start_snapshot(struct snapshot *snapshot, const struct api *api, cl_command_queue queue,
                     const struct memory *memories, size_t count, cl_uint wait_count,
                     const cl_event *waits);

@@ -58,22 +58,20 @@ bool is_in_module(const void *address)
     return dl_iterate_phdr(find_module, &(struct place){.address = (uintptr_t)address});
 }
 
-void respond_with_stack(void)
+void describe_stack(struct message *message)
 {
-    struct message message;
-    message_open(&message, "stack");
-    put(&message, ",\"thread\":%ld,\"frames\":[", syscall(SYS_gettid));
+    message_open(message, "stack");
+    put(message, ",\"thread\":%ld,\"frames\":[", syscall(SYS_gettid));
     void *addresses[MAX_FRAMES];
     int count = backtrace(addresses, MAX_FRAMES);
     for (int i = 0; i < count; i++) {
         struct place place = {.address = (uintptr_t)addresses[i]};
         dl_iterate_phdr(find_module, &place);
-        put(&message, "%s{\"address\":%" PRIuPTR ",\"offset\":%" PRIuPTR, i ? "," : "",
+        put(message, "%s{\"address\":%" PRIuPTR ",\"offset\":%" PRIuPTR, i ? "," : "",
             place.address, place.offset);
-        put_string(&message, "module", place.module);
-        put(&message, "}");
+        put_string(message, "module", place.module);
+        put(message, "}");
     }
-    put(&message, "]");
-    put_python_stack(&message);
-    respond(&message);
+    put(message, "]");
+    put_python_stack(message);
 }

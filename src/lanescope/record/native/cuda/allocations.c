@@ -154,12 +154,13 @@ static handle context_for(device_address address)
 void read_range(device_address address, size_t size)
 {
     handle stream, context = context_for(address);
-    void *bytes = malloc(size);
+    struct block block;
     int mode = begin_own_calls(context);
-    int status = bytes ? driver.cuStreamCreate(&stream, ABI_CU_STREAM_NON_BLOCKING)
-                       : ABI_CUDA_ERROR_OUT_OF_MEMORY;
+    int status = open_block(&block, size)
+                     ? driver.cuStreamCreate(&stream, ABI_CU_STREAM_NON_BLOCKING)
+                     : ABI_CUDA_ERROR_OUT_OF_MEMORY;
     if (!status) {
-        status = driver.cuMemcpyAsync((uintptr_t)bytes, address, size, stream)
+        status = driver.cuMemcpyAsync((uintptr_t)block.bytes, address, size, stream)
                      ?: driver.cuStreamSynchronize(stream);
         driver.cuStreamDestroy_v2(stream);
     }
@@ -168,7 +169,7 @@ void read_range(device_address address, size_t size)
     message_open(&message, "outcome");
     put_error(&message, status);
     if (!status)
-        attach(&message, bytes, size);
+        attach_block(&message, &block);
     respond(&message);
-    free(bytes);
+    close_block(&block);
 }

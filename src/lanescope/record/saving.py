@@ -1,0 +1,134 @@
+"""What OpenCL and CUDA have in common: choose a launch, save it, hold it, and stop on a failure."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lanescope.capture import CaptureWriter, Selection, model
+from lanescope.errors import CaptureError
+from lanescope.record.builds import Builds
+from lanescope.record.control import Control
+from lanescope.record.events import LaunchHeld
+from lanescope.record.link import Link
+from lanescope.record.pauses import Occasion, Question
+from lanescope.record.stacks import Symbolizer
+
+
+class PendingLaunch(ABC):
+    """A launch from its proposal to its end."""
+
+    record: model.Launch
+
+    @abstractmethod
+    def save_inputs(self, writer: CaptureWriter) -> None: ...
+
+    @abstractmethod
+    def save_outputs(self, writer: CaptureWriter) -> None: ...
+
+    def give_up(self, why: str) -> None:
+        """The first reason for which it cannot be replayed stands."""
+        self.record = replace(self.record, unsupported=self.record.unsupported or why)
+
+    def note_unread_inputs(self, error: str) -> None:
+        self.give_up(f"its inputs could not be read ({error})")
+
+    def note_refusal(self, error: str) -> None:
+        why = f"the driver refused this launch with {error}, so it never ran"
+        self.record = replace(self.record, unsupported=why, error=error)
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """See `Recording`."""
+
+    selection: Selection
+    hold: bool
+    ask: bool
+    keeps_outputs: Callable[[model.Program], bool]
+
+
+class Saver:
+    """`pause` keeps a process waiting until the user lets it go, and gives a question's answer."""
+
+    def __init__(
+        self,
+        writer: CaptureWriter,
+        wishes: Wishes,
+        source_dirs: Sequence[Path],
+        pause: Callable[[Link, Occasion], bool],
+    ) -> None:
+        self.writer = writer
+        self.pause = pause
+        self.control = Control(wishes.selection)
+        self.builds = Builds(writer, source_dirs)
+        self.symbolizer = Symbolizer()
+        self.lock = threading.Lock()
+        """For the writer and the builds."""
+        self.recorded = 0
+        self.stopped: str | None = None
+        """Why nothing more is being saved."""
+        self.stopped_at: int | None = None
+        """The first launch that was left out for that reason."""
+        self.unsupported: dict[int, str] = {}
+        self.problems: dict[str, None] = {}
+        self._wishes = wishes
+
+    def stop(self, why: str, index: int | None = None) -> None:
+        if self.stopped is None:
+            self.control.select_nothing()
+            self.stopped = why
+            self.stopped_at = self.control.launch_count if index is None else index
+
+    @contextmanager
+    def writing(self, index: int | None = None) -> Iterator[None]:
+        """A failure to write ends the block, and the saving."""
+        with self.lock:
+            try:
+                yield
+            except CaptureError as error:
+                self.stop(str(error), index)
+            except OSError as error:
+                self.stop(f"the capture could not be written ({error.strerror})", index)
+
+    def choose(self, link: Link, index: int, kernel: str, program: Callable[[], int]) -> int | None:
+        """The launch's program, if the launch is to be saved. `program` may add to the capture."""
+        if self.stopped is not None or not self._wishes.selection.matches(index, kernel):
+            return None
+        with self.writing(index):
+            number = program()
+        if self.stopped is not None:
+            return None
+        if self._wishes.ask and not self.pause(link, Question(index, kernel, number)):
+            return None
+        return number
+
+    def keeps_outputs(self, program: int) -> bool:
+        return self._wishes.keeps_outputs(self.builds.programs[program])
+
+    def begin(self, link: Link, launch: PendingLaunch) -> bool:
+        """Save its inputs, and hold it. False if they could not be saved."""
+        index, is_saved = launch.record.index, False
+        with self.writing(index):
+            launch.save_inputs(self.writer)
+            self.recorded += 1
+            is_saved = True
+        if is_saved:
+            self._note_obstacle(launch.record)
+            if self._wishes.hold:
+                self.pause(link, LaunchHeld(index))
+        return is_saved
+
+    def end(self, launch: PendingLaunch) -> None:
+        with self.writing(launch.record.index + 1):
+            if self.writer.has_launch(launch.record.index):
+                launch.save_outputs(self.writer)
+        self._note_obstacle(launch.record)
+
+    def _note_obstacle(self, launch: model.Launch) -> None:
+        if launch.unsupported:
+            self.unsupported[launch.index] = launch.unsupported
