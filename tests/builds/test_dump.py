@@ -178,6 +178,21 @@ def test_env_dumps_a_program_that_something_else_starts(lanescope, builds, tmp_p
     assert "not 'ams'; did you mean asm?" in done.stderr
 
 
+def test_the_options_of_env_win_over_the_variables(lanescope):
+    lines = lanescope(
+        "env", "--prefix", "_temp_", LANESCOPE_DUMP_PREFIX="other"
+    ).stdout.splitlines()
+    assert [line for line in lines if "PREFIX" in line] == ["unset LANESCOPE_DUMP_PREFIX"]
+
+
+def test_compare_takes_one_device(lanescope, tmp_path):
+    for name, text in {"a0_Big-GPU": "", "a0_CPU": "x", "b0_Big-GPU": "", "b0_CPU": "y"}.items():
+        (tmp_path / f"{name}_k.cl").write_text(text)
+    done = lanescope("dump", "--compare", "a", "b", "--device", "big gpu")
+    assert done.stdout == "k: a0_Big-GPU_k -> b0_Big-GPU_k: the same\n"
+    assert "-x\n+y" in lanescope("dump", "--compare", "a", "b", "--device", "cpu", status=1).stdout
+
+
 def test_a_dump_is_not_taken_for_the_users_file(lanescope, builds):
     lanescope("dump", "--only", "clc", "--prefix", "a", "--", builds, "scale.cl", "build:")
     piped = f"cat scale.cl | {builds} /dev/stdin build: launch:scale,4"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from lanescope.builds.code import ptx
+from lanescope.builds.code import ptxas
 from lanescope.builds.occupancy import Demand, amd_processor, nvidia_processor, occupancy
 from lanescope.builds.tools import CLANG, NVCC
 from tests.builds.support import KERNELS, needs, nvcc
@@ -52,7 +52,7 @@ def test_ptxas_agrees_on_the_warps_of_each_multiprocessor():
         for name, more in ("fits", 0), ("overflows", 1):
             groups = NVIDIA[number].most_warps // 4 + more
             text += f".entry {name}() .maxntid 128 .minnctapersm {groups} {{ ret; }}\n"
-        log = ptx.assemble(text.encode(), f"sm_{number}").log
+        log = ptxas.assemble(text.encode(), f"sm_{number}").log
         assert re.findall(r"threads per SM for entry (\w+) is out of range", log) == ["overflows"]
 
 

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
-from lanescope.builds.code import ptx
+from lanescope.builds.code import ptx, ptxas
 from lanescope.builds.code.amd import CodeObject
+from lanescope.builds.code.cubin import Cubin
 from lanescope.builds.code.nvidia import NvidiaCode
 from lanescope.builds.tools import LLVM_OBJDUMP, NVCC, NVDISASM, PTXAS, find_libclc
 from tests.builds.support import (
@@ -64,7 +65,21 @@ def test_one_kernels_ptx_names_no_other_and_assembles():
 """
     alone = ptx.only_kernel(text, "second")
     assert b"first" not in alone
-    assert reported(ptx.assemble(alone, "sm_90").log).keys() == {"second"}
+    assert reported(ptxas.assemble(alone, "sm_90").log).keys() == {"second"}
+
+
+@needs(PTXAS)
+def test_constants_take_as_much_in_ptx_as_in_its_cubin():
+    text = b""".version 8.0
+.target sm_90
+.address_size 64
+.const .align 1 .b8 small[3] = {1, 2, 3};
+.const .align 8 .b8 wide[16];
+.const .align 2 .u16 last = 3;
+.entry k() { ret; }
+"""
+    cubin = Cubin(ptxas.assemble(text, "sm_90").cubin)
+    assert ptx.constant_bytes(text) == cubin.usage("k").constant_bytes == 26
 
 
 def test_a_report_that_the_driver_cut_short_gives_no_partial_figures():
@@ -76,7 +91,7 @@ def test_a_report_that_the_driver_cut_short_gives_no_partial_figures():
     )
     for shift in range(0, len(entry), 5):
         words = "ptxas info" + " " * shift + "\n" + "".join(map(entry.format, range(30)))
-        usages = ptx.read_report(ptx.whole_part(f"Warning\n{words[:4095]}"), "driver").values()
+        usages = ptxas.read_report(ptxas.whole_part(f"Warning\n{words[:4095]}"), "driver").values()
         assert {(each.registers, each.local_bytes) for each in usages} == {(12, 20004)}
 
 
@@ -184,6 +199,15 @@ def test_a_build_that_fails_for_the_target_hides_no_other(resources, builds):
     good, bad = resources("--target", "tahiti", "--no-spills", *host, status=2)
     assert (good["build"], good["spill_bytes"], bad["spill_bytes"]) == (1, 0, None)
     assert "undeclared identifier" in bad["unknown"]["registers"]
+
+
+@on_pocl
+def test_with_no_isa_the_figures_are_still_written(resources, tmp_path):
+    (tmp_path / "tile.cl").write_text(TILE)
+    words = ["tile.cl", "--device", "Portable", "--lines", "-DFACTOR=3"]
+    (row,) = resources(*words, status=2, LANESCOPE_OBJDUMP="absent")
+    assert (row["local_bytes"], row["lines"]) == (400, None)
+    assert "objdump" in row["unknown"]["lines"] and row["unknown"]["lines"] in resources.done.stderr
 
 
 @on_pocl

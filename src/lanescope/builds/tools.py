@@ -1,5 +1,6 @@
 """The outside programs that compile and disassemble, and what to say when one is missing."""
 
+import codecs
 import os
 import re
 import shutil
@@ -126,6 +127,12 @@ def libclc_advice() -> str:
     """Bitcode from a later LLVM than Clang's cannot be read, so the package has Clang's number."""
     major = next((_version(path).partition(".")[0] for path in CLANG.programs()), "")
     return f"install it, as with `apt install {f'libclc-{major}' if major else 'clang libclc-dev'}`"
+
+
+def named_text(path: Path) -> bytes:
+    """A file's text, with a `#line` that keeps its name wherever it is compiled."""
+    name = str(path.absolute()).replace("\\", "\\\\").replace('"', '\\"')
+    return os.fsencode(f'#line 1 "{name}"\n') + path.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
 @contextmanager

@@ -11,10 +11,12 @@ def add_dump_options(parser: argparse.ArgumentParser) -> None:
     place.add_argument(
         "--prefix",
         metavar="P",
-        help=f"the start of each file's name, or a folder (default {DEFAULT_PREFIX})",
+        help=f"the start of each file's name, or a folder (default: {DEFAULT_PREFIX})",
     )
     place.add_argument(
-        "--append", metavar="FILE", help="write one labelled stream instead; - is stderr"
+        "--append",
+        metavar="FILE",
+        help="add all to this one file instead, with labels; - is stderr",
     )
     parser.add_argument(
         "--only", metavar="KINDS", help="some of clc,llvm,asm: the source, the IR and the ISA"

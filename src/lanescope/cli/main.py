@@ -46,7 +46,9 @@ def _with_options_joined(words: list[str]) -> list[str]:
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="lanescope", description="A record-and-replay debugger for GPU kernels."
+        prog="lanescope",
+        description="A record-and-replay debugger for GPU kernels.",
+        epilog="Start with `lanescope demo`. `lanescope COMMAND --help` gives a command's options.",
     )
     if chosen == "--version":
         from importlib.metadata import version
@@ -55,7 +57,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     else:
         release = ""
     parser.add_argument("--version", action="version", version=f"lanescope {release}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in SUMMARIES.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:

@@ -2,8 +2,10 @@
 
 import argparse
 import re
+from typing import TYPE_CHECKING
 
-from lanescope.capture.selection import Selection
+if TYPE_CHECKING:
+    from lanescope.capture import Selection
 
 
 def add_selection_options(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +18,9 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def selection_from(arguments: argparse.Namespace) -> Selection:
+def selection_from(arguments: argparse.Namespace) -> "Selection":
+    from lanescope.capture import Selection
+
     return Selection(arguments.kernel, arguments.launch)
 
 

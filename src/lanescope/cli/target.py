@@ -28,6 +28,17 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
     add_selection_options(parser)
 
 
+def add_source_dir_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--source-dir",
+        metavar="DIR",
+        type=Path,
+        action="append",
+        default=[],
+        help="also look here for the files that the program's kernels came from; may be repeated",
+    )
+
+
 def target_from(arguments: argparse.Namespace) -> Path | list[str]:
     """The capture or .sim file, or else the program's command line."""
     if arguments.target is not None and arguments.program:

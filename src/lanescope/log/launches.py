@@ -11,20 +11,11 @@ from lanescope.debugger.engine import logs_of
 from lanescope.debugger.listeners import Notices
 from lanescope.debugger.logger import LogSettings
 from lanescope.log.output import Output, summary_of
-from lanescope.log.stored import StoredLog
 from lanescope.text import tell
-from lanescope.trace.entries import LogRecord, decode
+from lanescope.trace.entries import LogRecord
 from lanescope.trace.ring import Losses
 
 _FINDINGS, _COULD_NOT = 1, 2
-
-
-def show_stored(stored: StoredLog, by_work_item: bool, output: Output) -> None:
-    records = stored.records.by_work_item() if by_work_item else stored.records
-    dimensions = next((d + 1 for d in (2, 1) if records.work_items[:, d].any()), 1)
-    output.write(decode(records, stored.messages, None), dimensions)
-    output.add_losses(stored.losses)
-    tell(summary_of(len(records), stored.losses, stored.keeps_first))
 
 
 class _Sink:

@@ -9,9 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Self, TextIO
 
+from lanescope.log.stored import StoredLog
 from lanescope.symbols.variables import Location
-from lanescope.text import counted, printable
-from lanescope.trace.entries import LogRecord
+from lanescope.text import counted, printable, tell
+from lanescope.trace.entries import LogRecord, decode
 from lanescope.trace.ring import Losses
 
 _AT_ONCE = 1 << 14
@@ -91,6 +92,14 @@ class Output:
         if self._sync and file in (self._text, self._json):
             with suppress(OSError):  # It may be a pipe or a terminal.
                 os.fdatasync(file.fileno())
+
+
+def show_stored(stored: StoredLog, by_work_item: bool, output: Output) -> None:
+    records = stored.records.by_work_item() if by_work_item else stored.records
+    dimensions = next((d + 1 for d in (2, 1) if records.work_items[:, d].any()), 1)
+    output.write(decode(records, stored.messages, None), dimensions)
+    output.add_losses(stored.losses)
+    tell(summary_of(len(records), stored.losses, stored.keeps_first))
 
 
 def _json_of(record: LogRecord) -> str:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from lanescope.builds.code import ptx, sass
+from lanescope.builds.code import ptx, ptxas, sass
 from lanescope.builds.code.base import Code, Usage
 from lanescope.builds.code.cubin import Cubin
 from lanescope.builds.code.listing import Entry, Listing, with_callees
@@ -47,7 +47,7 @@ class NvidiaCode(Code):
         self._required = required or {}
         self._options, self._front_end = assembler_options, front_end
         self._homes = {symbol: text for text in texts for symbol in ptx.kernels_in(text)}
-        self._assembled: dict[bytes, tuple[Cubin, ptx.Assembled] | ToolError] = {}
+        self._assembled: dict[bytes, tuple[Cubin, ptxas.Assembled] | ToolError] = {}
         self._listed: dict[tuple[Cubin, tuple[str, ...]], tuple[str, dict[str, list[Entry]]]] = {}
         self._with_live: set[tuple[Cubin, tuple[str, ...]]] = set()
 
@@ -174,14 +174,14 @@ class NvidiaCode(Code):
             raise ToolError(f"the cubin has no kernel {symbol}")
         return cubin
 
-    def _assemble(self, symbol: str) -> tuple[Cubin, ptx.Assembled]:
+    def _assemble(self, symbol: str) -> tuple[Cubin, ptxas.Assembled]:
         if (text := self._homes.get(symbol)) is None:
             raise ToolError(f"the kernel has neither machine code nor PTX for {self.target}")
         if text not in self._assembled:
             # PTX for sm_90a assembles for nothing else.
             own = f"sm_{ptx.target_of(text)}"
             try:
-                made = ptx.assemble(
+                made = ptxas.assemble(
                     text, own if own[:-1] == self.target else self.target, self._options
                 )
                 self._assembled[text] = Cubin(made.cubin), made
@@ -208,7 +208,7 @@ class NvidiaCode(Code):
         usage, report = cubin.usage(symbol), self._usages.get(symbol)
         if not self._given:
             made = self._assemble(symbol)[1]
-            report = ptx.read_report(made.log, made.maker).get(symbol)
+            report = ptxas.read_report(made.log, made.maker).get(symbol)
         if report is None:
             return usage
         return replace(

@@ -1,6 +1,6 @@
 """Tell the format of an OpenCL driver's binary."""
 
-from lanescope.builds.code import amd, pocl, ptx
+from lanescope.builds.code import amd, pocl, ptx, ptxas
 from lanescope.builds.code.base import Code, Usage
 from lanescope.builds.code.nvidia import NvidiaCode
 from lanescope.record.messages import Built, KernelInfo
@@ -29,9 +29,9 @@ def code_of(report: Built, log: str, binary: bytes, options: str) -> Code:
             return NvidiaCode(
                 f"sm_{report.architecture}",
                 [text],
-                reported=ptx.read_report(ptx.whole_part(log), origin),
+                reported=ptxas.read_report(ptxas.whole_part(log), origin),
                 required={k.name: k.required_group for k in report.kernels if k.required_group},
-                assembler_options=ptx.assembler_options(options),
+                assembler_options=ptxas.assembler_options(options),
             )
     quirks = _QUIRKS.get(report.platform.strip(), {})
     usages = {kernel.name: _usage(kernel, origin, quirks) for kernel in report.kernels}

@@ -1,13 +1,12 @@
-"""PTX: its kernels, assembling it, and the report that ptxas gives, in a driver or by itself."""
+"""The kernels of a PTX text.
+
+Dumps keep the compiler's bytes, comments and debug sections too, which `cuda.ptx` would drop.
+"""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
 
-from lanescope.builds.code.base import Usage
-from lanescope.builds.tools import PTXAS, scratch
 from lanescope.cuda.ptx import Module
 from lanescope.errors import UnsupportedError
 from lanescope.record.cuda.images import source_names
@@ -18,14 +17,6 @@ _BRACE = re.compile(rb'//[^\n]*|"[^"\n]*"|[{}]')
 _TARGET = re.compile(rb"^\s*\.target\s+(?:sm|compute)_(\d+[a-z]?)", re.MULTILINE)
 _BOUND = re.compile(rb"\.(?:maxntid|reqntid)\s+([\d, \t]+)")
 _PLACE = re.compile(rb"\.loc\s+(\d+)")
-_COMPILING = re.compile(r"Compiling entry function '([^']+)'")
-_PROPERTIES = re.compile(
-    r"Function properties for (\S+)\n.*?(\d+) bytes stack frame, (\d+) bytes spill stores, "
-    r"(\d+) bytes spill loads"
-)
-_USED = re.compile(r"Used (\d+) registers(.*)")
-_LONGEST_IN_DRIVER = 4095
-_DRIVER_OPTION = re.compile(r"-cl-nv-(maxrregcount|opt-level)[= ]+(\d+)")
 
 
 def kernels_in(ptx: bytes) -> list[str]:
@@ -62,7 +53,11 @@ def constant_bytes(ptx: bytes) -> int | None:
         variables = Module(ptx.decode("latin-1")).variables.values()
     except UnsupportedError:
         return None
-    return sum(each.size for each in variables if each.space == "const")
+    end = 0
+    for each in (each for each in variables if each.space == "const"):  # As ptxas lays them out.
+        alignment = re.search(r"\.align\s+(\d+)", each.text)
+        end += -end % int(alignment[1] if alignment else 1) + each.size
+    return end
 
 
 def only_kernel(ptx: bytes, symbol: str) -> bytes:
@@ -93,70 +88,3 @@ def _end_of_block(ptx: bytes, start: int) -> int:
         if not depth:
             return mark.end()
     return len(ptx)
-
-
-def driver_options(opencl_options: str) -> str:
-    """Those that still matter once there is PTX."""
-    return " ".join(
-        re.findall(r"-cl-(?:nv-(?:maxrregcount|opt-level)[= ]+\d+|[\w-]+(?=\s|$))", opencl_options)
-    )
-
-
-def assembler_options(opencl_options: str) -> list[str]:
-    """What NVIDIA's driver passes on to its own ptxas (cl_nv_compiler_options)."""
-    given = dict(_DRIVER_OPTION.findall(opencl_options))
-    if "-cl-opt-disable" in opencl_options.split():
-        given.setdefault("opt-level", "0")
-    return [f"--{name}={value}" for name, value in given.items()]
-
-
-@dataclass(frozen=True)
-class Assembled:
-    cubin: bytes
-    log: str
-    maker: str
-
-
-def assemble(ptx: bytes, target: str, options: Sequence[str] = ()) -> Assembled:
-    words = ["-v", f"-arch={target}", *options, "-o", "code.cubin", "code.ptx"]
-    if re.search(rb"^\s*\.loc\s", ptx, re.MULTILINE) and b".debug_info" not in ptx:
-        words.insert(0, "-lineinfo")
-    with scratch() as folder:
-        (folder / "code.ptx").write_bytes(ptx)
-        output = PTXAS.run(words, folder)
-        return Assembled((folder / "code.cubin").read_bytes(), output.log, output.maker)
-
-
-def whole_part(log: str) -> str:
-    """NVIDIA's OpenCL cuts ptxas's words short, so the last kernel's may lack some figures."""
-    is_cut = len(log) - log.find("ptxas") >= _LONGEST_IN_DRIVER
-    return log.rpartition("Compiling entry function")[0] if is_cut else log
-
-
-def read_report(log: str, origin: str) -> dict[str, Usage]:
-    """The functions that are listed after a kernel were compiled into it."""
-    usages = {}
-    _, *parts = _COMPILING.split(log)
-    for symbol, part in zip(parts[::2], parts[1::2], strict=True):
-        frames = {name: list(map(int, sizes)) for name, *sizes in _PROPERTIES.findall(part)}
-        used = _USED.search(part)
-        if used is None or symbol not in frames:
-            continue
-        frame, stores, loads = frames.pop(symbol)
-        usages[symbol] = Usage(
-            origin=origin,
-            registers=int(used[1]),
-            spill_bytes=stores,
-            spill_load_bytes=loads,
-            callee_spill_bytes=sum(sizes[1] for sizes in frames.values()),
-            private_bytes=_figure(r"(\d+) bytes cumulative stack", used[2]) or frame,
-            local_bytes=_figure(r"(\d+) bytes smem", used[2]) or 0,
-            barriers=_figure(r"used (\d+) barriers", used[2]),
-            constant_bytes=_figure(r"(\d+) bytes cmem\[3\]", log),
-        )
-    return usages
-
-
-def _figure(pattern: str, text: str) -> int | None:
-    found = re.search(pattern, text)
-    return int(found[1]) if found else None

@@ -14,7 +14,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from lanescope.builds.dump import log
-from lanescope.builds.dump.names import PROGRAM, DumpFile, dump_files
+from lanescope.builds.dump.names import PROGRAM, DumpFile, dump_files, is_device
 from lanescope.builds.dump.settings import DEFAULT_PREFIX, split_prefix
 from lanescope.errors import LanescopeError
 
@@ -80,10 +80,14 @@ class Comparison:
 
 
 def compare(
-    prefix_a: str, prefix_b: str, kinds: frozenset[str] | None, kernel: str | None
+    prefix_a: str,
+    prefix_b: str,
+    kinds: frozenset[str] | None,
+    kernel: str | None,
+    device: str | None,
 ) -> list[Comparison]:
     """With no `kinds`, the diff has the source and the ISA, or the IR where there is no ISA."""
-    first, second = _sets(prefix_a), _sets(prefix_b)
+    first, second = _sets(prefix_a, device), _sets(prefix_b, device)
     names = [name for name in first | second if fnmatchcase(name, kernel or "*")]
     if not names:
         raise LanescopeError(f"neither set has a kernel that matches {kernel}")
@@ -130,19 +134,21 @@ def _diff(a: _Set, b: _Set, extension: str, kinds: frozenset[str]) -> Iterator[s
         yield f"Binary files {paths[0]} and {paths[1]} differ"
 
 
-def _sets(prefix: str) -> dict[str, list[_Set]]:
+def _sets(prefix: str, device: str | None) -> dict[str, list[_Set]]:
     found: dict[tuple[int, str, str], _Set] = {}
-    for file in sorted(_files(prefix), key=lambda file: (file.index, file.path)):
+    files = (file for file in _files(prefix) if is_device(device, file.device))
+    for file in sorted(files, key=lambda file: (file.index, file.path)):
         label = str(file.path).removesuffix(f".{file.extension}")
         entry = found.setdefault((file.index, file.device, file.kernel), _Set(label))
         entry.files[file.extension] = file.path
     if not found:
-        raise LanescopeError(f"there are no dumps with the prefix {prefix}")
-    with_kernels = {(index, device) for index, device, kernel in found if kernel != PROGRAM}
+        where = f" from a device with {device!r} in its name" if device else ""
+        raise LanescopeError(f"there are no dumps with the prefix {prefix}{where}")
+    with_kernels = {(index, name) for index, name, kernel in found if kernel != PROGRAM}
     sets: dict[str, list[_Set]] = {}
-    for (index, device, kernel), entry in found.items():
+    for (index, name, kernel), entry in found.items():
         named = log.parse(entry.text("log")).get("kernel")
-        if named or kernel != PROGRAM or (index, device) not in with_kernels:
+        if named or kernel != PROGRAM or (index, name) not in with_kernels:
             sets.setdefault(named or kernel, []).append(entry)
     return sets
 

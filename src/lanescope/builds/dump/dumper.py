@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from lanescope.builds.code.base import Code
 from lanescope.builds.dump import log
-from lanescope.builds.dump.names import PROGRAM, device_part, kernel_part
+from lanescope.builds.dump.names import PROGRAM, device_part, is_device, kernel_part
 from lanescope.builds.dump.settings import Settings
 from lanescope.builds.dump.sinks import open_sink
 from lanescope.builds.follow import Inspector
@@ -32,7 +32,7 @@ class Dumper(Observer):
         self.sink = open_sink(settings)
         self._settings = settings
         self._warn = warn
-        self._kernel, self._device = kernel or "*", (device or "").casefold()
+        self._kernel, self._device = kernel or "*", device
         self._problems: set[str] = set()
         self._names: dict[Build, dict[str, str]] = {}
         self._ended: set[Outcome] = set()
@@ -80,7 +80,7 @@ class Dumper(Observer):
                 self._write(outcome, self._name(outcome.build, symbol), files)
 
     def _is_chosen(self, device: str) -> bool:
-        return self._device in device.casefold() or self._device in device_part(device).casefold()
+        return is_device(self._device, device)
 
     def _name(self, build: Build, symbol: str) -> str:
         taken, name = self._names.setdefault(build, {}), demangle(symbol)

@@ -27,6 +27,13 @@ def device_part(device: str) -> str:
     return "-".join(re.findall(r"[A-Za-z0-9]+", plain))[:_LONGEST_DEVICE].rstrip("-") or "device"
 
 
+def is_device(text: str | None, device: str) -> bool:
+    """Whether a device has the text in its name, with either spelt as in a dump's name."""
+    if not text or text.casefold() in device.casefold():
+        return True
+    return device_part(text).casefold() in device_part(device).casefold()
+
+
 def kernel_part(name: str, symbol: str, is_ambiguous: bool = False) -> str:
     """A name that has to be cut, or that another kernel has too, gets a hash of the symbol."""
     plain = "-".join(re.findall(r"\w+", name, re.ASCII))

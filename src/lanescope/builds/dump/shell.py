@@ -19,6 +19,7 @@ def shell_lines(settings: Settings, base: Mapping[str, str]) -> Iterator[str]:
     wanted["LANESCOPE_DUMP"] = settings.selector
     wanted["LANESCOPE_DUMP_HELPER"] = _helper_command(base)
     wanted.pop("LANESCOPE_DUMP_APPEND", None)
+    wanted.pop("LANESCOPE_DUMP_PREFIX", None)
     if settings.prefix != DEFAULT_PREFIX:
         folder, start = split_prefix(settings.prefix)
         wanted["LANESCOPE_DUMP_PREFIX"] = f"{str(folder.absolute()).rstrip('/')}/{start}"

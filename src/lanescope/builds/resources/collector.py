@@ -4,15 +4,20 @@ from dataclasses import dataclass, field
 
 from lanescope.builds.code.base import Code
 from lanescope.builds.model import BUILT, Build, Observer, Outcome, Shape
+from lanescope.cuda.names import demangle
 
 
-@dataclass
+@dataclass(eq=False)
 class Kernel:
     outcome: Outcome
     symbol: str
     build: int
     """Counted from 0, or its program's index in a capture."""
     shapes: list[Shape] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return demangle(self.symbol)
 
     @property
     def code(self) -> Code:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from lanescope.builds.code import ptx
+from lanescope.builds.code import ptxas
 from lanescope.builds.code.nvidia import NvidiaCode
 from lanescope.builds.follow import Inspector, run_inspected
 from lanescope.builds.resources.collector import Collector, Kernel
@@ -44,7 +44,7 @@ def complete_reports(kernels: list[Kernel], warn: Callable[[str], None]) -> None
         is_drivers = build.language == "cl" and kernel.outcome.compiler.startswith("NVIDIA")
         if is_drivers and isinstance(code, NvidiaCode) and (text := code.unreported(kernel.symbol)):
             options = " ".join([*(each.options for each in build.sources), build.options or ""])
-            key = kernel.outcome.device, ptx.driver_options(options)
+            key = kernel.outcome.device, ptxas.driver_options(options)
             asked.setdefault(key, []).append((code, text))
     for (device, options), wanted in asked.items():
         job = PtxJob([text for _, text in wanted], options, device)

@@ -4,14 +4,13 @@ It runs apart, as a broken driver takes down whoever loads it, and under an insp
 program would. `device.py` starts it.
 """
 
-import codecs
 import json
-import os
 import sys
 from pathlib import Path
 
 import msgspec
 
+from lanescope.builds.tools import named_text
 from lanescope.capture import Capture, layout, model
 from lanescope.errors import BuildError, LanescopeError
 from lanescope.record.cuda.messages import Attributes
@@ -51,8 +50,7 @@ def _build_file(job: FileJob, scratch: Path) -> Answer:
     from lanescope.opencl.runtime.build import Recipe, build
 
     device, path = choose_device(job.device, model.Device("", "", "", "")), Path(job.path)
-    name = job.path.replace("\\", "\\\\").replace('"', '\\"')
-    text = os.fsencode(f'#line 1 "{name}"\n') + path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    text = named_text(path)
     # Drivers disagree on how to quote a path.
     (scratch / "beside").symlink_to(path.parent)
     try:

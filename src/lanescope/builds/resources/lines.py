@@ -30,6 +30,11 @@ class SourceLine:
         """The most registers that are live at any of its instructions."""
         return max((each.live for each in self.instructions if each.live is not None), default=None)
 
+    def as_json(self) -> dict[str, object]:
+        place = {"file": self.file, "line": self.line, "text": self.text}
+        texts = [each.text for each in self.instructions]
+        return place | {"live_registers": self.live, "instructions": texts}
+
 
 def source_lines(kernel: Kernel) -> tuple[str, list[SourceLine]]:
     """The tool that made the ISA, and the lines in their files' order."""

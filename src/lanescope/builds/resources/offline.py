@@ -1,6 +1,5 @@
 """Compile for an architecture that this machine need not have."""
 
-import codecs
 import os
 import posixpath
 import re
@@ -10,7 +9,7 @@ from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 
-from lanescope.builds.code import amd, ptx
+from lanescope.builds.code import amd, ptxas
 from lanescope.builds.code.base import Code, Usage
 from lanescope.builds.code.cubin import Cubin
 from lanescope.builds.code.nvidia import NvidiaCode
@@ -23,6 +22,7 @@ from lanescope.builds.tools import (
     ToolError,
     find_libclc,
     libclc_advice,
+    named_text,
     scratch,
 )
 from lanescope.capture.options import parse_options
@@ -82,9 +82,7 @@ def compile_cuda(path: Path, target: str | None, options: Sequence[str], lines: 
     with scratch() as folder:
         cubin = folder / "code.cubin"
         # nvcc hands its file names to a shell, so this one gets a plain name.
-        name = str(path.absolute()).replace("\\", "\\\\").replace('"', '\\"')
-        text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-        (folder / "source.cu").write_bytes(os.fsencode(f'#line 1 "{name}"\n') + text)
+        (folder / "source.cu").write_bytes(named_text(path))
         (folder / "beside").symlink_to(path.absolute().parent)
         words += ["-Xptxas", "-v", f"-I{folder / 'beside'}", *options]
         try:
@@ -94,7 +92,7 @@ def compile_cuda(path: Path, target: str | None, options: Sequence[str], lines: 
         if not cubin.exists():
             raise BuildError(f"with these options nvcc makes no machine code of {path}")
         data = cubin.read_bytes()
-    reported = ptx.read_report(output.log, f"ptxas of {output.maker}")
+    reported = ptxas.read_report(output.log, f"ptxas of {output.maker}")
     target = target or f"sm_{Cubin(data).architecture}"
     moved = {str(folder / "beside"): str(path.parent)}
     build = Build("cu", [], shlex.join(options), [target], moved=moved)
@@ -148,7 +146,7 @@ def compile_opencl(units: Sequence[Unit], target: str, lines: bool) -> Code:
         target,
         [_with_whole_paths(output.data)],
         required=required,
-        assembler_options=ptx.assembler_options(
+        assembler_options=ptxas.assembler_options(
             " ".join(w for unit in units for w in unit.options)
         ),
         front_end=origin,

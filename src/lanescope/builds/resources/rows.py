@@ -9,7 +9,6 @@ from lanescope.builds.code.nvidia import NvidiaCode
 from lanescope.builds.model import Shape
 from lanescope.builds.occupancy import Demand, Occupancy, occupancy
 from lanescope.builds.resources.collector import Kernel
-from lanescope.cuda.names import demangle
 
 _ASSUMED_GROUP = 256
 _OWN_SETTINGS = "the program's settings for shared memory"
@@ -30,7 +29,7 @@ class Row:
 
     @property
     def name(self) -> str:
-        return demangle(self.kernel.symbol)
+        return self.kernel.name
 
     @property
     def unknown(self) -> dict[str, str]:

@@ -16,7 +16,6 @@ from lanescope.builds.resources.collector import Collector, Kernel
 from lanescope.builds.resources.device import build_on_device
 from lanescope.builds.resources.host import FileJob
 from lanescope.capture import Selection
-from lanescope.cuda.names import demangle
 from lanescope.drivers.cuda import cuda_driver
 from lanescope.errors import BuildError, LanescopeError
 
@@ -114,7 +113,7 @@ def _on_device(kernels: list[Kernel], text: str) -> list[Kernel]:
 def _retargeted(kernels: list[Kernel], target: str, request: Request) -> Iterator[Kernel]:
     outcomes: dict[Build, Outcome] = {}
     for kernel in kernels:
-        build, name = kernel.outcome.build, demangle(kernel.symbol)
+        build, name = kernel.outcome.build, kernel.name
         if not Selection(request.selection.kernel).matches(0, name):
             continue
         if build not in outcomes:

@@ -1,5 +1,6 @@
 """The text that `resources` prints."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -23,23 +24,31 @@ def tables(rows: Sequence[Row]) -> Iterator[str]:
             yield ""
         estimate = " (estimates: this is not the vendor's compiler)" * group[0].usage.estimate
         yield f"{device}, by {origin}{estimate}"
-        yield from _table(group, _CUDA_WORDS if is_cuda else {})
-        yield from _notes(group)
+        labels = _labels(group)
+        yield from _table(group, labels, _CUDA_WORDS if is_cuda else {})
+        yield from _notes(group, labels)
 
 
-def _table(rows: Sequence[Row], words: dict[str, str]) -> Iterator[str]:
+def _table(rows: Sequence[Row], labels: Sequence[str], words: dict[str, str]) -> Iterator[str]:
     headings = [words.get(each, each) for each in (*_HEADINGS, "occupancy", "limited by")]
-    cells = [headings, *([_label(row, rows), *_cells(row, words)] for row in rows)]
+    cells = [
+        headings,
+        *([label, *_cells(row, words)] for label, row in zip(labels, rows, strict=True)),
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for name, *figures, limit in cells:
         middle = map(str.rjust, figures, widths[1:])
         yield "  ".join([name.ljust(widths[0]), *middle, limit]).rstrip()
 
 
-def _label(row: Row, rows: Sequence[Row]) -> str:
-    name = row.name if len(row.name) <= _LONGEST_NAME else f"{row.name[: _LONGEST_NAME - 3]}..."
-    builds = {other.kernel.build for other in rows if other.name == row.name}
-    return f"{name} (build {row.kernel.build})" if len(builds) > 1 else name
+def _labels(rows: Sequence[Row]) -> list[str]:
+    """A name that several builds have gets the build's number."""
+    builds = Counter(name for name, _ in {(row.name, row.kernel.build) for row in rows})
+    labels = []
+    for row in rows:
+        name = row.name if len(row.name) <= _LONGEST_NAME else f"{row.name[: _LONGEST_NAME - 3]}..."
+        labels.append(f"{name} (build {row.kernel.build})" if builds[row.name] > 1 else name)
+    return labels
 
 
 def _cells(row: Row, words: dict[str, str]) -> list[str]:
@@ -69,21 +78,21 @@ def _figure(value: int | None) -> str:
     return _UNKNOWN if value is None else f"{value:,}"
 
 
-def _notes(rows: Sequence[Row]) -> Iterator[str]:
+def _notes(rows: Sequence[Row], labels: Sequence[str]) -> Iterator[str]:
     subjects: dict[str, dict[str, None]] = {}
-    for row in rows:
-        for note in _notes_on(row, rows):
-            subjects.setdefault(note, {})[_label(row, rows)] = None
-    everyone = {_label(row, rows) for row in rows}
+    for row, label in zip(rows, labels, strict=True):
+        for note in _notes_on(row, label):
+            subjects.setdefault(note, {})[label] = None
+    everyone = set(labels)
     for note, names in subjects.items():
         yield f"  {note}" if names.keys() == everyone else f"  {', '.join(names)}: {note}"
     if any(row.group_size_from == "assumed" and row.occupancy for row in rows):
         yield "  ?: no launch gives the size, so this one is assumed; --group-size sets another"
 
 
-def _notes_on(row: Row, rows: Sequence[Row]) -> Iterator[str]:
+def _notes_on(row: Row, label: str) -> Iterator[str]:
     usage = row.usage
-    if _label(row, rows).endswith(f"(build {row.kernel.build})"):
+    if label.endswith(f"(build {row.kernel.build})"):
         yield f"options {row.kernel.outcome.build.options or '(none)'}"
     yield from usage.notes
     if usage.callee_spill_bytes:

@@ -1,6 +1,7 @@
 """One module for each subcommand, with `configure(parser)` and `run(arguments) -> exit status`.
 
-A module is imported only when its command is chosen, which keeps `--help` quick.
+A module is imported only when its command is chosen, and imports the engine only when it runs.
+That keeps `--help` and usage errors quick.
 """
 
 SUMMARIES = {

@@ -3,7 +3,6 @@
 import argparse
 import os
 
-from lanescope.dap import serve
 from lanescope.errors import LanescopeError
 
 
@@ -16,5 +15,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise LanescopeError(
             "`dap` is for an editor to start; at a terminal, use `lanescope debug`"
         )
+    from lanescope.dap import serve
+
     serve()
     return 0

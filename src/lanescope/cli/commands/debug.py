@@ -4,17 +4,16 @@ import argparse
 import errno
 import os
 import shlex
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lanescope.cli.main import COULD_NOT_DO_THE_JOB
-from lanescope.cli.selection import selection_from
-from lanescope.cli.target import add_target_options, target_from
-from lanescope.debugger import Debugger
+from lanescope.cli.program import unwind_on_termination
+from lanescope.cli.target import add_source_dir_option, add_target_options, target_from
 from lanescope.errors import (
     BuildError,
     CaptureError,
@@ -22,7 +21,9 @@ from lanescope.errors import (
     LanescopeError,
     UnsupportedError,
 )
-from lanescope.repl import COMMANDS, Quit, Screen, Session
+
+if TYPE_CHECKING:
+    from lanescope.debugger import Debugger, Listener
 
 # These are no fault of the command that met them.
 _OBSTACLES = (BuildError, CaptureError, DeviceError, UnsupportedError)
@@ -59,28 +60,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="",
         help="replay with these OpenCL build options after the recorded ones",
     )
-    parser.add_argument(
-        "--source-dir",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="DIR",
-        help="also look here for the files that the program's kernels came from",
-    )
+    add_source_dir_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    target = target_from(arguments)
     commands = [_as_command(each) for each in arguments.commands]
     at_terminal = sys.stdin is not None and sys.stdin.isatty()
     converses = at_terminal and not arguments.batch
     piped = sys.stdin is not None and not at_terminal and not (arguments.batch and commands)
     script = _take_input() if piped else ()
+    from lanescope.repl import COMMANDS, Quit, Screen, Session
+
     screen = Screen()
-    # Left behind, the paused program would go on into the very launch that hangs.
-    for number in (signal.SIGHUP, signal.SIGTERM):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _leave)
-    with _open(arguments, screen, interactive=converses) as debugger:
+    unwind_on_termination()
+    with _open(target, arguments, screen, interactive=converses) as debugger:
         session = Session(debugger, screen, COMMANDS)
         with suppress(Quit):
             if converses:
@@ -117,33 +111,24 @@ def _as_command(given: str | Path) -> str:
     return f"source {shlex.quote(str(given))}"
 
 
-def _leave(number: int, _: object) -> None:
-    """An exit from inside one of the prompt's tasks would be logged as that task's failure."""
-    if asyncio := sys.modules.get("asyncio"):
-        with suppress(RuntimeError, AttributeError):  # No loop runs, or asyncio is still loading.
-            asyncio.get_running_loop().call_soon_threadsafe(sys.exit, 128 + number)
-            return
-    sys.exit(128 + number)
+def _open(
+    target: Path | list[str],
+    arguments: argparse.Namespace,
+    screen: "Listener",
+    *,
+    interactive: bool,
+) -> "Debugger":
+    from lanescope.debugger import Debugger
 
-
-def _open(arguments: argparse.Namespace, screen: Screen, *, interactive: bool) -> Debugger:
-    target, selection = target_from(arguments), selection_from(arguments)
+    common = {
+        "device": arguments.device,
+        "kernel": arguments.kernel,
+        "launches": arguments.launch,
+        "listener": screen,
+        "options": arguments.options,
+    }
     if isinstance(target, Path):
-        return Debugger(
-            target,
-            device=arguments.device,
-            kernel=selection.kernel,
-            launches=selection.launches,
-            listener=screen,
-            options=arguments.options,
-        )
+        return Debugger(target, **common)
     return Debugger.for_program(
-        target,
-        device=arguments.device,
-        kernel=selection.kernel,
-        launches=selection.launches,
-        listener=screen,
-        source_dirs=arguments.source_dir,
-        interactive=interactive,
-        options=arguments.options,
+        target, source_dirs=arguments.source_dir, interactive=interactive, **common
     )

@@ -2,10 +2,6 @@
 
 import argparse
 
-from lanescope.debugger import Debugger
-from lanescope.demo import PROGRAM, give_tour
-from lanescope.repl import COMMANDS, Screen, Session
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -14,6 +10,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from lanescope.debugger import Debugger
+    from lanescope.demo import PROGRAM, give_tour
+    from lanescope.repl import COMMANDS, Screen, Session
+
     screen = Screen()
     with Debugger.for_program(PROGRAM, device=arguments.device, listener=screen) as debugger:
         give_tour(Session(debugger, screen, COMMANDS))

@@ -1,21 +1,13 @@
 """`lanescope dump -- PROGRAM`, and `lanescope dump --compare PREFIX_A PREFIX_B`."""
 
 import argparse
-import json
-from collections.abc import Iterator
-from dataclasses import asdict
-from pathlib import Path
 
-from lanescope.builds.dump.compare import Comparison, compare
-from lanescope.builds.dump.dumper import Dumper
 from lanescope.builds.dump.settings import parse_kinds
-from lanescope.builds.follow import run_inspected
 from lanescope.cli.dump_options import add_dump_options, settings_from
+from lanescope.cli.json_file import add_json_option, write_json
 from lanescope.cli.program import leave_interrupts_to_program
 from lanescope.errors import LanescopeError
 from lanescope.text import counted, printable, tell
-
-_MOST_OPCODES = 12
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar=("PREFIX_A", "PREFIX_B"),
         help="show what changed between two sets of dumps",
     )
-    parser.add_argument("--json", metavar="FILE", type=Path, help="also write the comparison here")
+    add_json_option(parser, "the comparison")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -41,6 +33,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise LanescopeError("name the program to run after --, as in `dump -- python app.py`")
     if arguments.json:
         raise LanescopeError("--json goes with --compare; `resources --json` gives the figures")
+    from lanescope.builds.dump.dumper import Dumper
+    from lanescope.builds.follow import run_inspected
+
     dumper = Dumper(settings_from(arguments), tell, arguments.kernel, arguments.device)
     inspector = dumper.inspector()
     leave_interrupts_to_program()
@@ -62,35 +57,17 @@ def run(arguments: argparse.Namespace) -> int:
 def _compare(arguments: argparse.Namespace) -> int:
     if arguments.program:
         raise LanescopeError("--compare reads dumps that exist, and runs no program")
+    from lanescope.builds.dump.compare import compare
+    from lanescope.builds.dump.summary import summary
+
     kinds = None if arguments.only is None else parse_kinds(arguments.only, "--only")
     first, second = arguments.compare
-    comparisons = compare(first, second, kinds, arguments.kernel)
-    if arguments.json:
-        rows = [asdict(each) | {"differs": each.differs} for each in comparisons]
-        arguments.json.write_text(json.dumps({"kernels": rows}, indent=2) + "\n")
+    comparisons = compare(first, second, kinds, arguments.kernel, arguments.device)
+    rows = [vars(each) | {"differs": each.differs} for each in comparisons]
+    write_json(arguments, {"kernels": rows})
     for comparison in comparisons:
-        print(printable("\n".join(_summary(comparison))))
+        print(printable("\n".join(summary(comparison))))
     for comparison in comparisons:
         if comparison.diff:
             print(printable("\n".join(["", *comparison.diff])))
     return int(any(each.differs for each in comparisons))
-
-
-def _summary(change: Comparison) -> Iterator[str]:
-    if not (change.a and change.b):
-        yield f"{change.kernel}: only in {change.a or change.b}"
-        return
-    yield f"{change.kernel}: {change.a} -> {change.b}{'' if change.differs else ': the same'}"
-    if change.unpaired:
-        yield f"  not compared: {', '.join(change.unpaired)}"
-    if not change.differs:
-        return
-    for name, (before, after) in change.fields.items():
-        yield f"  {name.replace('_', ' ')}: {before or '(none)'} -> {after or '(none)'}"
-    for extension, (old, new) in sorted(change.instructions.items(), reverse=True):
-        variant = f" for {extension.removesuffix('.isa')}" if extension != "isa" else ""
-        yield f"  instructions{variant}: {old:,} -> {new:,} ({new - old:+,})"
-        if extension == "isa" and change.opcodes:
-            steps = [f"{name} {b - a:+,}" for name, (a, b) in change.opcodes.items()]
-            rest = [f"and {len(steps) - _MOST_OPCODES} more"] * (len(steps) > _MOST_OPCODES)
-            yield f"    {', '.join([*steps[:_MOST_OPCODES], *rest])}"

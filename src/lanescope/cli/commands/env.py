@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 
-from lanescope.builds.dump.shell import shell_lines
 from lanescope.cli.dump_options import add_dump_options, settings_from
 from lanescope.errors import LanescopeError
 
@@ -17,6 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.program:
         raise LanescopeError("`env` runs no program: `lanescope dump -- PROGRAM` does")
+    from lanescope.builds.dump.shell import shell_lines
+
     for line in shell_lines(settings_from(arguments), os.environ):
         sys.stdout.buffer.write(os.fsencode(f"{line}\n"))
     return 0

@@ -5,16 +5,15 @@ import math
 import re
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from lanescope.cli.json_file import add_json_option
 from lanescope.cli.selection import selection_from
-from lanescope.cli.target import add_target_options, target_from
-from lanescope.debugger.dprintf import Dprintf
-from lanescope.debugger.logger import LogSettings
+from lanescope.cli.target import add_source_dir_option, add_target_options, target_from
 from lanescope.errors import LanescopeError
-from lanescope.log.launches import LogJob, show_stored
-from lanescope.log.output import Output
-from lanescope.log.stored import read_ring
-from lanescope.trace.probes import Box
+
+if TYPE_CHECKING:
+    from lanescope.log.output import Output
 
 _ALL = range(2**40)
 _NEEDS_LAUNCHES = ("at", "condition", "work_item", "group", "follow", "target", "program")
@@ -44,32 +43,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--records",
         type=_count,
-        default=LogSettings.records,
+        default=1 << 16,
         metavar="N",
-        help="how many to keep of each launch (default %(default)s)",
+        help="how many records to keep of each launch, such as 500 or 4M (default: 64K)",
     )
-    add("--keep", choices=("last", "first"), default="last", help="which (default %(default)s)")
-    add("--order", choices=("arrival", "work-item"), default="arrival")
+    add(
+        "--keep",
+        choices=("last", "first"),
+        default="last",
+        help="which records a full ring keeps (default: last)",
+    )
+    add(
+        "--order",
+        choices=("arrival", "work-item"),
+        default="arrival",
+        help="how the records are sorted (default: arrival)",
+    )
     add("--follow", action="store_true", help="show and save records while the kernel runs")
     add(
         "--timeout",
         type=_seconds,
-        default=LogSettings.timeout,
+        default=10,
         metavar="SECONDS",
-        help="when a launch counts as hung; 0 for never (default %(default)s)",
+        help="when a launch counts as hung; 0 for never (default: %(default)s)",
     )
-    add("-o", "--output", type=Path, metavar="FILE", help="write the text here")
-    add("--json", type=Path, metavar="FILE", help="write the records here, as JSON")
+    add("-o", "--output", type=Path, metavar="FILE", help="also write the text here")
+    add_json_option(parser, "the records")
     add("-q", "--quiet", action="store_true", help="show no records; for use with -o or --json")
     add("--read", type=Path, metavar="FILE", help="decode a raw copy of a program's own ring")
-    add(
-        "--source-dir",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="DIR",
-        help="another folder in which to look for the kernels' files",
-    )
+    add_source_dir_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -80,9 +82,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise LanescopeError("--follow shows records as they arrive, so it takes no --order")
     if arguments.condition is not None and not arguments.at:
         raise LanescopeError("--if is a condition for --at, and there is none")
+    target = target_from(arguments)
+    from lanescope.debugger.dprintf import Dprintf
+    from lanescope.debugger.logger import LogSettings
+    from lanescope.log.launches import LogJob
+
     for text in arguments.at:
         Dprintf.parse(text).spec  # noqa: B018 - A fault is found before any file is replaced.
-    target = target_from(arguments)
     settings = LogSettings(
         records=arguments.records,
         keeps_first=arguments.keep == "first",
@@ -105,6 +111,9 @@ def run(arguments: argparse.Namespace) -> int:
 def _read(arguments: argparse.Namespace, by_work_item: bool) -> int:
     if any(getattr(arguments, name) for name in _NEEDS_LAUNCHES):
         raise LanescopeError("--read decodes a file, so it takes no target, --at or filter")
+    from lanescope.log.output import show_stored
+    from lanescope.log.stored import read_ring
+
     stored = read_ring(arguments.read)
     for path in filter(None, [arguments.output, arguments.json]):
         if path.exists() and path.samefile(arguments.read):
@@ -114,12 +123,14 @@ def _read(arguments: argparse.Namespace, by_work_item: bool) -> int:
     return 0
 
 
-def _output(arguments: argparse.Namespace, is_live: bool) -> Output:
+def _output(arguments: argparse.Namespace, is_live: bool) -> "Output":
+    from lanescope.log.output import Output
+
     shown = None if arguments.quiet else sys.stderr if is_live else sys.stdout
     return Output(shown, arguments.output, arguments.json, sync=arguments.follow)
 
 
-def _box(text: str) -> Box:
+def _box(text: str) -> tuple[range, range, range]:
     found = [re.fullmatch(r"\s*(\d{1,12})(?:-(\d{1,12}))?\s*", part) for part in text.split(",")]
     ranges = [range(int(each[1]), int(each[2] or each[1]) + 1) for each in found if each]
     if len(ranges) != len(found) or len(ranges) > 3 or not all(ranges):

@@ -2,12 +2,12 @@
 
 import argparse
 
-from lanescope.cuda.pinning.nvcc import run_nvcc
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Every argument is nvcc's, `--help` too."""
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from lanescope.cuda.pinning.nvcc import run_nvcc
+
     return run_nvcc(arguments.program)

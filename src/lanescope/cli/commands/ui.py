@@ -4,35 +4,39 @@ import argparse
 import os
 import shlex
 import signal
-import sys
 import tempfile
 import threading
 import webbrowser
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from lanescope.capture import Capture
+from lanescope.cli.program import unwind_on_termination
 from lanescope.cli.selection import selection_from
-from lanescope.cli.target import add_target_options, target_from
+from lanescope.cli.target import add_source_dir_option, add_target_options, target_from
 from lanescope.errors import LanescopeError
-from lanescope.record import record
 from lanescope.text import tell
-from lanescope.web import Server, Session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_target_options(parser)
     add = parser.add_argument
-    add("--port", metavar="N", type=_port, default=0, help="on 127.0.0.1 (default: any free one)")
+    add(
+        "--port",
+        metavar="N",
+        type=_port,
+        default=0,
+        help="listen on this port of 127.0.0.1 (default: any free one)",
+    )
     add("--no-browser", action="store_true", help="only print the address")
-    add("--source-dir", metavar="DIR", type=Path, action="append", default=[], help="as for record")
+    add_source_dir_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    target, selection = target_from(arguments), selection_from(arguments)
-    for number in (signal.SIGHUP, signal.SIGTERM):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+    target = target_from(arguments)
+    from lanescope.web import Server, Session
+
+    selection = selection_from(arguments)
+    unwind_on_termination()
     with ExitStack() as stack:
         server = stack.enter_context(Server(arguments.port))
         if isinstance(target, Path):
@@ -53,6 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _record(command: list[str], path: Path, arguments: argparse.Namespace) -> None:
     """To the program's end, so that the page can go to any launch and show what it left."""
+    from lanescope.capture import Capture
+    from lanescope.record import record
+
     usual = signal.getsignal(signal.SIGINT)
 
     def leave_to_program(*_: object) -> None:
