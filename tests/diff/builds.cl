@@ -96,6 +96,12 @@ void rounding(global float *data) {
     data[get_global_id(0)] *= PICK(1.0f, 1.0000001f);
 }
 
+void signs(global float *data) {
+    float2 zeros = (float2)(0.0f, PICK(0.0f, -0.0f)) * data[1]; // signs
+    float side = copysign(2.0f, zeros.y);
+    if (get_global_id(0) == 0) data[0] = side;
+}
+
 kernel void copied(global float *data) {
     local float tile[4];
     int l = get_local_id(0);
@@ -116,4 +122,5 @@ kernel void chosen(global float *data, int which) {
     if (which == 6) address(data);
     if (which == 7) amplified(data);
     if (which == 8) rounding(data);
+    if (which == 9) signs(data);
 }

@@ -28,6 +28,7 @@ CASES = {
     "address": ("value", 0, "to"),
     "copied": ("value", 1, "tile[1]"),
     "amplified": ("value", 0, "whole"),
+    "signs": ("value", 0, "zeros.y"),
 }
 NAMES = [*CASES, "rounding"]
 
@@ -78,7 +79,7 @@ launch 0  chosen  differs
 …
     B: k.cl:65 | v.z = same * 3; // variants on B
 …
-11 launches: 10 differs, 1 close
+12 launches: 11 differs, 1 close
 """
     assert matches(expected, done.stdout), done.stdout
 
@@ -91,8 +92,15 @@ def test_its_command_opens_the_debugger_at_that_visit_of_that_build(report):
     ]
 
 
+def test_its_command_quotes_a_file_with_spaces(diff, tmp_path):
+    source = '#line 1 "what if.cl"\nkernel void k(global float *data) {\n*data = N;\n}'
+    capture = make_capture(tmp_path, source, np.zeros(1, np.float32))
+    _, (launch,) = diff(capture.path, *ON_DEVICE, "--options-a", "-DN=1", "--options-b", "-DN=2")
+    assert "$1 = 2\n" in look(launch["divergence"]["commands"][1], "next", "print data[0]")
+
+
 def test_the_tolerance_decides(diff, capture):
-    done, (rounding,) = diff(capture, *BUILDS, "--launch", "10", "--tolerance", "0")
+    done, (rounding,) = diff(capture, *BUILDS, "--launch", "11", "--tolerance", "0")
     assert (done.returncode, rounding["divergence"]["expression"]) == (1, "data[1]")
     done, (late,) = diff(capture, *BUILDS, "--launch", "3", "--tolerance", "0.1")
     assert (done.returncode, late["status"]) == (0, "close")

@@ -79,7 +79,9 @@ def _spot(visit: Visit) -> Spot:
     hits = np.unique(np.concatenate([np.empty(0, np.intp), *map(timeline.visits, sites)]))
     start = max(visit.start, int(hits[0])) if len(hits) else visit.start
     hits = hits[hits <= start]
-    commands = [f"break {location} if {condition}", "run"]
+    file, _, line = str(location).rpartition(":")
+    place = f'"{file}":{line}' if " " in file else location
+    commands = [f"break {place} if {condition}", "run"]
     commands += [f"continue {len(hits) - 1}"] * (len(hits) > 1)
     if len(hits) and (steps := np.diff(np.searchsorted(timeline.steps, [hits[-1], start]))[0]):
         commands.append(f"stepi {steps}")

@@ -1,5 +1,6 @@
 """How far apart two sides' values of one expression are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,11 +58,32 @@ def are_far(a: NDArray[Any], b: NDArray[Any], tolerance: Tolerance) -> NDArray[n
 
 def widest(pair: Operands, tolerance: Tolerance) -> tuple[Gap, Operands]:
     """The scalar of two vectors or structs in which they differ most."""
-    ours, theirs = ({part.text[len(each.text) :]: part for part in _parts(each)} for each in pair)
-    found = [widest((ours[name], theirs[name]), tolerance) for name in ours if name in theirs]
+    found = [widest(parts, tolerance) for parts in _paired_parts(pair)]
     if not found:
         return gap_between(pair[0].value, pair[1].value, tolerance), pair
     return max(found, key=lambda each: each[0])
+
+
+def are_opposite(a: Value, b: Value) -> bool:
+    """Whether two floats differ only in their signs, as 0 and -0 do."""
+    if not all(
+        isinstance(v.type, Scalar) and v.type.kind == "float" and v.is_known for v in (a, b)
+    ):
+        return False
+    return bool(a.numpy() == -b.numpy() and np.signbit(a.numpy()) != np.signbit(b.numpy()))
+
+
+def opposite_zeros(pair: Operands) -> Iterator[Operands]:
+    """The scalars of two operands that are 0 on one side, and -0 on the other."""
+    if are_opposite(pair[0].value, pair[1].value) and pair[0].value.numpy() == 0:
+        yield pair
+    for parts in _paired_parts(pair):
+        yield from opposite_zeros(parts)
+
+
+def _paired_parts(pair: Operands) -> list[Operands]:
+    ours, theirs = ({part.text[len(each.text) :]: part for part in _parts(each)} for each in pair)
+    return [(ours[name], theirs[name]) for name in ours if name in theirs]
 
 
 def _parts(operand: Operand) -> list[Operand]:

@@ -17,7 +17,16 @@ from lanescope.debugger.why.origin import Finding, explained, find
 from lanescope.debugger.why.visits import Visit
 from lanescope.debugger.why.writers import writes_in
 from lanescope.diff.alignment import Alignment, Parting, Steps
-from lanescope.diff.gaps import TOTAL, Gap, Operands, are_far, gap_between, widest
+from lanescope.diff.gaps import (
+    TOTAL,
+    Gap,
+    Operands,
+    are_far,
+    are_opposite,
+    gap_between,
+    opposite_zeros,
+    widest,
+)
 from lanescope.diff.results import DivergenceKind
 from lanescope.expressions import Data, Value
 from lanescope.replay.comparison import Tolerance
@@ -210,6 +219,9 @@ class Search:
             far = large
         notes: list[str] = []
         pairs = [pair for _, pair in far]
+        if not pairs and kind == "value" and are_opposite(*lead.values):
+            # Zeros are equal whatever their signs, but `1 / z` and `copysign` tell them apart.
+            pairs = [zeros for pair in matched(deeds) for zeros in opposite_zeros(pair)]
         if any(a.role == "address" for a, _ in pairs):  # Then other places are no surprise.
             pairs = [(a, b) for a, b in pairs if a.label == b.label]
         leads = [self.lead(pair, lead) for pair in pairs]
