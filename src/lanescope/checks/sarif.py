@@ -10,6 +10,9 @@ from lanescope.debugger.fault_words import kind_title
 from lanescope.symbols.variables import Location
 from lanescope.trace.faults import FaultKind
 
+# Sections 3.11.5 and 3.11.6: a brace may start a placeholder, and a bracket a link.
+_ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]", "\\": "\\\\"})
+
 
 def sarif_of(findings: Sequence[Finding], gaps: Sequence[str]) -> dict[str, object]:
     rules = [{"id": kind.value, "shortDescription": _text(kind_title(kind))} for kind in FaultKind]
@@ -37,8 +40,7 @@ def _result(finding: Finding) -> dict[str, object]:
 
 
 def _text(text: str) -> dict[str, str]:
-    # Section 3.11.6: a bracket that is not escaped may start a link.
-    return {"text": text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")}
+    return {"text": text.translate(_ESCAPES)}
 
 
 def _location(place: Location) -> dict[str, object]:
