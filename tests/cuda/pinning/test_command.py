@@ -98,6 +98,7 @@ def test_as_cmakes_launcher_with_separate_compilation(tmp_path: Path) -> None:
     [
         ("-O3 -O 2 --optimize=1 -dopt on -lineinfo -G k.cu", "k.cu"),
         ("-Xptxas -O3,-v -Xptxas=-O2 --ptxas-options=-v", "-Xptxas -v --ptxas-options=-v"),
+        ("-Xptxas --opt-level,3,-v -Xptxas -O=3 -Xcicc -O,1", "-Xptxas -v"),
         ("-Xlinker -O1 -Xcompiler -g -DA=-O3", "-Xlinker -O1 -Xcompiler -g -DA=-O3"),
         ("-gencode arch=compute_80,code=lto_80", "-gencode arch=compute_80,code=sm_80"),
     ],

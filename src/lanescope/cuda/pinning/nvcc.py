@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lanescope.cuda.pinning.options import for_debugging
+from lanescope.drivers.cuda import cuda_programs
 from lanescope.errors import LanescopeError
 
 _VARIABLE = re.compile(r"#\$ ([\w-]+)=(.*)")
@@ -49,12 +50,10 @@ def run_nvcc(arguments: Sequence[str]) -> int:
 
 
 def find_nvcc() -> str:
-    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
-    for candidate in ["nvcc", *(f"{home}/bin/nvcc" for home in homes if home)]:
-        if found := shutil.which(candidate):
-            return found
+    if found := shutil.which("nvcc") or next(iter(cuda_programs("nvcc", os.environ)), None):
+        return str(found)
     raise LanescopeError(
-        "nvcc is not in PATH, CUDA_HOME or /usr/local/cuda: install the CUDA toolkit, "
+        "nvcc is not in PATH, CUDA_HOME or /usr/local: install the CUDA toolkit, "
         "or name the compiler first, as in `lanescope nvcc /opt/cuda/bin/nvcc ARGS…`"
     )
 

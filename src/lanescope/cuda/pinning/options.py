@@ -21,7 +21,8 @@ _TO_OTHER_TOOLS = {
 _CODE = {"-gencode", "--generate-code", "-code", "--gpu-code", "-arch", "--gpu-architecture"}
 _FILES = {"-optf", "--options-file"}
 _WITH_VALUE = _DROPPED_OPTIONS | _TO_DEVICE_TOOLS | _TO_OTHER_TOOLS | _CODE | _FILES
-_LEVEL = re.compile(r"-O\d|--opt-level=\d")
+_LEVEL = re.compile(r"-O\d")
+_TOOLS_LEVEL = re.compile(r"(?<![^, ])(?:-O[=, ]?|--opt-level[=, ])\d(?![^, ])")
 
 
 def for_debugging(arguments: Sequence[str]) -> list[str]:
@@ -32,9 +33,9 @@ def _without_optimisation(arguments: Sequence[str]) -> Iterator[str]:
     for name, value, written in _options(arguments):
         if name in _DROPPED_FLAGS or name in _DROPPED_OPTIONS or _LEVEL.fullmatch(name):
             continue
-        if name in _TO_DEVICE_TOOLS and _LEVEL.search(value):
-            kept = [part for part in re.split("[, ]", value) if not _LEVEL.fullmatch(part)]
-            yield from [name, ",".join(kept)] if any(kept) else []
+        if name in _TO_DEVICE_TOOLS and _TOOLS_LEVEL.search(value):
+            kept = re.findall("[^, ]+", _TOOLS_LEVEL.sub("", value))
+            yield from [name, ",".join(kept)] if kept else []
         elif name in _CODE and "lto_" in value:
             yield from [name, value.replace("lto_", "sm_")]
         elif name in _FILES:
