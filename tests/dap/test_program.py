@@ -25,6 +25,7 @@ def test_text_with_no_file(connect, host, tmp_path):
     editor = connect(linesStartAt1=False)
     (point,) = editor.ask("setFunctionBreakpoints", breakpoints=[{"name": "twice"}])["breakpoints"]
     assert (point["verified"], point["reason"]) == (False, "pending")
+    assert "until a kernel with code here is launched" in point["message"]
     editor.ask("configurationDone")
     assert "either" in editor.refusal("launch")
     assert "no such program" in editor.refusal("launch", program="./nothing")

@@ -142,7 +142,7 @@ class Breakpoints:
         if entry.failure:
             return told | {"reason": "failed", "message": entry.failure}
         if point is None or not (point.locations or group[0] in ("data", "fault")):
-            message = "No kernel that has been launched so far has code here."
+            message = "Pending until a kernel with code here is launched."
             return told | {"reason": "pending", "message": message}
         place = self._sources.place(point.locations[0]) if point.locations else {}
         if not point.enabled:
