@@ -12,7 +12,7 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from lanescope.symbols.table import Site, Symbols
-from lanescope.trace.cells import Indices
+from lanescope.trace.index import Indices
 from lanescope.trace.timeline import Timeline
 
 _ALONE = -1
@@ -59,7 +59,10 @@ class _Way:
         self.timeline = timeline
         sites = numbers[timeline.step_sites]
         self.steps = np.flatnonzero(sites != _ALONE)
-        self.sites, self.depths = sites[self.steps], timeline.step_depths[self.steps]
+        self.sites, self.depths = (
+            sites[self.steps],
+            timeline.step_depths[self.steps].astype(np.int64),
+        )
         self.keys = self.sites * 2**16 + self.depths
         self.came_from = np.full(len(self.steps), -1)
         """The site before, in the same call."""
