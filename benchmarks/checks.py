@@ -12,15 +12,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.matmul import host
-from lanescope.capture import Capture
-from lanescope.drivers import worker_environment
+from benchmarks import matmul
+from benchmarks.machine import is_cpu, record
+from benchmarks.matmul import TILE
 from lanescope.replay.worker import Worker
 from lanescope.trace.faults import FaultKind
 from lanescope.trace.probes import Check, Plain, Setup
 
 RUNS = 3
-TILE = 16
 PROBES = {
     "native": Plain(),
     "bounds": Check(frozenset([FaultKind.OUT_OF_BOUNDS])),
@@ -29,26 +28,10 @@ PROBES = {
 }
 
 
-def is_cpu() -> bool:
-    script = (
-        "import pyopencl as cl; device = cl.create_some_context(interactive=False).devices[0]; "
-        "print(bool(device.type & cl.device_type.CPU))"
-    )
-    command = [sys.executable, "-c", script]
-    return b"True" in subprocess.check_output(command, env=worker_environment())
-
-
-def record(folder: Path, n: int) -> Capture:
-    program = [sys.executable, host.__file__, str(n), str(folder / "stamp"), "0"]
-    command = [sys.executable, "-m", "lanescope", "record", "-o", str(folder / "capture")]
-    subprocess.run([*command, "--", *program], env=worker_environment(), check=True)
-    return Capture(folder / "capture")
-
-
 def oclgrind_seconds(folder: Path, n: int) -> float:
     """Of the whole process. `fill` stands for the factors, whose values cost it nothing."""
     buffers = f"<size={4 * n * n} float fill=0.5>\n" * 3
-    source = Path(host.__file__).with_name("matmul.cl")
+    source = matmul.FOLDER / "matmul.cl"
     shutil.copy(source, folder)
     launch = f"{source.name} matmul\n{n} {n} 1\n{TILE} {TILE} 1\n{buffers}<size=4 int> {n}\n"
     (folder / "matmul.sim").write_text(launch)
@@ -63,7 +46,7 @@ def main() -> None:
     seconds = {}
     with tempfile.TemporaryDirectory() as name, Worker(os.environ.get("PYOPENCL_CTX")) as worker:
         folder = Path(name)
-        backend = worker.open(record(folder, n), 0)
+        backend = worker.open(record(matmul.in_opencl(folder, n).command, folder / "capture"), 0)
         print(f"{n}² on {backend.layout().device}, the fastest of {RUNS} runs")
         for label, probe in PROBES.items():
             results = [backend.run(probe, Setup(2**20)) for _ in range(RUNS)]

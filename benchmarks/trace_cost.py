@@ -1,0 +1,58 @@
+"""The kernel time of the tiled matrix product: native, with one group traced, and searched.
+
+Usage: python -m benchmarks.trace_cost [N], for an N × N product: 4096 on a GPU, else 512.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import matmul
+from benchmarks.machine import has_cuda, is_cpu, record
+from lanescope.replay.worker import Worker
+from lanescope.trace.events import WINDOW
+from lanescope.trace.probes import Backend, Condition, Find, Plain, Probe, Result, Setup, Trace
+
+RUNS = 3
+SETUP = Setup(2**20)
+
+
+def whole_trace(backend: Backend, group: tuple[int, int, int]) -> Trace:
+    """With room for every event."""
+    windows = np.zeros(matmul.TILE**2, WINDOW)
+    windows["capacity"] = backend.run(Trace(group, windows), SETUP).summaries["count"]
+    return Trace(group, windows)
+
+
+def measure(language: str, product: matmul.Product, folder: Path, n: int) -> None:
+    with Worker(os.environ.get("PYOPENCL_CTX")) as worker:
+        backend = worker.open(record(product.command, folder / language), 0)
+        last = n // matmul.TILE - 1
+        probes: dict[str, Probe[Result]] = {
+            "native": Plain(),
+            "tracing the first group": whole_trace(backend, (0, 0, 0)),
+            "tracing the last group": whole_trace(backend, (last, last, 0)),
+            "searching": Find((Condition(len(backend.layout().symbols.sites) - 1, 0),)),
+        }
+        print(f"{language}, {n}² on {backend.layout().device}, the fastest of {RUNS} runs")
+        native = 0.0
+        for label, probe in probes.items():
+            seconds = min(backend.run(probe, SETUP).seconds for _ in range(RUNS))
+            native = native or seconds
+            print(f"  {label:<26}{seconds * 1000:>9.1f} ms {seconds / native:>6.2f}× native")
+
+
+def main() -> None:
+    n = int(sys.argv[1]) if len(sys.argv) > 1 else 512 if is_cpu() else 4096
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        measure("OpenCL", matmul.in_opencl(folder, n), folder, n)
+        if has_cuda():
+            measure("CUDA", matmul.in_cuda(folder, n), folder, n)
+
+
+if __name__ == "__main__":
+    main()
