@@ -21,6 +21,10 @@ class UnsupportedError(LanescopeError):
     """The launch uses something that lanescope cannot replay or probe."""
 
 
+class LimitError(UnsupportedError):
+    """The input is past one of the limits in docs/limits.md."""
+
+
 class ReplayCrashError(LanescopeError):
     """The kernel or the driver took down the replay."""
 

@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import os
 from typing import TypeVar
 
 import msgspec
@@ -16,6 +17,8 @@ BLOBS = "blobs"
 CALL_LOG = "calls.log"
 
 FORMAT_NAME = "lanescope capture"
+
+_LONGEST_NAME, _LONGEST_PATH, _DEEPEST_PATH = 255, 4095, 256
 
 Bytes = bytes | bytearray | memoryview | mmap.mmap
 Record = TypeVar("Record", bound=msgspec.Struct)
@@ -38,4 +41,15 @@ def encode(record: msgspec.Struct) -> bytes:
 
 
 def decode(data: bytes, kind: type[Record]) -> Record:
-    return msgspec.convert(json.loads(data), kind)
+    """Raises ValueError if it is no such record."""
+    fields = json.loads(data.decode())
+    if b"\\ud" in data or b"\\uD" in data:  # Other lone surrogates stand for no bytes at all.
+        json.dumps(fields, ensure_ascii=False).encode(errors="surrogateescape")
+    return msgspec.convert(fields, kind)
+
+
+def is_possible_path(path: str) -> bool:
+    name = os.fsencode(path)
+    parts = name.split(b"/")
+    is_short = len(name) <= _LONGEST_PATH and max(map(len, parts)) <= _LONGEST_NAME
+    return is_short and len(parts) <= _DEEPEST_PATH and b"\0" not in name

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from lanescope.capture import layout
 from lanescope.capture.model import FORMAT_VERSION, BlobId, Launch, Program
+from lanescope.capture.sizes import format_size, machine_memory
 from lanescope.capture.validation import launch_fault, program_fault
 from lanescope.errors import CaptureError
 
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+MOST_RECORD_BYTES = 128 << 20
+MOST_SOURCE_BYTES = 256 << 20
+"""Of one unit, with its includes."""
+MOST_CODE_BYTES = 2 << 30
+MOST_OPTION_BYTES = 1 << 20
+
+_MOST_HOLES = machine_memory()
+_DISK_SECTOR = 512
 _BLOB_ID = re.compile(r"[0-9a-f]{32}")
 _RECORD_NAME = re.compile(r"(0|[1-9][0-9]*)\.json")
 
@@ -28,7 +37,8 @@ class Capture:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
         self._verified: set[BlobId] = set()
-        if not (self.path / layout.HEADER).exists():
+        self._code_sizes: dict[BlobId, int] = {}
+        if not os.path.lexists(self.path / layout.HEADER):
             raise CaptureError(_why_not_a_capture(Path(path)))
         header = self._record(layout.HEADER, layout.Header)
         if header.format != layout.FORMAT_NAME or header.version < 1:
@@ -41,23 +51,29 @@ class Capture:
         for folder in (layout.BLOBS, layout.PROGRAMS, layout.LAUNCHES):
             if (self.path / folder).is_symlink():
                 raise self._damaged(f"{folder} is a link, which could lead outside the capture")
+            if (self.path / folder).exists() and not (self.path / folder).is_dir():
+                raise self._damaged(f"{folder} is not a folder")
 
     def indices(self) -> list[int]:
         """Of the recorded launches, in order."""
         # Archivers drop empty folders, so a missing one just holds nothing.
-        names = (file.name for file in (self.path / layout.LAUNCHES).glob("*.json"))
+        folder = self.path / layout.LAUNCHES
+        try:
+            names = os.listdir(folder) if folder.exists() else []  # noqa: PTH208
+        except OSError as error:
+            raise CaptureError(f"cannot read {folder}: {error.strerror}") from None
         return sorted(int(match[1]) for name in names if (match := _RECORD_NAME.fullmatch(name)))
 
     def launch(self, index: int) -> Launch:
         name = f"{layout.LAUNCHES}/{index}.json"
-        if not os.path.lexists(self.path / name):
+        if not os.path.lexists(f"{self.path}/{name}"):
             raise CaptureError(f"{self.path} holds no launch {index}")
         launch = self._record(name, Launch)
         if fault := launch_fault(launch, index):
             raise self._damaged(f"launch {index} {fault}")
         for memory in launch.memory:
             for blob in (memory.before, memory.after):
-                if blob is not None and self._size(_blob_name(blob, self.path)) != memory.size:
+                if blob is not None and self._size(self._blob_name(blob)) != memory.size:
                     raise self._damaged(f"a buffer of launch {index} has the wrong size")
         return launch
 
@@ -65,10 +81,17 @@ class Capture:
         program = self._record(f"{layout.PROGRAMS}/{index}.json", Program)
         if fault := program_fault(program, index):
             raise self._damaged(f"program {index} {fault}")
+        for unit in program.units:
+            sources = [unit.text, *unit.files.values(), *unit.headers.values()]
+            self._limit(self._total(sources), MOST_SOURCE_BYTES, f"the source of program {index}")
+        options = [program.link_options or "", *(unit.options for unit in program.units)]
+        self._limit(max(map(len, options)), MOST_OPTION_BYTES, f"program {index}'s option string")
+        for code in (program.ptx, [] if program.image is None else [program.image]):
+            self._limit(self._total(code), MOST_CODE_BYTES, f"the code of program {index}")
         return program
 
     def read(self, blob: BlobId) -> bytes:
-        with self._open(_blob_name(blob, self.path)) as file:
+        with self._open(self._blob_name(blob)) as file:
             data = file.read()
         self._verify(blob, data)
         return data
@@ -77,7 +100,7 @@ class Capture:
         """The blob as a read-only array, with no copy."""
         import numpy as np  # Recording and listing start faster without it.
 
-        with self._open(_blob_name(blob, self.path)) as file:
+        with self._open(self._blob_name(blob)) as file:
             is_empty = os.fstat(file.fileno()).st_size == 0
             data = b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         if blob not in self._verified:
@@ -91,6 +114,7 @@ class Capture:
 
     def _record(self, name: str, kind: type[layout.Record]) -> layout.Record:
         with self._open(name) as file:
+            self._limit(os.fstat(file.fileno()).st_size, MOST_RECORD_BYTES, name)
             try:
                 return layout.decode(file.read(), kind)
             except (ValueError, RecursionError) as error:
@@ -99,27 +123,42 @@ class Capture:
     def _open(self, name: str) -> BinaryIO:
         self._size(name)
         try:
-            return (self.path / name).open("rb")
+            return open(f"{self.path}/{name}", "rb")  # noqa: PTH123 - Path is slow.
         except OSError as error:
             raise CaptureError(f"cannot read {self.path / name}: {error.strerror}") from None
 
     def _size(self, name: str) -> int:
         try:
-            status = (self.path / name).lstat()
+            status = os.lstat(f"{self.path}/{name}")
         except OSError as error:
             raise self._damaged(f"{name}: {error.strerror}") from None
         if not stat.S_ISREG(status.st_mode):
             raise self._damaged(f"{name} is not a plain file")
+        # A few bytes of an archive can make such a file, and reading it would take hours.
+        if status.st_size - status.st_blocks * _DISK_SECTOR > _MOST_HOLES:
+            size = format_size(status.st_size)
+            raise self._damaged(f"{name} claims {size}, and the disk holds little of it")
         return status.st_size
+
+    def _total(self, blobs: list[BlobId]) -> int:
+        for blob in set(blobs).difference(self._code_sizes):
+            self._code_sizes[blob] = self._size(self._blob_name(blob))
+        return sum(map(self._code_sizes.__getitem__, blobs))
+
+    def _limit(self, size: int, most: int, what: str) -> None:
+        if size > most:
+            raise CaptureError(
+                f"in the capture {self.path}, {what} takes {format_size(size)}, "
+                f"and the limit is {format_size(most)}"
+            )
+
+    def _blob_name(self, blob: BlobId) -> str:
+        if not _BLOB_ID.fullmatch(blob):
+            raise self._damaged(f"{blob!r} is not the name of a blob")
+        return f"{layout.BLOBS}/{blob}"
 
     def _damaged(self, detail: str) -> CaptureError:
         return CaptureError(f"the capture {self.path} is damaged: {detail}")
-
-
-def _blob_name(blob: BlobId, capture: Path) -> str:
-    if not _BLOB_ID.fullmatch(blob):
-        raise CaptureError(f"the capture {capture} is damaged: {blob!r} is not the name of a blob")
-    return f"{layout.BLOBS}/{blob}"
 
 
 def _why_not_a_capture(path: Path) -> str:

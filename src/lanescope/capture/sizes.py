@@ -1,8 +1,13 @@
 """Amounts of memory and disk, as people write them."""
 
+import os
 import re
 
 _UNITS = "KMGT"
+
+
+def machine_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def format_size(size: int) -> str:

@@ -7,13 +7,17 @@ name and number, and the rest belong to the unit's own name, such as `program-3.
 import codecs
 import posixpath
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from lanescope.capture.model import BlobId, Span, Unit
 
-_LINE_DIRECTIVE = re.compile(rb'[ \t]*#[ \t]*(?:line[ \t]+)?(\d+)\b[ \t]*(?:"((?:[^"\\]|\\.)*)")?')
-_LOG_POSITION = re.compile(r"(?P<file>[^\s:]+):(?P<line>\d+)(?=:\d+)")
+_LINE_DIRECTIVE = re.compile(
+    rb'[ \t]*#[ \t]*(?:line[ \t]+)?(\d{1,10})\b[ \t]*(?:"((?:[^"\\]|\\.)*)")?'
+)
+_LOG_POSITION = re.compile(r"(?<![^\s:])(?P<file>[^\s:]+):(?P<line>\d{1,10})(?=:\d+)")
 
 
 def split_lines(text: bytes) -> list[bytes]:
@@ -31,6 +35,8 @@ class LineDirective:
     number: int
     file: str | None
     """Its own file name, or else the last one given before it."""
+    rest: bytes
+    """What follows on its line, such as the start or the end of a comment."""
 
     def number_of(self, line: int) -> int:
         return self.number + line - self.at - 1
@@ -43,6 +49,8 @@ class SourceMap:
     def __init__(self, unit: Unit, read: Callable[[BlobId], bytes]) -> None:
         self.unit = unit
         self._read = read
+        self._spans = sorted(unit.spans, key=lambda span: span.line)
+        self._span_starts = [span.line for span in self._spans]
         self.lines = split_lines(read(unit.text))
         self.directives: dict[int, LineDirective] = {}
         file = None
@@ -50,7 +58,7 @@ class SourceMap:
             if b"#" in line and (match := _LINE_DIRECTIVE.match(line)):
                 if match[2]:
                     file = self.saved_path(match[2].decode(errors="replace"))
-                self.directives[at] = LineDirective(at, int(match[1]), file)
+                self.directives[at] = LineDirective(at, int(match[1]), file, line[match.end() :])
 
     def saved_path(self, name: str) -> str:
         """The path under which the capture holds the file `name`, or else `name` itself."""
@@ -72,12 +80,17 @@ class SourceMap:
             return self.locate(line)
         return directive.file or (span.path if span else self.unit.name), directive.number_of(line)
 
-    def file_names(self) -> set[str]:
+    def file_names(self) -> frozenset[str]:
+        return self._file_names
+
+    @cached_property
+    def _file_names(self) -> frozenset[str]:
         named = {directive.file for directive in self.directives.values() if directive.file}
         has_own_text = any(
             text.strip() and self._span(line) is None for line, text in enumerate(self.lines, 1)
         )
-        return {*[self.unit.name] * has_own_text, *self.unit.files, *self.unit.headers, *named}
+        own = [self.unit.name] if has_own_text else []
+        return frozenset([*own, *self.unit.files, *self.unit.headers, *named])
 
     def listing(self, file: str) -> dict[int, str]:
         """The lines of one of `file_names`, by number."""
@@ -118,4 +131,6 @@ class SourceMap:
         return self.locate(number)
 
     def _span(self, line: int) -> Span | None:
-        return next((s for s in self.unit.spans if s.line <= line < s.line + s.count), None)
+        begun = bisect_right(self._span_starts, line)
+        span = self._spans[begun - 1] if begun else None
+        return span if span and line < span.line + span.count else None

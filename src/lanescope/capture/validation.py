@@ -1,7 +1,9 @@
 """The constraints on a capture's records that their types do not express."""
 
 import posixpath
+from math import prod
 
+from lanescope.capture.layout import is_possible_path
 from lanescope.capture.model import (
     Argument,
     BufferArgument,
@@ -10,10 +12,12 @@ from lanescope.capture.model import (
     LocalArgument,
     Memory,
     Program,
+    SamplerArgument,
 )
 
 _IMAGE_DIMENSIONS = {"1d": 1, "1d_buffer": 1, "1d_array": 2, "2d": 2, "2d_array": 3, "3d": 3}
 _SIZES = range(2**64)
+_CONSTANTS = range(2**32)
 
 
 def launch_fault(launch: Launch, index: int) -> str | None:
@@ -27,11 +31,20 @@ def launch_fault(launch: Launch, index: int) -> str | None:
             return "has sizes whose dimensions disagree"
         if not all(size in _SIZES for each in sizes for size in each):
             return "has an impossible size"
+    amounts = [launch.dynamic_shared, launch.stack_size, launch.earlier_in_program]
+    amounts += [launch.program, launch.architecture, *(launch.cluster or ())]
+    for memory in launch.memory:
+        amounts += [(memory.svm_address or 0) + end for end in (0, memory.size)]
+        amounts.append(memory.allocation_offset)
+    if not all(amount in _SIZES for amount in amounts):
+        return "has an impossible number"
+    if "\0" in launch.kernel + (launch.symbol or ""):
+        return "has an impossible name"
     if launch.finished and any(memory.after is None for memory in launch.memory):
         return "is finished, but lacks outputs"
     for position, argument in enumerate(launch.arguments):
         if not _fits(argument, launch.memory):
-            return f"has an argument {position} that does not fit its memory"
+            return f"has an argument {position} that does not fit its memory or its type"
     return None
 
 
@@ -41,8 +54,11 @@ def program_fault(program: Program, index: int) -> str | None:
         return f"calls itself program {program.index}"
     for unit in program.units:
         for path in (unit.directory, *unit.files):
-            if "\0" in path or not posixpath.isabs(path) or posixpath.normpath(path) != path:
+            is_normal = posixpath.isabs(path) and posixpath.normpath(path) == path
+            if not is_normal or not is_possible_path(path):
                 return f"names {path!r}, which is not an absolute, normalised path"
+        if any("\0" in text for text in (unit.name, unit.options, *unit.headers)):
+            return "has an impossible name or option"
         for span in unit.spans:
             if span.path not in unit.files or min(span.line, span.count, span.file_line) < 1:
                 return f"maps lines to an impossible place in {span.path!r}"
@@ -53,6 +69,8 @@ def _fits(argument: Argument, memory: list[Memory]) -> bool:
     match argument:
         case LocalArgument():
             return argument.size in _SIZES
+        case SamplerArgument():
+            return argument.addressing_mode in _CONSTANTS and argument.filter_mode in _CONSTANTS
         case BufferArgument() | ImageArgument() if argument.memory not in range(len(memory)):
             return False
         case BufferArgument(offset=offset, size=size):
@@ -61,7 +79,10 @@ def _fits(argument: Argument, memory: list[Memory]) -> bool:
             room = memory[argument.memory].size - offset
             return (
                 offset >= 0
+                and layout.channel_order in _CONSTANTS
+                and layout.channel_type in _CONSTANTS
                 and len(layout.shape) == _IMAGE_DIMENSIONS[layout.kind]
-                and all(0 < length <= room for length in layout.shape)
+                and min(layout.shape) > 0
+                and prod(layout.shape) <= room
             )
     return True

@@ -6,13 +6,18 @@ from typing import Any
 from clang import cindex
 from clang.cindex import CursorKind, TypeKind
 
-from lanescope.errors import UnsupportedError
+from lanescope.errors import LimitError, UnsupportedError
 from lanescope.opencl.dialect import Dialect
 from lanescope.symbols import types
 from lanescope.symbols.types import Space, Type
 
 ClangType = Any
 
+MOST_TYPE_DEPTH = 200
+MOST_MEMBERS = 65_536
+"""Of one struct, with those of the structs in it. An array counts as one element."""
+
+_TOO_DEEP = f"a type has structs, arrays or pointers nested over {MOST_TYPE_DEPTH} deep"
 _SCALARS = {
     TypeKind.BOOL: types.BOOL,
     TypeKind.CHAR_S: types.CHAR,
@@ -71,6 +76,12 @@ def points_to_underaligned(pointer: ClangType) -> bool:
     return bool(0 < target.get_align() < target.get_canonical().get_align())
 
 
+def _scalar(clang_type: ClangType) -> types.Scalar:
+    if (kind := clang_type.get_canonical().kind) not in _SCALARS:
+        raise UnsupportedError(f"cannot probe a vector or an enum of {clang_type.spelling}")
+    return _SCALARS[kind]
+
+
 def _atomic_value(clang_type: ClangType) -> ClangType:
     function = cindex.conf.lib.clang_Type_getValueType
     function.argtypes, function.restype = [cindex.Type], cindex.Type
@@ -87,16 +98,47 @@ class TypeTable:
         self._record_names = record_names
         self._known: dict[int | None, Type] = {}
         self._records: dict[int, types.Record] = {}
+        self._depth = 0
+        self._measures: dict[int, tuple[int, int]] = {}
+        """The depth and the count of members of each type, by its `id`."""
 
     def convert(self, clang_type: ClangType) -> Type:
         key = ctypes.c_void_p(clang_type.data[0]).value
         if key not in self._known:
-            self._known[key] = self._convert(clang_type.get_canonical())
+            self._depth += 1
+            try:
+                if self._depth > MOST_TYPE_DEPTH:
+                    raise LimitError(_TOO_DEEP)
+                self._known[key] = self._measured(self._convert(clang_type.get_canonical()))
+            except UnsupportedError:
+                self._known.clear()  # Some may lead to a record that lacks members.
+                self._records.clear()
+                self._measures.clear()
+                raise
+            finally:
+                self._depth -= 1
         return self._known[key]
 
     def declare(self, clang_type: ClangType, declarator: str) -> str:
         """A declaration of a private, writable variable of this type."""
         return self._declare(clang_type.get_canonical(), declarator, "")
+
+    def _measured(self, type_: Type) -> Type:
+        parts: list[Type] = []
+        match type_:
+            case types.Record():
+                parts = [member.type for member in type_.fields]
+            case types.Array(element=inner) | types.Pointer(target=inner):
+                parts = [inner]
+        measures = [self._measures.get(id(part), (1, 1)) for part in parts]
+        depth = 1 + max((depth for depth, _ in measures), default=0)
+        count = 1 if isinstance(type_, types.Pointer) else sum(count for _, count in measures) or 1
+        if depth > MOST_TYPE_DEPTH:
+            raise LimitError(_TOO_DEEP)
+        if count > MOST_MEMBERS:
+            raise LimitError(f"{type_.name} has over {MOST_MEMBERS:,} members")
+        self._measures[id(type_)] = depth, count
+        return type_
 
     def _convert(self, canonical: ClangType) -> Type:
         kind = canonical.kind
@@ -107,8 +149,7 @@ class TypeTable:
         if kind in _SCALARS:
             return _SCALARS[kind]
         if kind in (TypeKind.EXTVECTOR, TypeKind.VECTOR):
-            element = _SCALARS[canonical.element_type.get_canonical().kind]
-            return types.Vector(element, canonical.element_count)
+            return types.Vector(_scalar(canonical.element_type), canonical.element_count)
         if kind == TypeKind.POINTER:
             target = canonical.get_pointee()
             return types.Pointer(self.convert(target), space_of(target))
@@ -126,7 +167,7 @@ class TypeTable:
                 for member in declaration.get_children()
                 if member.kind == CursorKind.ENUM_CONSTANT_DECL
             )
-            underlying = _SCALARS[declaration.enum_type.get_canonical().kind]
+            underlying = _scalar(declaration.enum_type)
             return types.Enumeration(self._name("enum", declaration), underlying, members)
         words = [word for word in canonical.spelling.split() if word not in _QUALIFIERS]
         return types.Opaque(" ".join(words).replace("__", ""))
@@ -144,7 +185,9 @@ class TypeTable:
         )
         for member in canonical.get_fields():
             if member.is_bitfield():
-                raise UnsupportedError(f"the bit-field {member.spelling} of {record.name}")
+                raise UnsupportedError(
+                    f"cannot probe the bit-field {member.spelling} of {record.name}"
+                )
             name = member.spelling if member.spelling.isidentifier() else ""
             offset = member.get_field_offsetof() // 8
             record.fields.append(types.Field(name, self.convert(member.type), offset))

@@ -57,6 +57,20 @@ class Dialect:
             missing += ["cl_khr_fp64", "__opencl_c_fp64"]
         arguments = ["-x", "cl", f"-cl-std=CL{self.version // 100}.{self.version // 10 % 10}"]
         arguments += ["-target", "spir64", "-fasm", "-Wno-everything", "-ferror-limit=0"]
+        arguments += ["-fno-trigraphs", "-fno-spell-checking"]
         if missing:
             arguments += ["-Xclang", "-cl-ext=" + ",".join(f"-{name}" for name in missing)]
         return arguments + [o for o in self.options if o == "-cl-single-precision-constant"]
+
+
+USUAL_DEVICE = Dialect(
+    {
+        "__OPENCL_VERSION__": "120",
+        "__OPENCL_C_VERSION__": "120",
+        "__ENDIAN_LITTLE__": "1",
+        "cl_khr_fp64": "1",
+    },
+    options=(),
+    speaks_ptx=False,
+)
+"""For reading source where no device is at hand."""

@@ -18,9 +18,18 @@ REINTERPRET_FOR_PARSER = [f"-D__ls_{name}={name}" for name in _REINTERPRETED]
 
 LONG_LONG = re.compile(r"\blong(\s+(?:unsigned\s+|signed\s+|int\s+)*)long\b")
 
+# The device's compiler gets every pragma. The parser gets those that change types or declarations,
+# since others make it read files, build modules, or crash on purpose.
+_NOT_FOR_PARSER = re.compile(
+    r"^#(?!pragma[ \t]+(?:OPENCL|pack|align|options|ms_struct|clang[ \t]+attribute)\b"
+    r"[\w \t():,=.]*$).*",
+    re.MULTILINE | re.ASCII,
+)
+
 
 def parser_text(text: str, long_long_size: int) -> str:
     """The text as libclang should see it, with every offset unchanged."""
+    text = _NOT_FOR_PARSER.sub(lambda match: " " * len(match[0]), text)
     if long_long_size == 8:
         text = LONG_LONG.sub(r"long\1    ", text)
     return text.replace(REINTERPRET, "__builtin_astype")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import threading
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,27 +12,35 @@ from pathlib import Path
 from clang import cindex
 from clang.cindex import CursorKind, LinkageKind
 
-from lanescope.errors import UnsupportedError
+from lanescope.errors import LimitError, UnsupportedError
 from lanescope.opencl.clang_types import TypeTable, space_of
 from lanescope.opencl.dialect import Dialect
 from lanescope.opencl.normalize import REINTERPRET_FOR_PARSER, parser_text
 from lanescope.opencl.preprocess import Expanded
+from lanescope.opencl.screening import screen
 from lanescope.opencl.syntax import Cursor, Node, TreeBuilder
 from lanescope.opencl.tokens import header_start, outermost, words
 from lanescope.symbols.types import Space
 
+MOST_CALL_DEPTH = 1024
+
+_PARSER_STACK = 512 << 20  # Enough for all that `screen` lets through. Little is ever touched.
 _CLANG_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
+
+# It would parse in a thread of its own, whose stack 2,000 casts overflow.
+os.putenv("LIBCLANG_NOTHREADS", "1")
 
 
 class ParsedUnit:
     def __init__(self, number: int, expanded: Expanded, dialect: Dialect) -> None:
         if any(option.upper().startswith("-CL-STD=CLC++") for option in dialect.options):
             raise UnsupportedError(f"{expanded.locate(0).file}: cannot probe C++ for OpenCL")
+        screen(expanded.text, expanded.locate)
         self.number = number
         self.expanded = expanded
         self.text = expanded.text
         self.types = TypeTable(expanded.record_names, dialect)
-        self.builder = TreeBuilder(number, expanded.text, self.types)
+        self.builder = TreeBuilder(number, expanded.text, self.types, expanded.locate)
         self._file = f"unit{number}.cl"
         self._source = parser_text(self.text, dialect.long_long_size).encode("latin-1")
         arguments = [*dialect.parser_arguments(), *REINTERPRET_FOR_PARSER]
@@ -50,7 +61,7 @@ class ParsedUnit:
         ]
 
     def _parse(self, arguments: list[str]) -> tuple[cindex.TranslationUnit, list[tuple[int, str]]]:
-        unit = cindex.Index.create().parse(self._file, arguments, [(self._file, self._source)])
+        unit = _parse_on_a_deep_stack(self._file, arguments, self._source)
         return unit, [
             (diagnostic.location.offset, diagnostic.spelling)
             for diagnostic in unit.diagnostics
@@ -59,6 +70,27 @@ class ParsedUnit:
 
     def refuse(self, offset: int, what: str) -> UnsupportedError:
         return UnsupportedError(f"{self.expanded.locate(offset)}: cannot probe {what}")
+
+
+def _parse_on_a_deep_stack(
+    file: str, arguments: list[str], source: bytes
+) -> cindex.TranslationUnit:
+    result: Future[cindex.TranslationUnit] = Future()
+
+    def parse() -> None:
+        try:
+            result.set_result(cindex.Index.create().parse(file, arguments, [(file, source)]))
+        except cindex.TranslationUnitLoadError:
+            result.set_exception(UnsupportedError("Clang could not read the source"))
+        except BaseException as error:
+            result.set_exception(error)
+
+    usual = threading.stack_size(_PARSER_STACK)
+    try:
+        threading.Thread(target=parse, daemon=True).start()
+    finally:
+        threading.stack_size(usual)
+    return result.result()
 
 
 @dataclass(eq=False)
@@ -129,31 +161,36 @@ class ParsedProgram:
         """The kernel and all that it calls, callees first and the kernel last."""
         entry = next((d for d in self.definitions.values() if d.name == kernel), None)
         if entry is None:
-            self._refuse_errors([])
+            self._refuse_errors({})
             raise UnsupportedError(f"the source does not define a kernel named {kernel}")
-        reached: list[Definition] = []
-        self._visit(entry, [], reached)
+        reached: dict[Definition, None] = {}
+        self._visit(entry, set(), reached)
         self._refuse_errors(reached)
-        return reached
+        return list(reached)
 
     def _visit(
-        self, function: Definition, callers: list[Definition], done: list[Definition]
+        self, function: Definition, callers: set[Definition], done: dict[Definition, None]
     ) -> None:
         self._refuse_errors_in(function)
+        if len(callers) > MOST_CALL_DEPTH:
+            where = function.unit.expanded.locate(function.start)
+            raise LimitError(f"{where}: calls are nested over {MOST_CALL_DEPTH:,} deep")
+        callers.add(function)
         for node in function.body.walk():
             callee = self.callee(function.unit, node.key) if node.kind == "call" else None
-            if callee is function or callee in callers:
+            if callee in callers:
                 raise function.unit.refuse(node.start, f"the recursive call of {node.name}")
             if callee is not None and callee not in done:
-                self._visit(callee, [*callers, function], done)
-        done.append(function)
+                self._visit(callee, callers, done)
+        callers.remove(function)
+        done[function] = None
 
     def _refuse_errors_in(self, function: Definition) -> None:
         for offset, message in function.unit.errors:
             if function.start <= offset < function.end:
                 raise function.unit.refuse(offset, f"code that Clang does not accept: {message}")
 
-    def _refuse_errors(self, reached: list[Definition]) -> None:
+    def _refuse_errors(self, reached: dict[Definition, None]) -> None:
         """An error matters unless it is in a function that the kernel never calls."""
         for unit in self.units:
             unused = [function for function in self.in_unit(unit) if function not in reached]

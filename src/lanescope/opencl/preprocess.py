@@ -6,15 +6,14 @@ text. It is held as Latin-1, which makes an index into it a byte offset, as libc
 
 import os
 import re
-import subprocess
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import accumulate
 
-from lanescope.capture.options import parse_options
 from lanescope.capture.sourcemap import SourceMap
-from lanescope.errors import LanescopeError, UnsupportedError
+from lanescope.opencl import cpp
 from lanescope.opencl.conditionals import cpp_options, with_true_restored
 from lanescope.opencl.includes import IncludeTree
 from lanescope.opencl.normalize import REINTERPRET_MACROS, name_records
@@ -23,7 +22,7 @@ from lanescope.symbols.variables import Location
 
 _MARKER = re.compile(r'# (\d+) "(.*)"')
 _MACRO = re.compile(r"#(define|undef) (\w+)")
-_UNDER_DIRECTIVE = re.compile(r"<line (\d+)>")
+_UNDER_DIRECTIVE = re.compile(r"<line (\d{1,10})>")
 # Unrolling changes no result, multiplies the probes, and cpp leaves macros in its count alone.
 _LOOP_HINT = re.compile(r"#pragma\s+(unroll|nounroll|clang\s+loop|ivdep|ii|loop_coalesce)\b")
 
@@ -49,33 +48,17 @@ class Expanded:
 
 
 def preprocess(source: SourceMap, tree: IncludeTree, device_macros: Mapping[str, str]) -> Expanded:
-    command = ["cpp", "-undef", "-nostdinc", "-x", "c", "-std=gnu99", "-w", "-dD"]
-    command += cpp_options(device_macros)
-    command += [f"-D{macro}" for macro in REINTERPRET_MACROS]
-    command += map(tree.redirect_macro, parse_options(source.unit.options).macros)
-    command += [f"-I{folder}" for folder in tree.folders]
+    options = ["-dD", *cpp_options(device_macros), *(f"-D{each}" for each in REINTERPRET_MACROS)]
     lines = list(source.lines)
     for at, directive in source.directives.items():
         # The name tells us which directive was in force, which conditionals may decide.
-        lines[at - 1] = b'#line %d "<line %d>"' % (directive.number, at)
-    output = run_cpp(command, tree.redirect(b"\n".join(lines) + b"\n"))
+        lines[at - 1] = b'#line %d "<line %d>" %s' % (directive.number, at, directive.rest)
+    output = tree.expand(b"\n".join(lines) + b"\n", options).checked()
     return _read_output(with_true_restored(output.decode("latin-1")), source, tree)
 
 
 def run_cpp(command: list[str], text: bytes) -> bytes:
-    # These would add folders to the search, or make cpp write a file.
-    unwanted = ("CPATH", "C_INCLUDE_PATH", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
-    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
-    try:
-        done = subprocess.run([*command, "-"], input=text, capture_output=True, env=environment)
-    except FileNotFoundError as error:
-        raise LanescopeError(
-            "the C preprocessor `cpp` is missing; install it, as with `apt install cpp`"
-        ) from error
-    if done.returncode:
-        complaint = done.stderr.decode(errors="replace").strip()
-        raise UnsupportedError(f"the C preprocessor refused the source:\n{complaint}")
-    return done.stdout
+    return cpp.run(command, text).checked()
 
 
 def _read_output(output: str, source: SourceMap, tree: IncludeTree) -> Expanded:
@@ -83,9 +66,10 @@ def _read_output(output: str, source: SourceMap, tree: IncludeTree) -> Expanded:
     origins: list[Location] = []
     macros: list[tuple[int, MacroChange]] = []
     file, number = "<stdin>", 1
+    name_of = cache(partial(_file_name, source=source, tree=tree))
     for line in output.split("\n"):
         if marker := _MARKER.match(line):
-            file, number = _file_name(marker[2], source, tree), int(marker[1])
+            file, number = name_of(marker[2]), int(marker[1])
             continue
         if macro := _MACRO.match(line):
             if "__ls_" not in line and file != "<built-in>":
@@ -101,7 +85,7 @@ def _read_output(output: str, source: SourceMap, tree: IncludeTree) -> Expanded:
 
 def _file_name(quoted: str, source: SourceMap, tree: IncludeTree) -> str:
     name = os.fsdecode(quoted.encode("latin-1").decode("unicode_escape").encode("latin-1"))
-    if name.startswith("<"):
+    if name.startswith("<") or "\0" in name:
         return name
     return tree.original_path(name) or source.saved_path(name)
 
@@ -109,7 +93,7 @@ def _file_name(quoted: str, source: SourceMap, tree: IncludeTree) -> str:
 def _origin(file: str, number: int, source: SourceMap) -> Location:
     if file == "<stdin>":
         return Location(*source.locate(number))
-    if under := _UNDER_DIRECTIVE.fullmatch(file):
-        directive = source.directives[int(under[1])]
+    under = _UNDER_DIRECTIVE.fullmatch(file)
+    if under and (directive := source.directives.get(int(under[1]))):
         return Location(*source.locate(directive.line_of(number), directive))
     return Location(file, number)

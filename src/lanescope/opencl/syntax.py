@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -11,11 +11,15 @@ from typing import Any
 from clang import cindex
 from clang.cindex import CursorKind, LinkageKind
 
+from lanescope.errors import LimitError
 from lanescope.opencl.clang_types import ClangType, TypeTable
 from lanescope.opencl.tokens import CLOSERS, OPENERS, tokens
 from lanescope.symbols.types import VOID, Array, Pointer, Type, Vector
+from lanescope.symbols.variables import Location
 
 Cursor = Any
+
+MOST_DEPTH = 4096
 
 _SWIZZLE = re.compile(r"\s*(?:\.|->)\s*(\w+)")
 _KINDS = {
@@ -98,7 +102,10 @@ class Node:
 
 
 class TreeBuilder:
-    def __init__(self, unit: int, text: str, types: TypeTable) -> None:
+    def __init__(
+        self, unit: int, text: str, types: TypeTable, locate: Callable[[int], Location]
+    ) -> None:
+        self._locate = locate
         self._unit = unit
         self._text = text
         self._types = types
@@ -130,8 +137,13 @@ class TreeBuilder:
         node.name, node.key = variable.spelling, self.key(variable)
         return node
 
-    def build(self, cursor: Cursor) -> Node:
+    def build(self, cursor: Cursor, depth: int = 0) -> Node:
         cursor_kind, extent = cursor.kind, cursor.extent
+        if depth > MOST_DEPTH:
+            raise LimitError(
+                f"{self._locate(extent.start.offset)}: statements and expressions are nested over "
+                f"{MOST_DEPTH:,} deep; each operator of a sum is one level"
+            )
         is_expression = cursor_kind.is_expression()
         kind = _KINDS.get(cursor_kind, "other" if is_expression else cursor_kind.name.lower())
         node = Node(kind, extent.start.offset, extent.end.offset, cursor, is_expression)
@@ -142,10 +154,10 @@ class TreeBuilder:
             node.kind = "other"  # A constant such as NAN, which is a macro of Clang's header.
         elif kind == "variable":
             node.name, node.key = cursor.spelling, self.key(cursor)
-            node.children = [self.build(initializer) for initializer in _initializer(cursor)]
+            node.children = [self.build(each, depth + 1) for each in _initializer(cursor)]
         elif kind not in ("sizeof", "type", "prototype"):
             node.children = [
-                self.build(child)
+                self.build(child, depth + 1)
                 for child in cursor.get_children()
                 if child.kind.is_expression() or child.kind.is_statement() or kind == "declaration"
             ]

@@ -7,23 +7,12 @@ from pathlib import Path
 from lanescope.capture.model import BlobId, Unit
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.errors import BuildError, CaptureError
-from lanescope.opencl.dialect import Dialect
+from lanescope.opencl.dialect import USUAL_DEVICE
 from lanescope.opencl.includes import IncludeTree
 from lanescope.opencl.parse import ParsedProgram, ParsedUnit
 from lanescope.opencl.preprocess import preprocess
 from lanescope.symbols.types import Type
 from lanescope.text import suggestion
-
-_USUAL_DEVICE = Dialect(
-    {
-        "__OPENCL_VERSION__": "120",
-        "__OPENCL_C_VERSION__": "120",
-        "__ENDIAN_LITTLE__": "1",
-        "cl_khr_fp64": "1",
-    },
-    options=(),
-    speaks_ptx=False,
-)
 
 
 def parameters_of(
@@ -31,9 +20,9 @@ def parameters_of(
 ) -> list[tuple[str, Type]]:
     with tempfile.TemporaryDirectory(prefix="lanescope-") as scratch:
         tree = IncludeTree(unit, read, Path(scratch))
-        expanded = preprocess(SourceMap(unit, read), tree, _USUAL_DEVICE.macros)
-    parsed = ParsedUnit(0, expanded, _USUAL_DEVICE)
-    functions = {f.name: f for f in ParsedProgram([parsed], _USUAL_DEVICE).definitions.values()}
+        expanded = preprocess(SourceMap(unit, read), tree, USUAL_DEVICE.macros)
+    parsed = ParsedUnit(0, expanded, USUAL_DEVICE)
+    functions = {f.name: f for f in ParsedProgram([parsed], USUAL_DEVICE).definitions.values()}
     function = functions.get(kernel)
     # Clang guesses `int` for a type that it does not know. Other errors are the device's to report.
     for offset, message in parsed.errors:
