@@ -1,8 +1,10 @@
 """Find driver libraries as the loaders do (cl_khr_icd), and those that no loader is told of."""
 
+import csv
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.util import find_spec
@@ -57,12 +59,12 @@ def nvidia_driver(environment: Mapping[str, str]) -> Path | None:
 
 def intel_driver() -> Path | None:
     """The CPU runtime of pip's intel-opencl-rt, whose own .icd file names a path of its builder."""
-    from importlib.metadata import distributions
-
-    for distribution in distributions(name="intel-opencl-rt"):
-        for file in distribution.files or []:
-            if file.name == "libintelocl.so" and Path(file.locate()).is_file():
-                return Path(os.path.normpath(file.locate()))
+    # Importing importlib.metadata would be a tenth of a short run.
+    for site in (Path(folder).absolute() for folder in sys.path):
+        for listing in site.glob("intel_opencl_rt-*.dist-info/RECORD"):
+            for name, *_ in filter(None, csv.reader(listing.read_text("utf-8").splitlines())):
+                if name.endswith("/libintelocl.so") and (site / name).is_file():
+                    return Path(os.path.normpath(site / name))
     return None
 
 
@@ -83,7 +85,7 @@ def find_library(name: str, environment: Mapping[str, str]) -> Path | None:
     else:
         folders = filter(None, environment.get("LD_LIBRARY_PATH", "").split(":"))
         candidates = [Path(folder, name) for folder in folders]
-        candidates += [path for path in _linker_cache() if path.name == name]
+        candidates += [Path(path) for path in _linker_cache() if path.endswith(f"/{name}")]
         # The cache knows only sonames, and Debian's PoCL is registered by its full version.
         candidates += [Path(folder, name) for folder in _SYSTEM_LIBRARY_FOLDERS]
     return next((path.absolute() for path in candidates if os.access(path, os.R_OK)), None)
@@ -106,11 +108,11 @@ def _existing(names: Iterable[str], environment: Mapping[str, str]) -> list[Path
 
 
 @cache
-def _linker_cache() -> list[Path]:
+def _linker_cache() -> list[str]:
     ldconfig = shutil.which("ldconfig", path=f"/sbin:/usr/sbin:{os.defpath}")
     if ldconfig is None:
         return []
     listing = os.fsdecode(subprocess.run([ldconfig, "-p"], capture_output=True).stdout)
     entries = (line.partition(" => ") for line in listing.splitlines())
     # The brackets hold the word size, as in `libc.so.6 (libc6,x86-64)`.
-    return [Path(path) for label, _, path in entries if path and "64" in label.partition("(")[2]]
+    return [path for label, _, path in entries if path and "64" in label.partition("(")[2]]

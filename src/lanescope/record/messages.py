@@ -127,7 +127,7 @@ class Proposal(Struct, tag="launch"):
 
 
 class Inputs(Struct, tag="inputs"):
-    """The parts are a `Stack` and, unless `status` is an error, all the proposal's memories."""
+    """The parts are a `Stack` or nothing and, unless `status` is an error, a snapshot."""
 
     index: int
     status: int

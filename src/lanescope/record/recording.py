@@ -40,7 +40,7 @@ class Recording:
     wanted: asked, inside `wait`, with a selected launch's index, kernel and program. If it says
         no, the launch runs unrecorded.
     keeps_outputs: asked, in another thread, with a recorded launch's program. If it says no, the
-        launch is saved as one that was not seen to end.
+        launch is saved as one that was not seen to end, and without the host's stack.
     interactive: a Ctrl-C at the terminal does not reach the program.
     budget: the most bytes that the capture may take. Later launches then run unrecorded.
     replace: an earlier capture in the folder gives way.

@@ -66,7 +66,7 @@ class Symbolizer:
         return next(iter(addresses or [frame.address for frame in outside_plumbing(stack)]), None)
 
     def _read(self, link: Link, text: bytes) -> list[HostFrame]:
-        if not text:  # The shim ran out of memory.
+        if not text:
             return []
         stack = decode(text, messages.Stack)
         return [frame for _, frame in self._native_frames(link, stack)] + python_frames(stack)

@@ -53,8 +53,10 @@ class CudaRecorder:
         program = saver.choose(link, report.index, kernel_name(report), lambda: loaded().index)
         if program is None:
             return False
-        launch = CudaLaunch(link, report, parts, loaded(), saver.symbolizer.host_stack(link))
+        keeps_outputs = saver.keeps_outputs(program)
+        host_stack = saver.symbolizer.host_stack(link) if keeps_outputs else []
+        launch = CudaLaunch(link, report, parts, loaded(), host_stack)
         launch.await_inputs()
-        if saver.begin(link, launch) and saver.keeps_outputs(program):
+        if saver.begin(link, launch) and keeps_outputs:
             self._pending[report.index] = launch
         return report.index in self._pending

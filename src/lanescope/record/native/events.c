@@ -8,7 +8,7 @@
 #include "entry.h"
 #include "objects.h"
 
-#define SHORTEST_NAP_NS 10000
+#define SHORTEST_NAP_NS 20000
 #define LONGEST_NAP_NS 1000000
 
 _Thread_local bool inside_callback;
@@ -45,7 +45,7 @@ bool end_within(const struct api *api, const cl_event *events, size_t count, lon
         int64_t waited = nanoseconds() - start;
         if (waited >= (int64_t)milliseconds * 1000000)
             return false;
-        nap(waited / 8 + SHORTEST_NAP_NS);
+        nap(waited / 4 + SHORTEST_NAP_NS);
     }
     return true;
 }

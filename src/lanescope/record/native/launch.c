@@ -41,7 +41,7 @@ struct launch {
     const struct api *api;
     uint64_t index;
     bool wants_outputs;
-    /* Of the thread that made it, as JSON. */
+    /* Of the thread that made it, as JSON. NULL if only the inputs are wanted. */
     char *stack;
     struct reach reach;
     struct snapshot inputs, outputs;
@@ -271,13 +271,14 @@ static struct launch *propose(const struct order *order, uint64_t index,
         return NULL;
     *launch = (struct launch){.api = order->api, .index = index};
     int64_t answer = answer_to(order, index, kernel, program, &launch->reach);
-    if (answer == RECORD || answer == RECORD_INPUTS) {
+    if (answer == RECORD) {
         struct message stack;
         describe_stack(&stack);
         launch->stack = message_text(&stack);
-        launch->wants_outputs = answer == RECORD;
-        return launch;
+        launch->wants_outputs = true;
     }
+    if (answer == RECORD || answer == RECORD_INPUTS)
+        return launch;
     free(launch->reach.memories);
     free(launch);
     return NULL;
