@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from clang.cindex import CursorKind
-
 from lanescope.opencl.checking.accesses import How
 from lanescope.opencl.checking.plan import HASHED, Plan, Special, Taint
 from lanescope.opencl.checking.statements import CheckedStatements, note_constant
@@ -13,8 +11,10 @@ from lanescope.opencl.rewrite import Hook, Template
 from lanescope.opencl.rewrite.context import Context
 from lanescope.opencl.rewrite.functions import FunctionRewriter
 from lanescope.opencl.rewrite.program import ProgramRewriter
+from lanescope.opencl.syntax import Node
 from lanescope.opencl.tokens import with_universal_names
 from lanescope.symbols.types import UINT
+from lanescope.symbols.variables import Variable
 from lanescope.trace.events import SPACE_CODES
 from lanescope.trace.faults import FaultKind
 
@@ -88,17 +88,13 @@ def instrument(program: ParsedProgram, kernel: str, kinds: frozenset[FaultKind])
 class _CheckedProgram(ProgramRewriter):
     def __init__(self, program: ParsedProgram, kernel: str, plan: Plan) -> None:
         self._plan = plan
-        self._noted: set[str] = set()
         super().__init__(program, kernel)
 
+    def _define(self, context: Context, node: Node, variable: Variable) -> str:
+        note_constant(self._plan, node, variable, context.text)
+        return super()._define(context, node, variable)
+
     def _rewriter(self, context: Context, function: Definition) -> FunctionRewriter:
-        unit = context.unit
-        for cursor in unit.declarations:
-            if cursor.kind == CursorKind.VAR_DECL and cursor.is_definition():
-                key = unit.builder.key(cursor)
-                if key not in self._noted and (variable := context.scopes.variables.get(key)):
-                    self._noted.add(key)
-                    note_constant(self._plan, unit.builder.declared(cursor), variable, unit.text)
         is_entry, is_target = function in self._entries, function is self._target
         return _CheckedFunction(context, function, self._plan, is_entry, is_target)
 

@@ -16,7 +16,7 @@ from lanescope.opencl.rewrite.scopes import TYPE_DECLARATIONS, Scopes
 from lanescope.opencl.rewrite.statements import STATE_PARAMETER
 from lanescope.opencl.rewrite.template import Template
 from lanescope.opencl.rewrite.unevaluated import with_probed_callees
-from lanescope.opencl.syntax import Cursor
+from lanescope.opencl.syntax import Cursor, Node
 from lanescope.opencl.tokens import apply_edits, header_start
 from lanescope.symbols.table import Extent, Symbols
 from lanescope.symbols.types import Record, Space
@@ -35,8 +35,8 @@ class ProgramRewriter:
         self._program = program
         symbols = Symbols(has_double=program.dialect.has_double)
         self.template = Template(symbols, Recorder(program.dialect.has_generic_space))
-        self._reached = program.reached_from(kernel)
-        self._target = self._reached[-1]
+        self._reached = dict.fromkeys(program.reached_from(kernel))  # Callees come first.
+        self._target = next(reversed(self._reached))
         self._launched = [self._target]
         if program.has_state(kernel):
             self.template.has_program_state = True
@@ -46,16 +46,17 @@ class ProgramRewriter:
         for function in self._reached:
             if synchronizes(function.body, program, function.unit, synchronizing):
                 synchronizing.add(function)
-        nodes = [node for function in self._reached for node in function.body.walk()]
-        called = {
-            program.callee(function.unit, node.key)
-            for function in self._reached
-            for node in function.body.walk()
-            if node.kind == "call"
-        }
-        self._entries = [function for function in self._launched if function not in called]
-        has_loops = any(node.kind in ("for", "while", "do", "goto") for node in nodes)
-        self._used = {node.key for node in nodes if node.kind == "name"}
+        self._entries = set(self._launched)
+        self._used: set[str] = set()
+        has_loops = False
+        for function in self._reached:
+            for node in function.body.walk():
+                if node.kind == "name":
+                    self._used.add(node.key)
+                elif node.kind == "call":
+                    self._entries.discard(program.callee(function.unit, node.key))
+                elif node.kind in ("for", "while", "do", "goto"):
+                    has_loops = True
         self._room = _ROOM_FOR_UNUSED_CONSTANTS
 
         scopes = Scopes(symbols)
@@ -68,8 +69,7 @@ class ProgramRewriter:
         """Earlier launches must run on the same build, to leave their state in it."""
         for function in self._program.definitions.values():
             if function.is_kernel and function is not self._target:
-                more = self._program.reached_from(function.name)
-                self._reached += [callee for callee in more if callee not in self._reached]
+                self._reached |= dict.fromkeys(self._program.reached_from(function.name))
                 self._launched.append(function)
 
     def _unit(self, context: Context) -> str:
@@ -83,8 +83,8 @@ class ProgramRewriter:
                 node = unit.builder.declared(cursor)
                 variable = context.scopes.create(node)
                 context.scopes.bind(variable)
-                if cursor.is_definition() and self._is_shown(variable, node.key):
-                    introductions += context.introduce(variable)
+                if cursor.is_definition():
+                    introductions += self._define(context, node, variable)
             elif cursor.kind in TYPE_DECLARATIONS:
                 with suppress(UnsupportedError):  # It is refused where it is used, if it is.
                     context.scopes.bind_type(cursor)
@@ -99,6 +99,10 @@ class ProgramRewriter:
             f"{reinterpret_definitions(text)}{prototypes}{text}\n{checks}"
             f"{_scope_function(unit)} {{ {introductions} }}\n"
         )
+
+    def _define(self, context: Context, node: Node, variable: Variable) -> str:
+        """For a program-scope variable, the statements that tell a trace of it."""
+        return context.introduce(variable) if self._is_shown(variable, node.key) else ""
 
     def _is_shown(self, variable: Variable, key: str) -> bool:
         if variable.id in self.template.anchors:
