@@ -89,6 +89,16 @@ class Body:
             at: self._call(at) for at, each in self.instructions.items() if each.opcode == "call"
         }
 
+    def sent(self, calls: set[int]) -> list[tuple[int, Passed]]:
+        """The arguments of some calls, and the function's own result, with their positions."""
+        arguments = [(at, each) for at in sorted(calls) for each in self.calls[at].arguments]
+        return [*arguments, *self.returned.items()]
+
+    def results(self, calls: set[int]) -> dict[int, Passed]:
+        """Of some calls, by the position of the load."""
+        chosen = (self.calls[at] for at in sorted(calls))
+        return {at: call.result for call in chosen if call.result for at in call.loads}
+
     def place(self, at: int) -> str:
         """As an operand."""
         return str(self._places.of(self.sites[at])) if at in self.sites else CALLER

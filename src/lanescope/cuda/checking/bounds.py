@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lanescope.cuda.checking.abi import FRAME, Is, access_info
 from lanescope.cuda.checking.body import Body
-from lanescope.cuda.checking.edits import OBJECT, START, STATE, Edits, own
+from lanescope.cuda.checking.edits import OBJECT, START, STATE, WORD, Edits, own
 from lanescope.cuda.checking.objects import Objects
 from lanescope.cuda.checking.origins import Origins
 from lanescope.cuda.rewrite.accesses import Access
@@ -21,7 +21,6 @@ from lanescope.cuda.rewrite.code import (
 from lanescope.trace.faults import Action
 
 FRAME_RECORD = "__ls_frame"
-_WORD = f"{TEMPORARY[32]}0"
 
 
 def action_of(access: Access) -> Action:
@@ -88,8 +87,8 @@ def guard_accesses(body: Body, objects: Objects, origins: Origins, edits: Edits)
             f"setp.lt.u64 {TEST}, {SPARE}, {BITS};",
         ]
         if access.size > 1:
-            lines.append(f"cvt.u32.u64 {_WORD}, {ADDRESS};")
-            lines += _and_none_of(_WORD, access.size - 1)
+            lines.append(f"cvt.u32.u64 {WORD}, {ADDRESS};")
+            lines += _and_none_of(WORD, access.size - 1)
         if not access.is_load:
             lines += _and_none_of(OBJECT, Is.CONSTANT.value)
         edits.before[at] += [
@@ -126,8 +125,8 @@ def _in_shared_variable(
         f"mov.u64 {address}, {storage.name};",
         f"add.s64 {address}, {address}, {BITS};",
         f"setp.lt.u64 {TEST}, {BITS}, {max(variable.size - access.size + 1, 0)};",
-        f"cvt.u32.u64 {_WORD}, {BITS};",
-        *_and_none_of(_WORD, access.size - 1),
+        f"cvt.u32.u64 {WORD}, {BITS};",
+        *_and_none_of(WORD, access.size - 1),
         f"@{TEST} bra {fine};",
         *locate,
         *_refuse(body, access, str(variable.size), at, edits),
@@ -152,7 +151,7 @@ def _on_stack(body: Body, access: Access, objects: Objects, at: int, edits: Edit
 
 
 def _and_none_of(word: str, bits: int) -> list[str]:
-    return [f"and.b32 {_WORD}, {word}, {bits};", f"setp.eq.and.u32 {TEST}, {_WORD}, 0, {TEST};"]
+    return [f"and.b32 {WORD}, {word}, {bits};", f"setp.eq.and.u32 {TEST}, {WORD}, 0, {TEST};"]
 
 
 def _judge(body: Body, access: Access, size: str, at: int, edits: Edits) -> list[str]:
@@ -160,7 +159,7 @@ def _judge(body: Body, access: Access, size: str, at: int, edits: Edits) -> list
     call, *leave_out = _refuse(body, access, size, at, edits)
     return [
         call,
-        f"setp.eq.u32 {TEST}, {_WORD}, 0;",
+        f"setp.eq.u32 {TEST}, {WORD}, 0;",
         *(f"@{TEST} {line}" for line in leave_out),
         f"ld.local.u64 {START}, {own('found')};",
         f"ld.local.u32 {OBJECT}, {own('found', 16)};",
@@ -174,7 +173,7 @@ def _refuse(body: Body, access: Access, size: str, at: int, edits: Edits) -> lis
     arguments = f"{STATE}, {body.place(at)}, {info}, {ADDRESS}, {START}, {size}, {OBJECT}"
     widths = {name: body.registers.width(name) for name in access.instruction.written}
     return [
-        f"call ({_WORD}), __ls_judge, ({arguments});",
+        f"call ({WORD}), __ls_judge, ({arguments});",
         *(f"mov.b{width} {name}, 0;" for name, width in widths.items() if width in TEMPORARY),
         f"bra {rejoin};",
     ]

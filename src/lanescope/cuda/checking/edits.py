@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 from lanescope.cuda.checking.abi import OWN, Row
 from lanescope.cuda.ptx import Instruction
-from lanescope.cuda.rewrite.code import TEST, fresh_label
+from lanescope.cuda.rewrite.code import TEMPORARY, TEST, fresh_label
 
 STATE, CALLER = "%__ls_state", "%__ls_caller"
 """The thread's state, and the place in the user's code from which the function was reached."""
 START, OBJECT = "%__ls_start", "%__ls_object"
 """The object of the present access."""
 FIRST, SECOND, OTHER_TEST = "%__ls_first", "%__ls_second", "%__ls_other_test"
+WORD = f"{TEMPORARY[32]}0"
 
 REGISTERS = [
     f".reg .b64 {STATE}, {START}, {FIRST}, {SECOND};",

@@ -13,6 +13,8 @@ class Operation:
     """PTX's names."""
 
     def words(self, *operands: int) -> str:
+        if not self.types:  # Its text may name a file, whose braces are no fields.
+            return self.pattern
         return self.pattern.format(*map(_number, self.types, operands))
 
 

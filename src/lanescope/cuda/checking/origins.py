@@ -37,10 +37,8 @@ class Origins:
     def __init__(self, body: Body, objects: Objects, own_calls: set[int], edits: Edits) -> None:
         """`own_calls` are those to functions that are rewritten too."""
         self._body, self._objects, self._edits = body, objects, edits
-        calls = {at: body.calls[at] for at in sorted(own_calls)}
-        sent = [(at, each) for at, call in calls.items() for each in call.arguments]
-        sent = [pair for pair in (*sent, *body.returned.items()) if pair[1].width == 64]
-        self._results = {at: c.result for c in calls.values() if c.result for at in c.loads}
+        sent = [(at, each) for at, each in body.sent(own_calls) if each.width == 64]
+        self._results = body.results(own_calls)
         self._pointers = self._find_pointers()
         wanted = {each.base for each in body.accesses.values() if each.space != "param"}
         wanted |= {passed.value for _, passed in sent}

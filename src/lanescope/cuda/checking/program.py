@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from lanescope.cuda import control
 from lanescope.cuda.checking import abi, barriers, bounds, floats, integers, races, unset
 from lanescope.cuda.checking.body import Body
-from lanescope.cuda.checking.edits import Edits, own
+from lanescope.cuda.checking.edits import WORD, Edits, own
 from lanescope.cuda.checking.function import CheckedWriter, first_edits, with_parameters
 from lanescope.cuda.checking.objects import Objects
 from lanescope.cuda.checking.operations import Operations
@@ -17,7 +17,6 @@ from lanescope.cuda.checking.traits import Traits
 from lanescope.cuda.checking.wraps import check_wraps
 from lanescope.cuda.ptx import Function, Module, Storage, names_in
 from lanescope.cuda.rewrite import Template
-from lanescope.cuda.rewrite.code import TEMPORARY
 from lanescope.errors import UnsupportedError
 from lanescope.trace.faults import FaultKind
 
@@ -29,7 +28,6 @@ _OF_MEMORY = {
     FaultKind.RACE,
     FaultKind.UNINITIALIZED,
 }
-_WORD = f"{TEMPORARY[32]}0"
 
 
 @dataclass(frozen=True)
@@ -139,9 +137,9 @@ class CheckedProgram:
         for at, site in body.subject.described.sites.items():
             if counter := counters.get(site):
                 edits.arrival[at] += [
-                    f"ld.local.u32 {_WORD}, {counter};",
-                    f"add.u32 {_WORD}, {_WORD}, 1;",
-                    f"st.local.u32 {counter}, {_WORD};",
+                    f"ld.local.u32 {WORD}, {counter};",
+                    f"add.u32 {WORD}, {WORD}, 1;",
+                    f"st.local.u32 {counter}, {WORD};",
                 ]
 
     def _render(self, module: Module, prelude: str, bodies: dict[Function, str]) -> str:

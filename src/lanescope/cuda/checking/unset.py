@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from lanescope.cuda.checking.abi import FRAME, Is, Row, access_info
 from lanescope.cuda.checking.body import Body, closure
 from lanescope.cuda.checking.bounds import FRAME_RECORD, action_of, checked_accesses, is_direct
-from lanescope.cuda.checking.edits import OBJECT, START, STATE, Edits, if_tested, report
+from lanescope.cuda.checking.edits import OBJECT, START, STATE, WORD, Edits, if_tested, report
 from lanescope.cuda.ptx import Instruction
 from lanescope.cuda.rewrite.accesses import Access
-from lanescope.cuda.rewrite.code import ADDRESS, SPARE, TEMPORARY, TEST
+from lanescope.cuda.rewrite.code import ADDRESS, SPARE, TEST
 from lanescope.symbols.libraries import is_users
 from lanescope.symbols.types import Array, Record
 from lanescope.symbols.variables import Variable
 
-_WORD = f"{TEMPORARY[32]}0"
 _COMPUTING = ("add", "sub", "mul", "mad", "fma", "div", "rem", "neg", "setp", "cvt", "min", "max")
 _ANYWHERE = Is.LOCAL | Is.SHARED
 
@@ -45,7 +44,7 @@ def check_memory(body: Body, edits: Edits) -> None:
             excuses = _ANYWHERE if is_piece else _excuses(body, at, access, at in copies)
             info = access_info(access.size, action_of(access))
             lines.append(
-                f"call ({masks.get(at, _WORD)}), __ls_read_marks, ({STATE}, {body.place(at)}, "
+                f"call ({masks.get(at, WORD)}), __ls_read_marks, ({STATE}, {body.place(at)}, "
                 f"{info}, {ADDRESS}, {START}, {OBJECT}, {(excuses | Is.FOREIGN).value});"
             )
         for lane, value in enumerate(() if access.is_load else access.values):
@@ -53,9 +52,9 @@ def check_memory(body: Body, edits: Edits) -> None:
             if lane * access.lane_size < access.size:
                 lines += [
                     f"add.u64 {SPARE}, {ADDRESS}, {lane * access.lane_size};",
-                    f"shr.u32 {_WORD}, {mask}, {shift};",
+                    f"shr.u32 {WORD}, {mask}, {shift};",
                     f"call __ls_write_marks, ({STATE}, {access.lane_size}, {SPARE}, {START}, "
-                    f"{OBJECT}, {_WORD});",
+                    f"{OBJECT}, {WORD});",
                 ]
     if body.frame.has_memory:
         edits.prologue += _clear(0, body.frame.size)

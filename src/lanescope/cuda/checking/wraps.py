@@ -7,23 +7,19 @@ A mask, a remainder or an exclusive or drops it, as hashes use those.
 from lanescope.cuda.checking.abi import WRAP_TAG, Row
 from lanescope.cuda.checking.body import Body, Passed, closure
 from lanescope.cuda.checking.bounds import checked_accesses
-from lanescope.cuda.checking.edits import Edits, if_tested, own, report
+from lanescope.cuda.checking.edits import WORD, Edits, if_tested, own, report
 from lanescope.cuda.checking.operations import Operations
 from lanescope.cuda.checking.origins import tags_of
 from lanescope.cuda.ptx import Instruction
-from lanescope.cuda.rewrite.code import TEMPORARY, TEST
+from lanescope.cuda.rewrite.code import TEST
 
-_WORD = f"{TEMPORARY[32]}0"
 _WORDS = ("b32", "u32", "s32", "b64", "u64", "s64")
 # Hashes have large factors. Sizes and counts stay below these.
 _LARGEST_VARIABLE, _LARGEST_ODD_CONSTANT, _LARGEST_STRIDE = 1 << 24, 1 << 16, 16
 
 
 def check_wraps(body: Body, own_calls: set[int], operations: Operations, edits: Edits) -> None:
-    calls = {at: body.calls[at] for at in sorted(own_calls)}
-    sent = [(at, each) for at, call in calls.items() for each in call.arguments]
-    sent += body.returned.items()
-    results = {at: call.result for call in calls.values() if call.result for at in call.loads}
+    sent, results = body.sent(own_calls), body.results(own_calls)
     products = {at for at in body.instructions if _is_product(body, at)}
     accesses = checked_accesses(body)
 
@@ -86,10 +82,10 @@ def _tag_product(body: Body, at: int, tag: str, operations: Operations) -> list[
     constant = body.constant(a) or body.constant(b) or 0
     is_stride = constant and (constant <= _LARGEST_STRIDE or not constant % 2)
     return [
-        f"mul.hi.u32 {_WORD}, {a}, {b};",
-        f"setp.ne.u32 {TEST}, {_WORD}, 0;",
-        f"max.u32 {_WORD}, {a}, {b};",
-        f"setp.lt.and.u32 {TEST}, {_WORD}, {1 << 31 if is_stride else _LARGEST_VARIABLE}, {TEST};",
+        f"mul.hi.u32 {WORD}, {a}, {b};",
+        f"setp.ne.u32 {TEST}, {WORD}, 0;",
+        f"max.u32 {WORD}, {a}, {b};",
+        f"setp.lt.and.u32 {TEST}, {WORD}, {1 << 31 if is_stride else _LARGEST_VARIABLE}, {TEST};",
         f"@{TEST} mov.b32 {tag}, {number + 1};",
     ]
 
