@@ -125,6 +125,15 @@ def test_buffers_and_images(page: Page, url: str) -> None:
     expect(page.get_by_role("tooltip")).to_contain_text("{r = ")
 
 
+def test_the_changed_elements_of_a_buffer(url: str) -> None:
+    written = [index for index in range(32) if index % 8 < 6]
+    table = call(url, "buffer-table", name="out")["result"]
+    assert [row["index"] for row in table["rows"] if row["changed"]] == written
+    assert call(url, "buffer-table", name="photo")["result"]["changed"] in (0, None)
+    table = call(url, "buffer-table", name="out", start=6, only_changed=True)["result"]
+    assert ([row["index"] for row in table["rows"]], table["changed"]) == (written[6:], 24)
+
+
 def test_one_nan_in_four_million_keeps_a_pixel(page: Page, url: str) -> None:
     page.goto(url)
     found = page.evaluate("""async () => {

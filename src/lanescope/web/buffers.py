@@ -1,6 +1,7 @@
 """Buffers and images. Before and after are the program's own run; now is the trace."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -22,6 +23,7 @@ from lanescope.web.texels import texel_type
 
 _ROWS = 64
 _MOST_CELLS = 1 << 24
+_BYTES_AT_ONCE = 1 << 22
 _COLOUR = "colour"
 
 
@@ -35,31 +37,45 @@ class _Buffer:
     """None for an image, which the trace does not follow."""
     shape: tuple[int, ...] | None = None
 
-    def changed(self) -> NDArray[np.intp] | None:
+    @cached_property
+    def changed(self) -> NDArray[np.bool_] | None:
+        """For each element. None unless both sides were recorded."""
         if len(self.sides) < 2:
             return None
-        differs = self.sides["before"] != self.sides["after"]
-        return np.flatnonzero((differs & significant_bytes(self.element)).any(axis=1))
+        changed, counts = np.empty(self.length, np.bool_), significant_bytes(self.element)
+        rows = max(_BYTES_AT_ONCE // self.element.size, 1)
+        for part in (slice(start, start + rows) for start in range(0, self.length, rows)):
+            differs = self.sides["before"][part] != self.sides["after"][part]
+            changed[part] = (differs & counts).any(axis=1)
+        return changed
+
+    @cached_property
+    def changed_count(self) -> int | None:
+        return None if self.changed is None else int(np.count_nonzero(self.changed))
+
+    @cached_property
+    def changed_indices(self) -> NDArray[np.intp] | None:
+        return None if self.changed is None else np.flatnonzero(self.changed)
 
 
 class Buffers:
     def __init__(self, navigator: Navigator) -> None:
         self._navigator = navigator
+        self._last: tuple[tuple[int, str], _Buffer] | None = None
 
     def table(self, name: str, start: int = 0, only_changed: bool = False) -> dict[str, object]:
         """A page of the elements, from an index on."""
         buffer, now = self._find(name), self._navigator.focused
-        changed = buffer.changed()
-        indices: Any = changed if only_changed and changed is not None else range(buffer.length)
+        changed = buffer.changed
+        is_filtered = only_changed and changed is not None
+        indices: Any = buffer.changed_indices if is_filtered else range(buffer.length)
         first = start if isinstance(indices, range) else int(indices.searchsorted(start))
         first = max(min(first, len(indices) - 1), 0)
         rows = []
         for index in map(int, indices[first : first + _ROWS]):
             row: dict[str, object] = {"index": index}
             row |= {side: text_of(buffer.element, raw[index]) for side, raw in buffer.sides.items()}
-            row["changed"] = (
-                changed is not None and index in changed[changed.searchsorted(index) :][:1]
-            )
+            row["changed"] = changed is not None and bool(changed[index])
             if buffer.storage is not None:
                 place = Place(buffer.storage, index * buffer.element.size)
                 row["now"] = value_at(place, buffer.element, now).format(limit=16)
@@ -69,7 +85,7 @@ class Buffers:
             "length": buffer.length,
             "shape": buffer.shape,
             "columns": [*buffer.sides, *["now"] * (buffer.storage is not None)],
-            "changed": None if changed is None else len(changed),
+            "changed": buffer.changed_count,
             "previous": int(indices[max(first - _ROWS, 0)]) if first else None,
             "next": int(indices[first + _ROWS]) if first + _ROWS < len(indices) else None,
         }
@@ -116,21 +132,29 @@ class Buffers:
         return Picture(header, codes.tobytes() + colours)
 
     def _find(self, name: str) -> _Buffer:
+        """The table is drawn again after each step, which must not compare the whole buffer."""
         launch = self._navigator.focused.item.launch
-        if region := _regions(launch).get(name):
-            element = region.type.element if isinstance(region.type, Array) else region.type
-            element = element if element.size else UCHAR
-            length = region.size // element.size
-            sides = _sides(launch, region.memory, region.offset, length, element.size)
-            return _Buffer(element, length, sides, region.storage)
-        symbols = launch.layout.symbols
-        parameters = symbols.functions[symbols.kernel].parameters
-        for parameter, image in zip(parameters, launch.recorded.arguments, strict=False):
-            if isinstance(image, ImageArgument) and symbols.variables[parameter].name == name:
-                texel, length = texel_type(image.layout), prod(image.layout.shape)
-                sides = _sides(launch, image.memory, image.offset, length, texel.size)
-                return _Buffer(texel, length, sides, shape=image.layout.shape)
-        raise DebuggerError(f"the launch has no buffer {name}")
+        key = launch.recorded.index, name
+        if self._last is None or self._last[0] != key:
+            self._last = key, _buffer_named(launch, name)
+        return self._last[1]
+
+
+def _buffer_named(launch: DebuggedLaunch, name: str) -> _Buffer:
+    if region := _regions(launch).get(name):
+        element = region.type.element if isinstance(region.type, Array) else region.type
+        element = element if element.size else UCHAR
+        length = region.size // element.size
+        sides = _sides(launch, region.memory, region.offset, length, element.size)
+        return _Buffer(element, length, sides, region.storage)
+    symbols = launch.layout.symbols
+    parameters = symbols.functions[symbols.kernel].parameters
+    for parameter, image in zip(parameters, launch.recorded.arguments, strict=False):
+        if isinstance(image, ImageArgument) and symbols.variables[parameter].name == name:
+            texel, length = texel_type(image.layout), prod(image.layout.shape)
+            sides = _sides(launch, image.memory, image.offset, length, texel.size)
+            return _Buffer(texel, length, sides, shape=image.layout.shape)
+    raise DebuggerError(f"the launch has no buffer {name}")
 
 
 def listed(launch: DebuggedLaunch) -> list[dict[str, str]]:
