@@ -43,6 +43,12 @@ class BreakpointTable:
         del self.all[self.get(number).number]
         self.specs.pop(number, None)
 
+    def count_hit(self, breakpoint: Breakpoint) -> None:
+        """For a hit that stops."""
+        breakpoint.hits += 1
+        if breakpoint.temporary:
+            self.remove(breakpoint.number)
+
     def enabled(self, kind: str) -> list[Breakpoint]:
         chosen = (each for each in self.all.values() if each.enabled and each.kind == kind)
         # One that is past its last stop would have every work-item traced for nothing.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Self
 
 from lanescope.capture import Selection
-from lanescope.debugger import inventory, motion, sampling, watches
+from lanescope.debugger import inventory, moves, patching, sampling, watches
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.catalog import Catalog
 from lanescope.debugger.frames import Frame, compile_in
@@ -13,8 +13,7 @@ from lanescope.debugger.listeners import Warnings
 from lanescope.debugger.locations import Spec
 from lanescope.debugger.logs import Logs
 from lanescope.debugger.navigator import Navigator
-from lanescope.debugger.patching import apply_patches, patch_at
-from lanescope.debugger.paused import NO_FOCUS, HostView
+from lanescope.debugger.paused import HostView
 from lanescope.debugger.results import (
     Across,
     Breakpoint,
@@ -26,7 +25,6 @@ from lanescope.debugger.results import (
     Stop,
 )
 from lanescope.debugger.scope import SiteScope
-from lanescope.debugger.stops import went_elsewhere
 from lanescope.debugger.targets import (
     CaptureTarget,
     PathName,
@@ -35,13 +33,11 @@ from lanescope.debugger.targets import (
     live_recording,
 )
 from lanescope.debugger.why import Inquiry, Origin, origin_of
-from lanescope.errors import DebuggerError, UnknownNameError
+from lanescope.errors import DebuggerError
 from lanescope.expressions import (
     Value,
     check_syntax,
-    compile_expression,
     evaluate,
-    read_variable,
     variables_in,
 )
 from lanescope.replay import Worker
@@ -161,10 +157,8 @@ class Debugger:
         tree = compile_in(self._scope(frame), expression, self._values)
         if not variables_in(tree):
             raise DebuggerError(f"{expression.strip()} names no variable, so it never changes")
-        launch = self._navigator.focused.item.launch.recorded
-        watchpoint = self._table.add("watchpoint", expression.strip())
-        self._navigator.watched[watchpoint.number] = (launch.program, launch.kernel), tree
-        return watchpoint
+        launch = self._navigator.focused.item.launch
+        return self._navigator.halts.watch(expression.strip(), tree, launch)
 
     def catch_calls(self, pattern: str) -> Breakpoint:
         """Pause the program before API calls that match a glob; `error` is any that fails."""
@@ -204,70 +198,35 @@ class Debugger:
 
     def step(self, *, reverse: bool = False) -> Stop:
         """To another line, into calls."""
-        return self._line(into=True, reverse=reverse)
+        return moves.line(self._navigator, into=True, reverse=reverse)
 
     def next(self, *, reverse: bool = False) -> Stop:
         """To another line, over calls."""
-        return self._line(into=False, reverse=reverse)
+        return moves.line(self._navigator, into=False, reverse=reverse)
 
     def step_statement(self, *, reverse: bool = False) -> Stop:
-        now = self._navigator.focused
-        position = motion.statement(now.item.timeline, now.position, reverse)
-        return self._navigator.move(position, reverse)
+        return moves.statement(self._navigator, reverse)
 
     def go_to_step(self, step: int) -> Stop:
         """To this work-item's Nth statement, or one further to its end, past any breakpoint."""
-        item = self._navigator.focused.item
-        reason = Reason.END if step > len(item.timeline.steps) else Reason.STEP
-        return self._navigator.arrive(item, motion.numbered(item.timeline, step), reason)
+        return moves.to_step(self._navigator, step)
 
     def finish(self, *, reverse: bool = False, frame: int = 0) -> Stop:
         """Out of a frame's function: to just after its return, or just before its call."""
-        navigator, now = self._navigator, self._navigator.focused
-        symbols = now.item.launch.layout.symbols
-        result = symbols.functions[now.activation(frame).site.function].result
-        position = motion.out_of_call(now.item.timeline, now.position, frame, reverse)
-        stop = navigator.move(position, reverse, Reason.FINISH)
-        if stop.reason == Reason.FINISH and result is not None and not reverse:
-            returned = read_variable(symbols.variables[result], navigator.focused)
-            stop = navigator.stop = replace(stop, returned=returned)
-        return stop
+        return moves.finish(self._navigator, frame, reverse)
 
     def until(self, where: str | None = None) -> Stop:
         """To a place, or with none to a later line; but no further than this function's return."""
-        now = self._navigator.focused
-        timeline = now.item.timeline
         if where is None:
-            return self._navigator.move(motion.later_line(timeline, now.position), reverse=False)
-        spec = self._spec(where)
-        if not (sites := spec.sites(timeline.symbols)):
+            return moves.to_later_line(self._navigator)
+        symbols, spec = self._navigator.focused.item.timeline.symbols, self._spec(where)
+        if not (sites := spec.sites(symbols)):
             raise DebuggerError(self._catalog.why_nowhere(spec))
-        position = motion.site(timeline, now.position, sites)
-        stop = self._navigator.move(position, reverse=False)
-        arrives = any(position in timeline.visits(site) for site in sites)
-        if not arrives and stop.breakpoint is None and stop.message is None:
-            message = f"This call ends without coming to {where.strip()} again."
-            stop = self._navigator.stop = replace(stop, message=message)
-        return stop
+        return moves.to_sites(self._navigator, sites, where.strip())
 
     def focus(self, work_item: Sequence[int]) -> Stop:
         """To another work-item, by global id, at the same visit of the same statement."""
-        navigator = self._navigator
-        if navigator.launch is None:
-            raise DebuggerError(NO_FOCUS)
-        wanted = motion.item_named(navigator.launch.layout.geometry, work_item)
-        item, now = navigator.launch.work_item(wanted), navigator.moment
-        if now is None:
-            return navigator.arrive(item, item.timeline.start, Reason.STEP)
-        position, parted = motion.counterpart(now.item.timeline, now.position, item.timeline)
-        message = None
-        if parted is not None:
-            parting = item.timeline.symbols.sites[parted]
-            message = went_elsewhere(item, now.stack[0].site, now.visit, parting)
-        is_end = position == item.timeline.end and (parted is not None or now.is_at_end)
-        return navigator.arrive(
-            item, position, Reason.END if is_end else Reason.STEP, message=message
-        )
+        return moves.to_work_item(self._navigator, work_item)
 
     # Look
 
@@ -275,20 +234,14 @@ class Debugger:
         """Innermost first. Another work-item's are where `focus` would land; the focus stays."""
         now = self._navigator.focused
         if work_item is not None:
-            now = self._navigator.counterpart(work_item)
+            now = moves.counterpart(now, work_item)
         return [Frame(now, index, self._values) for index in range(len(now.stack))]
 
     def evaluate(self, text: str, *, frame: int = 0) -> Value:
-        if self._navigator.moment is not None:
-            tree = compile_in(self._scope(frame), text, self._values)
-            return evaluate(tree, self._navigator.moment.in_frame(frame))
-        host = self._host_view()
-        try:
-            return evaluate(compile_expression(text, host, self._values), host)
-        except UnknownNameError:
-            if host.buffers:
-                raise
-            raise DebuggerError(NO_FOCUS) from None
+        if self._navigator.moment is None:
+            return self._host_view().evaluate(text, self._values)
+        tree = compile_in(self._scope(frame), text, self._values)
+        return evaluate(tree, self._navigator.moment.in_frame(frame))
 
     def remember(self, value: Value) -> int:
         """Keep a value for later expressions, which call it `$N`. Gives N."""
@@ -312,16 +265,10 @@ class Debugger:
 
     def assign(self, text: str) -> Stop:
         """Make `x = 3` happen here, in the replay alone, and trace what follows from it."""
-        now = self._navigator.focused
-        launch = now.item.launch
-        patches = (*launch.runs.patches, patch_at(now, text, self._values))
-        described = f"{text.strip()}, in work-item {now.item} at {now.stack[0].site.location}"
-        return apply_patches(self._navigator, patches, [*launch.assignments, described])
+        return patching.assign(self._navigator, text, self._values)
 
     def clear_assignments(self) -> Stop | None:
-        if self._navigator.launch is None or not self._navigator.launch.assignments:
-            return None
-        return apply_patches(self._navigator, (), [])
+        return patching.clear(self._navigator)
 
     def launch_info(self) -> LaunchInfo:
         if self._navigator.launch is None:
@@ -366,11 +313,6 @@ class Debugger:
 
     def _host_view(self) -> HostView:
         return HostView(self._target.recording if self._is_at_call else None)
-
-    def _line(self, *, into: bool, reverse: bool) -> Stop:
-        now = self._navigator.focused
-        position = motion.line(now.item.timeline, now.position, into=into, reverse=reverse)
-        return self._navigator.move(position, reverse)
 
     def _scope(self, frame: int) -> SiteScope:
         now = self._navigator.focused

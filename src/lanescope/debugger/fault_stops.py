@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.fault_words import facts_of, title_of, who
-from lanescope.debugger.faults import bugs_among, find_faults, kinds_named
+from lanescope.debugger.faults import bugs_among, find_faults, kinds_named, moment_of
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.locations import Spec, is_file
-from lanescope.debugger.results import Breakpoint
-from lanescope.errors import DebuggerError
+from lanescope.debugger.results import Breakpoint, Reason
+from lanescope.debugger.stops import Arrival, arrival
+from lanescope.errors import DebuggerError, LanescopeError
 from lanescope.trace.faults import Fault, FaultKind
 from lanescope.trace.probes import Check
 
@@ -57,12 +58,19 @@ class FaultStops:
             assert point is not None
             self._waiting.append(FaultStop(point, fault, "\n  ".join(lines)))
 
-    def next(self) -> FaultStop | None:
-        while self._waiting:
-            stop = self._waiting.popleft()
-            if stop.catchpoint in self._table.enabled(KIND):
-                return stop
-        return None
+    def next(self, launch: DebuggedLaunch) -> Arrival | None:
+        """A fault counts as met only once its work-item is traced, which may be cancelled."""
+        while self._waiting and self._waiting[0].catchpoint not in self._table.enabled(KIND):
+            self._waiting.popleft()
+        if not self._waiting:
+            return None
+        try:
+            there = _arrival(self._waiting[0], launch)
+        except LanescopeError:
+            self._waiting.popleft()
+            raise
+        self._table.count_hit(self._waiting.popleft().catchpoint)
+        return there
 
     def _catcher(self, fault: Fault, launch: DebuggedLaunch) -> Breakpoint | None:
         place = launch.layout.symbols.sites[fault.site].location
@@ -74,3 +82,12 @@ class FaultStops:
             if fault.kind in kinds and is_there:
                 return point
         return None
+
+
+def _arrival(stop: FaultStop, launch: DebuggedLaunch) -> Arrival:
+    item, moment = launch.work_item(stop.fault.work_item), moment_of(stop.fault, launch)
+    message, position = stop.message, moment.position if moment else item.timeline.end
+    if moment is None:
+        place = launch.layout.symbols.sites[stop.fault.site].location
+        message += f"\n  That is at {place}, but the trace is another run, and ends here."
+    return arrival(item, position, Reason.FAULT, message, breakpoint=stop.catchpoint)

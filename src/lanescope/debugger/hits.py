@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanescope.debugger.breakpoints import Placement
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
@@ -16,12 +17,13 @@ from lanescope.debugger.results import Breakpoint
 from lanescope.debugger.state import Moment
 from lanescope.errors import DebuggerError
 from lanescope.expressions import UNINITIALIZED, evaluate, is_exact
-from lanescope.trace.cells import Indices
 from lanescope.trace.geometry import Triple
+from lanescope.trace.index import Indices, after
 from lanescope.trace.probes import MAX_BREAKPOINTS, Condition, Find, Found
 
 # Beyond this, one more run on the device is quicker than evaluating each visit on the host.
 _VISITS_FOR_THE_HOST = 256
+_STRIDE = 2**16
 
 
 @dataclass(frozen=True)
@@ -41,76 +43,87 @@ class HitSearch:
             Condition(each.site.id, self._bits.index(each.breakpoint), each.condition)
             for each in placements
         )
-        self._witnessed: dict[Triple, np.ndarray] = {}
+        self._witnessed: dict[WorkItem, list[Indices]] = {}
+        self._counts: dict[Breakpoint, int] = {}
 
     @cached_property
     def found(self) -> Found:
         return self.launch.runs.run(Find(self._conditions))
 
-    def items(self, after: Triple | None, reverse: bool) -> Iterator[Triple]:
+    def items(self, past: Triple | None, reverse: bool) -> Iterator[Triple]:
         """Those that the device says hit, nearest first."""
         if not self.placements:
             return
-        geometry, numbers = self.launch.layout.geometry, self._numbers
-        if after is not None:
-            number = geometry.number_of(after)
-            numbers = numbers[numbers < number][::-1] if reverse else numbers[numbers > number]
-        yield from (geometry.item_numbered(int(number)) for number in numbers)
+        geometry, hits = self.launch.layout.geometry, self.found.hits
+        here = -1 if past is None else geometry.number_of(past)
+        way, direction = (hits[:here][::-1], -1) if reverse else (hits[here + 1 :], 1)
+        for distance in _nonzero(way):
+            yield geometry.item_numbered(here + direction * (distance + 1))
 
     def count(self, breakpoint: Breakpoint) -> int:
-        hits = self.found.hits[self._numbers]
-        return int(np.count_nonzero(hits >> self._bits.index(breakpoint) & 1))
+        if breakpoint not in self._counts:
+            hits, bit = self.found.hits, 1 << self._bits.index(breakpoint)
+            parts = (hits[start : start + _STRIDE] for start in range(0, len(hits), _STRIDE))
+            self._counts[breakpoint] = sum(int(np.count_nonzero(part & bit)) for part in parts)
+        return self._counts[breakpoint]
 
     def nearest(self, item: WorkItem, start: int, end: int) -> Hit | None:
         """The first hit on the way from one position, which does not count, to another."""
-        reverse, hits = end < start, []
+        nearest = None
         for number, placement in enumerate(self.placements):
-            visits = item.timeline.visits(placement.site)
-            is_on_the_way = (
-                (visits >= end) & (visits < start)
-                if reverse
-                else (visits <= end) & (visits > start)
-            )
-            candidates = np.flatnonzero(is_on_the_way)[:: -1 if reverse else 1]
-            for visit in self._holding(item, number, visits, candidates):
-                hits.append(Hit(int(visits[visit]), placement.breakpoint))
-                end = hits[-1].position
-                break
-        return min(hits, key=lambda hit: abs(hit.position - start), default=None)
+            position = next(self._holding(item, number, start, end), None)
+            if position is not None and (nearest is None or position != end):
+                nearest, end = Hit(position, placement.breakpoint), position
+        return nearest
 
-    @cached_property
-    def _numbers(self) -> Indices:
-        return np.flatnonzero(self.found.hits)
-
-    def _holding(
-        self, item: WorkItem, number: int, visits: Indices, candidates: Indices
-    ) -> Iterator[int]:
-        condition = self.placements[number].condition
+    def _holding(self, item: WorkItem, number: int, start: int, end: int) -> Iterator[int]:
+        """The positions on the way at which a placement is hit."""
+        site, condition = self.placements[number].site, self.placements[number].condition
+        candidates = _on_the_way(item.timeline.visits(site), start, end)
         if condition is None:
-            yield from candidates
+            yield from map(int, candidates)
             return
         exact = is_exact(condition)
         if len(candidates) > _VISITS_FOR_THE_HOST or (len(candidates) and not exact):
-            candidates = candidates[np.isin(candidates, self._on_device(item, number))]
-        for visit in candidates:
-            value = evaluate(condition, Moment(item, int(visits[visit])))
+            candidates = _on_the_way(self._on_device(item)[number], start, end)
+        for position in map(int, candidates):
+            value = evaluate(condition, Moment(item, position))
             if value.is_known:
                 # The host may round otherwise; then the device is right, if it ran as traced.
                 is_trusted = not exact and not self.launch.layout.symbols.uses_atomics
                 if value.numpy() or is_trusted:
-                    yield visit
-            elif value.reason != UNINITIALIZED and visit in self._on_device(item, number):
+                    yield position
+            elif value.reason != UNINITIALIZED and (
+                after(self._on_device(item)[number], position) == position
+            ):
                 self.launch.notice_once(
                     ("unverified", number),
                     f"the condition held on the device, but in the trace it is {value.reason}",
                 )
-                yield visit
+                yield position
 
-    def _on_device(self, item: WorkItem, number: int) -> np.ndarray:
-        """The visits at which a condition held for one work-item."""
-        if item.id not in self._witnessed:
-            capacity = 1 + sum(len(item.timeline.visits(each.site)) for each in self.placements)
-            found = self.launch.runs.run(Find(self._conditions, item.id, capacity))
-            self._witnessed[item.id] = found.witnessed.astype(np.int64)
-        rows = self._witnessed[item.id]
-        return np.asarray(rows[rows[:, 0] == number, 1])
+    def _on_device(self, item: WorkItem) -> list[Indices]:
+        """For each placement, the positions at which its condition held in a run on the device."""
+        if item not in self._witnessed:
+            visits = [item.timeline.visits(each.site) for each in self.placements]
+            probe = Find(self._conditions, item.id, 1 + sum(map(len, visits)))
+            numbers, held = self.launch.runs.run(probe).witnessed.astype(np.intp).T
+            self._witnessed[item] = [
+                positions[np.sort(held[(numbers == number) & (held < len(positions))])]
+                for number, positions in enumerate(visits)
+            ]
+        return self._witnessed[item]
+
+
+def _on_the_way(positions: Indices, start: int, end: int) -> Indices:
+    if end < start:
+        return positions[positions.searchsorted(end) : positions.searchsorted(start)][::-1]
+    return positions[positions.searchsorted(start + 1) : positions.searchsorted(end + 1)]
+
+
+def _nonzero(numbers: NDArray[np.unsignedinteger]) -> Iterator[int]:
+    """Their indices, in a time that grows only with how far the caller reads."""
+    for start in range(0, len(numbers), _STRIDE):
+        part = numbers[start : start + _STRIDE]
+        if part.any():
+            yield from (start + int(index) for index in np.flatnonzero(part != 0))

@@ -1,15 +1,13 @@
 """Where each stepping command leads in a timeline. None means past its end or its start."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 
 from lanescope.errors import DebuggerError
 from lanescope.symbols.table import Site
-from lanescope.trace.geometry import Geometry, Triple, triple
-from lanescope.trace.timeline import Timeline, after, before
+from lanescope.trace.index import after, before
+from lanescope.trace.timeline import Timeline
 
-_FIRST_REACH = 64
+_STRIDE = 2**16
 
 
 def statement(timeline: Timeline, position: int, reverse: bool) -> int | None:
@@ -26,42 +24,23 @@ def numbered(timeline: Timeline, step: int) -> int:
 
 def line(timeline: Timeline, position: int, *, into: bool, reverse: bool) -> int | None:
     """To another line, or another call. Backwards too, it lands on the line's first statement."""
-    depth = timeline.depth(position)
-    if not reverse:
-        return _position(timeline, _leave_line(timeline, position, depth, into, +1))
-    previous = int(np.searchsorted(timeline.steps, position - 1)) - 1
-    entered = timeline.stack(position)[0].entered
-
-    def is_a_stop(steps: slice) -> np.ndarray:
-        deepest = depth - (timeline.steps[steps] < entered)
-        return np.asarray(into | (timeline.step_depths[steps] <= deepest))
-
-    step = _search(timeline, previous, -1, is_a_stop)
-    if step is None:
-        return None
-    depth = int(timeline.step_depths[step])
-    earlier = _leave_line(timeline, int(timeline.steps[step]) + 1, depth, into, -1)
-    entered = timeline.stack(int(timeline.steps[step]) + 1)[0].entered
-    first = max(
-        0 if earlier is None else earlier + 1, int(np.searchsorted(timeline.steps, entered))
-    )
-    step = _search(timeline, first, +1, lambda s: timeline.step_depths[s] == depth)
-    return _position(timeline, step)
+    step = (_previous_line if reverse else _next_line)(timeline, position, into)
+    return None if step is None else step + 1
 
 
 def later_line(timeline: Timeline, position: int) -> int | None:
     """Like a step over, but it runs a loop out rather than go back to its start."""
-    depth, activation = timeline.depth(position), timeline.stack(position)[0]
-    lines = np.array([site.location.line for site in timeline.symbols.sites])
-    end = timeline.leave_of(position, depth) or len(timeline.events)
-
-    def is_past(steps: slice) -> np.ndarray:
-        depths = timeline.step_depths[steps]
-        is_later = lines[timeline.step_sites[steps]] > activation.site.location.line
-        return np.where(timeline.steps[steps] > end, depths < depth, (depths == depth) & is_later)
-
-    first = int(np.searchsorted(timeline.steps, position))
-    return _position(timeline, _search(timeline, first, +1, is_past))
+    depth = timeline.depth(position)
+    here = timeline.activation(position, depth).site.location.line
+    is_later = np.array([site.location.line > here for site in timeline.symbols.sites])
+    own, end = timeline.steps_at(depth).times, _end_of_call(timeline, position)
+    left = own[own.searchsorted(position) : own.searchsorted(end)]
+    for start in range(0, len(left), _STRIDE):  # The loop may end long before the call does.
+        steps = left[start : start + _STRIDE]
+        if len(later := steps[is_later[timeline.subjects[steps]]]):
+            return int(later[0]) + 1
+    step = _in_a_caller(timeline, position)
+    return None if step is None else step + 1
 
 
 def site(timeline: Timeline, position: int, sites: list[Site]) -> int | None:
@@ -93,67 +72,66 @@ def counterpart(here: Timeline, position: int, there: Timeline) -> tuple[int, in
     """
     if position == here.end and position != here.stack(position)[0].arrived + 1:
         return there.end, None
-    count = int(np.searchsorted(here.steps, here.stack(position)[0].arrived, side="right"))
-    sites = here.step_sites[:count]
-    order = np.argsort(sites, kind="stable")
-    visits = np.empty(count, np.int64)
-    visits[order] = np.arange(count) - np.searchsorted(sites[order], sites[order])
-    made = np.bincount(there.step_sites, minlength=len(here.symbols.sites))
-    common = np.flatnonzero(visits < made[sites])
-    if not len(common):
+    now = here.stack(position)[0]
+    done = before(here.steps, now.arrived + 1)
+    if done is None:
         return there.start, None
-    site, visit = int(sites[common[-1]]), int(visits[common[-1]])
-    same = int(there.visits(here.symbols.sites[site])[visit])
-    if common[-1] == count - 1:
-        return same, None
-    return statement(there, same, reverse=False) or there.end, site
+    sites = here.symbols.sites
+    latest = _last_in_common(here, there, sites[here.subjects[done]], done + 1)
+    if latest is not None and latest[0] == done + 1:
+        return latest[1], None
+    statements = (each for each in sites if here.symbols.functions[each.function].entry != each.id)
+    common = (_last_in_common(here, there, each, done + 1) for each in statements)
+    if (latest := max(filter(None, common), default=None)) is None:
+        return there.start, None
+    parted = int(here.subjects[latest[0] - 1])
+    return statement(there, latest[1], reverse=False) or there.end, parted
 
 
-def item_named(geometry: Geometry, work_item: Sequence[int]) -> Triple:
-    wanted = triple([*work_item, *geometry.offset[len(work_item) :]], 0)
-    if not 1 <= len(work_item) <= 3 or not geometry.contains(wanted):
-        last = geometry.item_numbered(geometry.count - 1)
-        raise DebuggerError(
-            f"there is no work-item ({', '.join(map(str, work_item))}): they run from "
-            f"{geometry.show(geometry.offset)} to {geometry.show(last)}"
-        )
-    return wanted
+def _last_in_common(
+    here: Timeline, there: Timeline, site: Site, position: int
+) -> tuple[int, int] | None:
+    """The last visit of a site so far that the other makes too, as a position in each."""
+    ours, theirs = here.visits(site), there.visits(site)
+    count = min(int(ours.searchsorted(position, side="right")), len(theirs))
+    return (int(ours[count - 1]), int(theirs[count - 1])) if count else None
 
 
-def _position(timeline: Timeline, step: int | None) -> int | None:
-    return None if step is None else int(timeline.steps[step]) + 1
+def _next_line(timeline: Timeline, position: int, into: bool) -> int | None:
+    """The index of the first STEP that is not part of this line in this call."""
+    depth, end = timeline.depth(position), _end_of_call(timeline, position)
+    steps = timeline.steps_at(None if into else depth)
+    step = after(steps.times, position)
+    if step is not None and timeline.depth(step) == depth:
+        here = timeline.activation(position, depth).site
+        if timeline.symbols.sites[timeline.subjects[step]].location == here.location:
+            step = steps.beyond_run(step, reverse=False)
+    if step is not None and step < end:
+        return step
+    return after(timeline.steps, end) if into else _in_a_caller(timeline, position)
 
 
-def _leave_line(
-    timeline: Timeline, position: int, depth: int, into: bool, direction: int
-) -> int | None:
-    """The number of the nearest step that is not part of this line in this call."""
-    activation = timeline.stack(position)[0]
-    is_same_line = timeline.site_lines == timeline.site_lines[activation.site.id]
-    end = timeline.leave_of(position, depth) or len(timeline.events)
-
-    def is_other(steps: slice) -> np.ndarray:
-        indices, depths = timeline.steps[steps], timeline.step_depths[steps]
-        is_outside = (indices < activation.entered) | (indices > end)
-        differs = is_outside | ~is_same_line[timeline.step_sites[steps]]
-        if into:
-            return np.asarray(differs | (depths != depth))
-        return np.asarray(differs & (depths <= depth - is_outside))
-
-    first = int(np.searchsorted(timeline.steps, position))
-    return _search(timeline, first if direction > 0 else first - 1, direction, is_other)
+def _previous_line(timeline: Timeline, position: int, into: bool) -> int | None:
+    """The index of the first STEP of the line that the step before is on."""
+    depth = timeline.depth(position)
+    step = before(timeline.steps_at(None if into else depth).times, position - 1)
+    if not into and (step is None or step < timeline.activation(position, depth).entered):
+        outer = (before(timeline.steps_at(each).times, position - 1) for each in range(1, depth))
+        step = max(filter(None, outer), default=None)
+    if step is None:
+        return None
+    depth = timeline.depth(step)
+    earlier = timeline.steps_at(None if into else depth).beyond_run(step, reverse=True)
+    entered = timeline.activation(step, depth).entered
+    return after(timeline.steps_at(depth).times, max(earlier or 0, entered) + 1)
 
 
-def _search(
-    timeline: Timeline, first: int, direction: int, test: Callable[[slice], np.ndarray]
-) -> int | None:
-    """The nearest step that passes a test, in time that grows with its distance alone."""
-    reach = _FIRST_REACH
-    while 0 <= first < len(timeline.steps):
-        low = first if direction > 0 else max(first - reach + 1, 0)
-        passing = np.flatnonzero(test(slice(low, first + reach if direction > 0 else first + 1)))
-        if len(passing):
-            return low + int(passing[0 if direction > 0 else -1])
-        first += direction * reach
-        reach *= 8
-    return None
+def _end_of_call(timeline: Timeline, position: int) -> int:
+    return timeline.leave_of(position, timeline.depth(position)) or len(timeline.events)
+
+
+def _in_a_caller(timeline: Timeline, position: int) -> int | None:
+    """The index of the next STEP of any call that this one lies in."""
+    depths = range(1, timeline.depth(position))
+    steps = (after(timeline.steps_at(each).times, position) for each in depths)
+    return min(filter(None, steps), default=None)

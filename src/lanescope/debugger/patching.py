@@ -11,7 +11,21 @@ from lanescope.expressions import Value, compile_assignment, evaluate, tree
 from lanescope.trace.probes import Patch
 
 
-def patch_at(now: Moment, text: str, history: Sequence[Value]) -> Patch:
+def assign(navigator: Navigator, text: str, history: Sequence[Value]) -> Stop:
+    now = navigator.focused
+    launch = now.item.launch
+    patches = (*launch.runs.patches, _patch_at(now, text, history))
+    described = f"{text.strip()}, in work-item {now.item} at {now.stack[0].site.location}"
+    return _apply(navigator, patches, [*launch.assignments, described])
+
+
+def clear(navigator: Navigator) -> Stop | None:
+    if navigator.launch is None or not navigator.launch.assignments:
+        return None
+    return _apply(navigator, (), [])
+
+
+def _patch_at(now: Moment, text: str, history: Sequence[Value]) -> Patch:
     scope = now.device_scope("set var")
     assignment = compile_assignment(scope.expand(text), scope, history)
     whole = assignment.target
@@ -25,7 +39,7 @@ def patch_at(now: Moment, text: str, history: Sequence[Value]) -> Patch:
     return Patch(now.item.id, now.stack[0].site.id, now.visit, assignment)
 
 
-def apply_patches(navigator: Navigator, patches: tuple[Patch, ...], described: list[str]) -> Stop:
+def _apply(navigator: Navigator, patches: tuple[Patch, ...], described: list[str]) -> Stop:
     now = navigator.focused
     launch = now.item.launch
     earlier = launch.runs.patches, launch.assignments

@@ -1,11 +1,11 @@
 """Expressions with no work-item in focus: constants, and the buffers of a paused program."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from lanescope.debugger.results import BufferInfo
 from lanescope.debugger.state import read_within
-from lanescope.errors import DebuggerError
-from lanescope.expressions import Data, Place
+from lanescope.errors import DebuggerError, UnknownNameError
+from lanescope.expressions import Data, Place, Value, compile_expression, evaluate
 from lanescope.record import Recording
 from lanescope.symbols.types import UCHAR, Array, Space, Type
 from lanescope.symbols.variables import Language, Location, Variable
@@ -30,6 +30,14 @@ class HostView:
             for each, info in zip(live, self.buffers, strict=True)
         }
         self._contents: dict[int, Data] = {}
+
+    def evaluate(self, text: str, history: Sequence[Value]) -> Value:
+        try:
+            return evaluate(compile_expression(text, self, history), self)
+        except UnknownNameError:
+            if self.buffers:
+                raise
+            raise DebuggerError(NO_FOCUS) from None
 
     def lookup(self, name: str) -> Variable | None:
         return next((each for each in self._variables.values() if each.name == name), None)

@@ -7,11 +7,10 @@ stack, at an offset in the frame of a call, so temporaries and recursion need no
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from lanescope.expressions import UNINITIALIZED
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import Kind
+from lanescope.trace.index import before
 from lanescope.trace.timeline import Activation, Timeline
 
 
@@ -50,9 +49,7 @@ class PrivateVariables:
         host = self._host(activation)
         if (address := self._slot_address(variable)) is not None:
             return Life(symbols.stack, address, host.entered if variable.is_parameter else since)
-        calls = self._timeline.calls
-        later = calls[(calls > host.entered) & (calls < self._position)]
-        if (self._timeline.subjects[later] == host.site.function).any():
+        if before(self._timeline.entries(host.site.function), self._position) != host.entered:
             return "unknown: it is in a register, which a recursive call has used since"
         return Life(variable.id, 0, host.entered)
 
@@ -114,9 +111,4 @@ class PrivateVariables:
 
     @cached_property
     def _declared_addresses(self) -> dict[int, int]:
-        """Of each variable that has one, the latest declared first."""
-        timeline = self._timeline
-        known = timeline.addresses[: np.searchsorted(timeline.addresses, self._position)][::-1]
-        firsts = np.sort(np.unique(timeline.subjects[known], return_index=True)[1])
-        events = timeline.events[known[firsts]]
-        return dict(zip(events["subject"].tolist(), events["address"].tolist(), strict=True))
+        return self._timeline.addresses(self._position)

@@ -1,6 +1,6 @@
 """Put a stop into words."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
 from lanescope.debugger.results import Reason, Stop
@@ -9,8 +9,16 @@ from lanescope.symbols.table import Site
 from lanescope.trace.events import Kind
 
 
-def stop_at(moment: Moment, reason: Reason, message: str | None = None, **details: Any) -> Stop:
-    item, timeline = moment.item, moment.item.timeline
+class Arrival(NamedTuple):
+    moment: Moment
+    stop: Stop
+
+
+def arrival(
+    item: WorkItem, position: int, reason: Reason, message: str | None = None, **details: Any
+) -> Arrival:
+    """It warns of what makes the values there doubtful. `details` are fields of the stop."""
+    moment, timeline = Moment(item, position), item.timeline
     launch, site = item.launch, moment.stack[0].site
     if reason == Reason.END:
         message = " ".join(filter(None, [message, _why_it_ends(item)])) or None
@@ -24,7 +32,7 @@ def stop_at(moment: Moment, reason: Reason, message: str | None = None, **detail
     if item.trace.is_stranger(launch.layout.geometry.lane_of(item.id)):
         text = f"work-item {item} is shown from another run than its group, and the runs differed"
         launch.notice_once(("stranger", item.id), text)
-    return Stop(
+    stop = Stop(
         reason=reason,
         launch=launch.recorded.index,
         kernel=launch.recorded.kernel,
@@ -36,6 +44,7 @@ def stop_at(moment: Moment, reason: Reason, message: str | None = None, **detail
         message=message,
         **details,
     )
+    return Arrival(moment, stop)
 
 
 def went_elsewhere(item: WorkItem, wanted: Site, visit: int, parted: Site) -> str:

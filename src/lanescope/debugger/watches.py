@@ -14,9 +14,9 @@ from lanescope.expressions import UNINITIALIZED, Data, Expression, Place, Value,
 from lanescope.expressions.evaluator import value_at
 from lanescope.symbols.table import Site
 from lanescope.symbols.variables import Location
-from lanescope.trace.cells import is_birth, overlapping
 from lanescope.trace.events import FIRST_WRITE, Kind
-from lanescope.trace.timeline import Timeline, after, before
+from lanescope.trace.index import NEVER, Indices, after, before
+from lanescope.trace.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,11 @@ def next_change(item: WorkItem, expression: Expression, start: int, end: int) ->
     timeline, reverse = item.timeline, end < start
     moment = _Watching(item, start)
     evaluate(expression, moment)
-    causes: dict[Read, np.ndarray] = {}
     while True:
-        for read in moment.reads - causes.keys():
-            causes[read] = _causes(item, read)
         reads = {
-            (before if reverse else after)(causes[r], moment.position): r for r in moment.reads
+            (before if reverse else after)(series, moment.position): read
+            for read in moment.reads
+            for series in _causes(item, read)
         }
         cause = (max if reverse else min)((n for n in reads if n is not None), default=None)
         if cause is None:
@@ -84,7 +83,7 @@ def changes(moment: Moment, value: Value, limit: int | None) -> list[Change]:
         raise DebuggerError("this is a computed value, which has no history; name a variable")
     item, timeline, place = moment.item, moment.item.timeline, value.place
     read = Read(place, value.type.size, moment.backing(place))
-    causes = _causes(item, read)
+    causes = np.sort(np.concatenate(_causes(item, read)))
     causes = causes[causes < moment.position]
     kinds = timeline.kinds[causes]
     causes = causes[((kinds >= FIRST_WRITE) & (kinds != Kind.COPY)) | (kinds == Kind.BARRIER)]
@@ -115,7 +114,7 @@ def _writer(item: WorkItem, cause: int, read: Read) -> tuple[WorkItem, Site]:
         others = [lane for lane in lanes if lane != geometry.lane_of(item.id)] or lanes
         if len(others) == 1:
             writer = item.launch.work_item(geometry.item_in(item.trace.group, others[0]))
-            writes = _causes(writer, read)
+            writes = _causes(writer, read)[0]
             writes = writes[writer.timeline.kinds[writes] >= FIRST_WRITE]
             writes = writes[np.searchsorted(writer.timeline.barriers, writes) == epoch]
             if len(writes):
@@ -130,18 +129,16 @@ def _has_value(value: Value) -> bool:
     return not (value.data.gaps.all() and is_void)
 
 
-def _causes(item: WorkItem, read: Read) -> np.ndarray:
+def _causes(item: WorkItem, read: Read) -> list[Indices]:
+    """The events that may change what was read, in a few series."""
     timeline = item.timeline
     if read.backing is None:  # Its function is not under way, so look again when it is.
         function = timeline.symbols.variables[read.place.storage].function
-        return np.asarray(timeline.calls[timeline.subjects[timeline.calls] == function])
-    accesses = timeline.accesses(read.backing.storage)
-    events = timeline.events[accesses]
-    touches = overlapping(events, read.backing.offset, read.size) | is_birth(
-        events, read.backing.offset
-    )
+        return [NEVER if function is None else timeline.entries(function)]
+    storage, offset = read.backing.storage, read.backing.offset
     is_shared = read.place.storage in item.launch.regions
-    return np.union1d(accesses[touches], timeline.barriers) if is_shared else accesses[touches]
+    renewals = timeline.barriers if is_shared else timeline.births(storage, offset)
+    return [timeline.accesses(storage, offset, read.size), renewals]
 
 
 def _pause_before(timeline: Timeline, event: int) -> int:

@@ -5,6 +5,7 @@ Things refer to each other by their index in these lists, and so do the events o
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from lanescope.symbols.messages import Message
 from lanescope.symbols.types import Type
@@ -107,6 +108,12 @@ class Symbols:
     has_double: bool = True
     uses_atomics: bool = False
     language: Language = "opencl"
+
+    @cached_property
+    def line_numbers(self) -> list[int]:
+        """For each site of the finished table, a number that those on the same line share."""
+        numbers: dict[Location, int] = {}
+        return [numbers.setdefault(site.location, len(numbers)) for site in self.sites]
 
     def visible(self, site: Site) -> Iterator[Binding]:
         """The names in scope at a site, innermost first, shadowed ones too."""

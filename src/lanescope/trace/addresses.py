@@ -31,7 +31,7 @@ _STACK_REACH = 1 << 26
 def place_shared(events: Events, regions: list[Region], here: Addresses, usual: Addresses) -> None:
     """Resolve what lies in a region. `here` are this run's addresses."""
     spaces, addresses, subjects = events["space"], events["address"], events["subject"]
-    open_ = np.flatnonzero((events["kind"] >= FIRST_ACCESS) & (spaces != NAMED))
+    open_ = np.flatnonzero((events["kind"] >= FIRST_ACCESS.value) & (spaces != NAMED))
     subjects[open_] = NOWHERE
     open_ = open_[spaces[open_] != _PRIVATE]
     wanted, space = addresses[open_], spaces[open_]
@@ -43,7 +43,7 @@ def place_shared(events: Events, regions: list[Region], here: Addresses, usual: 
             subjects[open_[inside]] = region.backing
             addresses[open_[inside]] = wanted[inside] - start + region.offset
 
-    pointers = np.flatnonzero(events["flags"] & Flag.POINTER)
+    pointers = np.flatnonzero(events["flags"] & Flag.POINTER.value != 0)
     targets = events["bits"][pointers].view(np.int64)
     for slack in (1, 0):  # The end of one region may be the start of another, which wins.
         for region, start, first in zip(regions, here, usual, strict=True):
@@ -71,8 +71,8 @@ def place_private(events: Events, symbols: Symbols) -> None:
 
     Variables whose lives do not overlap may share an address, so the last one declared there wins.
     """
-    may_be_private = np.isin(events["space"], MAY_BE_PRIVATE)
-    open_ = np.flatnonzero(may_be_private & (events["subject"] == NOWHERE))
+    open_ = np.flatnonzero(events["subject"] == NOWHERE)
+    open_ = open_[np.isin(events["space"][open_], MAY_BE_PRIVATE)]
     if not len(open_):
         return
     wanted, sizes = events["address"][open_], events["size"][open_]

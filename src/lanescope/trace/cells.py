@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from lanescope.expressions import UNINITIALIZED, Data
 from lanescope.trace.events import MAX_ACCESS, Events, Kind
+from lanescope.trace.index import Indices
 
-Indices = NDArray[np.intp]
 Initial = NDArray[np.uint8] | str
 """The bytes of a whole storage at the start of the launch, or why they are not known."""
 
@@ -61,19 +61,19 @@ class Cells:
         where = known + part.start - self.start
         self.raw[where], self.gaps[where] = part.raw[known], 0
 
-    def forget(self, where: Indices | NDArray[np.bool_], reason: str) -> None:
+    def forget(self, where: Indices | NDArray[np.bool_] | slice, reason: str) -> None:
         if reason not in self._reasons:
             self._reasons.append(reason)
         self.raw[where], self.gaps[where] = 0, self._reasons.index(reason) + 1
 
-    def is_gap(self, where: Indices, reason: str) -> NDArray[np.bool_]:
+    def is_gap(self, where: Indices | slice, reason: str) -> NDArray[np.bool_]:
         code = self._reasons.index(reason) + 1 if reason in self._reasons else -1
         return np.asarray(self.gaps[where] == code)
 
     def set(self, where: Indices, values: NDArray[np.uint8], kinds: NDArray[np.uint8]) -> None:
         """No byte may be named twice."""
         self.raw[where], self.gaps[where] = values, 0
-        self.forget(where[kinds == Kind.CLOBBER], PADDING)
+        self.forget(where[kinds == Kind.CLOBBER.value], PADDING)
 
     def data(self) -> Data:
         return Data(self.raw, self.gaps, tuple(self._reasons))

@@ -4,6 +4,7 @@ Every event has the same size, and every memory event stands alone (at most 8 by
 address), so a stream of any length is searched with array operations and never parsed.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum, IntFlag
 
 import numpy as np
@@ -83,6 +84,19 @@ EVENT = np.dtype(
 )
 
 Events = NDArray[np.void]
+
+
+def joined(parts: Iterable[Events]) -> Events:
+    """NumPy copies records field by field, which takes 30 times as long as copying their bytes.
+
+    For the same reason, many events are picked with `take`, and not with a subscript.
+    """
+    return np.concatenate([np.empty(0, np.uint8), *(p.view(np.uint8) for p in parts)]).view(EVENT)
+
+
+def of_kind(kinds: NDArray[np.uint8], kind: Kind) -> NDArray[np.intp]:
+    """The indices. Given the member itself, NumPy would first widen every kind to 64 bits."""
+    return np.flatnonzero(kinds == kind.value)
 
 
 def head(kind: Kind, subject: int = 0, size: int = 0, space: int = NAMED, flags: int = 0) -> int:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lanescope.errors import UnsupportedError
 from lanescope.trace import addresses
 from lanescope.trace.budget import Budgeted, setting
-from lanescope.trace.events import EVENT, WINDOW, Events, Flag
+from lanescope.trace.events import WINDOW, Events, Flag, joined
 from lanescope.trace.geometry import Triple
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import Trace, Traced
@@ -58,8 +58,9 @@ class GroupTrace:
             for lane, events in enumerate(self.first.events)
             if len(events) == counts[lane]
         }
-        self._is_whole = len(self._lanes) == self.lane_count
         self.first.events = []
+        if len(self._lanes) == self.lane_count:
+            self.shared = self._shared_among(list(self._lanes.values()))
 
     def lane(self, lane: int) -> Events:
         """All the events of one lane, with places for addresses."""
@@ -79,23 +80,16 @@ class GroupTrace:
 
     @cached_property
     def shared(self) -> SharedHistory | str:
-        """What the lanes did that others can see, or why that is not known."""
-        all_must_arrive = self.layout.symbols.language == "opencl"
-        if self._is_whole:
-            streams = [lane[(lane["flags"] & Flag.SHARED) != 0] for lane in self._lanes.values()]
-            fresh = [lane for lane in self._lanes if lane not in self._placed]
-            joined = np.concatenate([streams[lane] for lane in fresh] or [np.empty(0, EVENT)])
-            self._place(joined, self.first)
-            ends = np.cumsum([len(streams[lane]) for lane in fresh])
-            for lane, events in zip(fresh, np.split(joined, ends[:-1]), strict=False):
-                streams[lane] = events
-            return SharedHistory(streams, all_must_arrive)
+        """What the lanes did that others can see, or why that is not known.
+
+        It takes runs of its own only if the first did not hold every lane.
+        """
         counts = self.first.summaries["shared_count"].astype(np.int64)
         if counts.sum() > _MOST_EVENTS:
             return f"the work-group makes over {_MOST_EVENTS:,} writes to shared memory"
         if counts.sum() > self._room and self.layout.symbols.uses_atomics:
             return "the work-group's trace needs several runs, and atomics differ between them"
-        parts: list[list[Events]] = [[np.empty(0, EVENT)] for _ in counts]
+        parts: list[list[Events]] = [[] for _ in counts]
         ends = np.cumsum(counts)
         for start in range(0, int(ends[-1]), self._room):
             firsts = np.clip(start - (ends - counts), 0, counts)
@@ -106,7 +100,17 @@ class GroupTrace:
             for lane, events in enumerate(run.events):
                 self._place(events, run)
                 parts[lane].append(events)
-        return SharedHistory([np.concatenate(lane) for lane in parts], all_must_arrive)
+        sizes = [sum(map(len, lane)) for lane in parts]
+        return self._history(joined(part for lane in parts for part in lane), sizes)
+
+    def _shared_among(self, lanes: list[Events]) -> SharedHistory:
+        streams = [lane.compress(lane["flags"] & Flag.SHARED.value) for lane in lanes]
+        events = joined(streams)
+        self._place(events, self.first)
+        return self._history(events, [len(stream) for stream in streams])
+
+    def _history(self, events: Events, counts: list[int]) -> SharedHistory:
+        return SharedHistory(events, np.array(counts), self.layout.symbols.language == "opencl")
 
     def _in_windows(self, lane: int) -> Events:
         count = int(self.first.summaries["count"][lane])
@@ -136,7 +140,7 @@ class GroupTrace:
             stacks = (int(each.summaries["stack"][lane]) for each in (run, first))
             addresses.move_stack(events, *stacks)
             windows.append(events)
-        return np.concatenate(windows)
+        return joined(windows)
 
     def _agreeing(
         self, firsts: Counts, sizes: Counts, other: Traced, lanes: slice, shared_only: bool = False

@@ -13,18 +13,19 @@ from lanescope.capture import Capture
 from lanescope.capture.model import Launch
 from lanescope.expressions import UNINITIALIZED, Data
 from lanescope.symbols.types import Space
-from lanescope.trace.cells import Cells, Initial, bytes_of, is_birth, last_of_each, overlapping
+from lanescope.trace.cells import Cells, Initial, bytes_of, last_of_each
 from lanescope.trace.events import Kind
 from lanescope.trace.group import GroupTrace
+from lanescope.trace.index import Indices, before
 from lanescope.trace.layout import Region
 from lanescope.trace.shared import RACE, SharedHistory
-from lanescope.trace.timeline import Timeline, before
+from lanescope.trace.timeline import Timeline
 
 OTHER_GROUP = "unknown: another work-group writes here, at some time"
 _PROGRAM_STATE = "unknown: this work-item has not yet read or written it"
 _NOT_DECLARED = "unknown: the work-group never comes to its declaration"
 _PARTLY_ORDERED = "unknown: another work-item writes here, and only some wait for it"
-_RECENT = 64
+_LARGEST_KEPT = 4096
 
 
 class GroupMemory:
@@ -35,6 +36,9 @@ class GroupMemory:
         self._capture = capture
         self._launch = launch
         self._mapped: dict[str, NDArray[np.uint8]] = {}
+        self._is_the_only_group = prod(trace.layout.geometry.groups) == 1
+        self._foreign: dict[tuple[int, int, int], NDArray[np.bool_]] = {}
+        """For stretches that were asked about. With atomics, that takes reading every write."""
 
     def initial(self, region: Region) -> Initial:
         if region.memory is not None:
@@ -47,22 +51,31 @@ class GroupMemory:
         output = self.trace.first.outputs[memory]
         return self._blob(output) if isinstance(output, str) else output
 
-    def changed_by_others(self, region: Region, history: SharedHistory, cells: Cells) -> np.ndarray:
+    def changed_by_others(
+        self, region: Region, history: SharedHistory, start: int, size: int
+    ) -> NDArray[np.bool_]:
         """The bytes whose final values this group's writes do not explain."""
-        if prod(self.trace.layout.geometry.groups) == 1 or region.space == Space.LOCAL:
-            return np.zeros(cells.size, bool)
+        if region.space == Space.LOCAL or self._is_the_only_group:
+            return np.zeros(size, bool)
         if region.memory is None:
-            return np.full(cells.size, region.space == Space.GLOBAL)
-        own = cells.restarted(cells.start, cells.size)
+            return np.full(size, region.space == Space.GLOBAL)
+        key = region.backing, start, size
+        if key in self._foreign:
+            return self._foreign[key]
+        own = Cells(start, size, self.initial(region))
         history.apply(own, region.backing, history.last_epoch)
-        final = self.final(region.memory)[cells.start : cells.start + cells.size]
-        is_foreign = (own.raw != final) & (own.gaps == 0)
+        final = self.final(region.memory)[start : start + size]
+        is_foreign: NDArray[np.bool_] = (own.raw != final) & (own.gaps == 0)
         # Where the group's own writes conflict, any value that one of them left is explained.
-        is_foreign[own.is_gap(np.arange(own.size), RACE)] = True
-        _, where, values = history.bytes_before(cells, region.backing, history.last_epoch)
-        is_foreign[where[(values == final[where]) & (own.gaps[where] != 0)]] = False
-        is_foreign[history.unexplained(cells, region.backing)] = True
-        return np.asarray(is_foreign)
+        is_raced = own.is_gap(slice(None), RACE)
+        if is_raced.any():
+            _, where, values = history.every_byte(own, region.backing)
+            is_raced[where[values == final[where]]] = False
+            is_foreign |= is_raced
+        is_foreign[history.unexplained(own, region.backing)] = True
+        if size <= _LARGEST_KEPT:
+            self._foreign[key] = is_foreign
+        return is_foreign
 
     def _blob(self, blob: str) -> NDArray[np.uint8]:
         if blob not in self._mapped:
@@ -81,63 +94,54 @@ class LaneMemory:
 
     def private(self, variable: int, offset: int, size: int, position: int, since: int) -> Data:
         """Only events from index `since` count."""
-        accesses = self._timeline.accesses(variable)
-        low, high = np.searchsorted(accesses, [since, position])
-        cells = Cells(offset, size)
-        reach = _RECENT
-        while True:  # Most values were written just now, and a history may be very long.
-            events = self._timeline.events[accesses[max(low, high - reach) : high]]
-            births = np.flatnonzero(is_birth(events, offset))
-            events = events[births[-1] + 1 :] if len(births) else events
-            events = events[(events["kind"] != Kind.LOAD) & overlapping(events, offset, size)]
-            index, where, values = bytes_of(events, offset, size)
-            last = last_of_each(where)
-            if len(births) or len(last) == size or high - reach <= low:
-                cells.set(where[last], values[last], events["kind"][index[last]])
-                return cells.data()
-            reach *= _RECENT
+        timeline, cells = self._timeline, Cells(offset, size)
+        since = max(since, timeline.last_birth(variable, offset, position) or 0)
+        accesses = timeline.last_accesses(variable, offset, size, position)
+        times, where, values = self._last_bytes(accesses[accesses >= since], Kind.LOAD, cells)
+        cells.set(where, values, timeline.kinds[times])
+        return cells.data()
 
     def shared(self, region: Region, offset: int, size: int, position: int) -> Data:
         """`offset` is in the region's backing."""
         timeline, history, storage = self._timeline, self._history, region.backing
-        epoch = timeline.epoch(position)
         cells = Cells(offset, size, self._group.initial(region))
-        accesses = timeline.accesses(storage)
-        accesses = accesses[: np.searchsorted(accesses, position)]
-        events = timeline.events[accesses]
-        is_seen = overlapping(events, offset, size) & (events["kind"] != Kind.COPY)
-        accesses, events = accesses[is_seen], events[is_seen]
-        index, where, values = bytes_of(events, offset, size)
-        last = last_of_each(where)
-        index, where, values = index[last], where[last], values[last]
-        seen_in = np.searchsorted(timeline.barriers, accesses[index])
-        holds = seen_in == epoch
-
         if region.space == Space.CONSTANT:
             return cells.data()
+        accesses = timeline.last_accesses(storage, offset, size, position)
+        times, where, values = self._last_bytes(accesses, Kind.COPY, cells)
+        epoch, seen_in = timeline.epoch(position), timeline.barriers.searchsorted(times)
+        holds = seen_in == epoch
+
         if isinstance(history, str):
-            cells.forget(np.arange(size), f"unknown: {history}")
+            cells.forget(slice(None), f"unknown: {history}")
         else:
             written, when = history.apply(cells, storage, epoch)
-            is_foreign = self._group.changed_by_others(region, history, cells)
+            is_foreign = self._group.changed_by_others(region, history, offset, size)
             cells.forget(is_foreign, OTHER_GROUP if region.memory is not None else _PROGRAM_STATE)
             # What it saw before a barrier still holds, unless the byte was written since.
-            is_written = np.isin(where, written)
-            later = np.zeros(len(where), bool)
-            later[is_written] = (
-                when[np.searchsorted(written, where[is_written])] >= seen_in[is_written]
-            )
-            holds |= ~later & ~is_foreign[where]
+            slot = written.searchsorted(where)
+            is_written = np.append(written, -1)[slot] == where
+            is_stale = is_written & (np.append(when, -1)[slot] >= seen_in)
+            holds |= ~is_stale & ~is_foreign[where]
             sync = before(timeline.syncs, position)
             if sync is not None and timeline.epoch(sync) == epoch:
                 contested = history.written_by_others(cells, storage, epoch, self._lane)
                 cells.forget(contested, _PARTLY_ORDERED)
-                holds &= ~np.isin(where, contested) | (accesses[index] > sync)
+                holds &= ~np.isin(where, contested) | (times > sync)
             # Loading garbage does not make it a value.
             is_garbage = cells.is_gap(where, UNINITIALIZED)
             if is_garbage.any():
-                holds &= ~is_garbage | np.isin(
-                    where, history.bytes_before(cells, storage, epoch + 1)[1]
-                )
-        cells.set(where[holds], values[holds], events["kind"][index[holds]])
+                is_set = np.isin(where, history.written_before(cells, storage, epoch + 1))
+                holds &= ~is_garbage | is_set
+        cells.set(where[holds], values[holds], timeline.kinds[times[holds]])
         return cells.data()
+
+    def _last_bytes(
+        self, accesses: Indices, ignored: Kind, cells: Cells
+    ) -> tuple[Indices, Indices, NDArray[np.uint8]]:
+        """For each byte that they touch: its last access, its index, and its value."""
+        accesses = accesses[self._timeline.kinds[accesses] != ignored.value]
+        events = self._timeline.events.take(accesses)
+        index, where, values = bytes_of(events, cells.start, cells.size)
+        last = last_of_each(where)
+        return accesses[index[last]], where[last], values[last]

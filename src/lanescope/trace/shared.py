@@ -4,16 +4,22 @@ Barriers cut time into epochs. Within one epoch nothing orders two lanes, so whe
 different values to one byte, the trace cannot say which stayed.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.trace.cells import Cells, Indices, bytes_of, last_of_each, overlapping
-from lanescope.trace.events import BREAKS, FIRST_WRITE, Events, Kind
+from lanescope.trace.cells import Cells, bytes_of, last_of_each, overlapping
+from lanescope.trace.events import BREAKS, FIRST_WRITE, NOWHERE, Events, Kind, of_kind
+from lanescope.trace.index import NEVER, Accesses, Indices, by_key, grouped
 
 RACE = "unknown: work-items wrote different values here, with no barrier between them"
+
+WrittenBytes = tuple[Indices, Indices, NDArray[np.uint8]]
+"""For each byte of some writes: the write's number, the byte's index, and its value."""
+_Ring = tuple[Cells, Cells, int]
+"""A stretch, and a part of it that an epoch leaves as it found it."""
 
 
 @dataclass(frozen=True)
@@ -28,74 +34,87 @@ class Break:
 
 
 class SharedHistory:
-    def __init__(self, streams: list[Events], all_must_arrive: bool) -> None:
-        """CUDA lets a thread that has ended miss a barrier, and OpenCL does not."""
-        events = np.concatenate(streams)
-        sizes = [len(stream) for stream in streams]
-        lanes = np.repeat(np.arange(len(streams)), sizes)
-        is_barrier = events["kind"] == Kind.BARRIER
-        passed = np.concatenate([[0], np.cumsum(is_barrier)])
-        epochs = passed[:-1] - passed[np.cumsum(sizes) - sizes][lanes]
-        self.broken = _first_break(events, lanes, epochs, len(streams) * all_must_arrive)
+    """Its writes are numbered by epoch, then by lane, and then in the lane's own order.
 
-        writes = np.flatnonzero(events["kind"] >= FIRST_WRITE)
-        if self.broken is not None:
-            writes = writes[epochs[writes] <= self.broken.epoch]
-        writes = writes[np.lexsort((epochs[writes], events["subject"][writes]))]
-        self._events, self._lanes, self._epochs = events[writes], lanes[writes], epochs[writes]
-        self._found = events["bits"][writes - 1]  # For an atomic, the value before it.
-        self._storages = np.ascontiguousarray(self._events["subject"])
+    A final write is a lane's last in an epoch, of those with its offset, size and kind. Only those
+    can outlast the epoch, so most questions need no others.
+    """
+
+    def __init__(self, events: Events, counts: Indices, all_must_arrive: bool) -> None:
+        """`events` holds so many of each lane's, in turn.
+
+        CUDA lets a thread that has ended miss a barrier, and OpenCL does not.
+        """
+        kinds = np.ascontiguousarray(events["kind"])
+        lanes = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        passed = np.zeros(len(events) + 1, np.int32)
+        np.cumsum(kinds == Kind.BARRIER.value, out=passed[1:])
+        epochs = passed[:-1] - np.repeat(passed[np.cumsum(counts) - counts], counts)
+        self.broken = _first_break(events, lanes, epochs, len(counts) * all_must_arrive)
         self.last_epoch = int(epochs.max(initial=0)) + 1
 
-    def apply(self, cells: Cells, storage: int, epoch: int) -> tuple[np.ndarray, np.ndarray]:
-        """Make the writes from before an epoch. Gives the bytes written, and in which epoch."""
-        index, where, values = self.bytes_before(cells, storage, epoch)
-        last = last_of_each(where)
-        written, when = where[last], self._epochs[index[last]]
-        cells.set(written, values[last], self._events["kind"][index[last]])
+        writes = np.flatnonzero(kinds >= FIRST_WRITE.value)
+        if self.broken is not None:
+            writes = writes[epochs[writes] <= self.broken.epoch]
+        self._epochs, writes = by_key(epochs[writes], writes)
+        self._events, self._lanes = events.take(writes), lanes[writes]
+        self._found = events["bits"][writes - 1]  # For an atomic, the value before it.
+        self._chain_ends: dict[tuple[int, int, int, int], Counter[int]] = {}
+        self._all: defaultdict[int, Accesses] = defaultdict(lambda: Accesses(NEVER, NEVER))
+        self._final = self._all.copy()
+        turns = self._epochs * len(counts) + self._lanes
+        for storage, times in grouped(self._events["subject"], np.arange(len(writes))).items():
+            if storage != NOWHERE:
+                keys, times = Accesses.sort(self._events, times)
+                is_final = np.append(np.diff(keys) | np.diff(turns[times]) != 0, True)
+                self._all[storage] = self._final[storage] = Accesses(keys, times)
+                if not is_final.all():
+                    self._final[storage] = Accesses(keys[is_final], times[is_final])
 
-        # Of each byte's last epoch, take every lane's last write, and see whether they agree.
-        slot = np.searchsorted(written, where)
-        late = np.flatnonzero(self._epochs[index] == when[slot])
-        if len(late) > len(last):
-            lanes = self._lanes[index[late]]
-            final = late[last_of_each(slot[late] * (int(lanes.max()) + 1) + lanes)]
-            is_padding = self._events["kind"][index[final]] == Kind.CLOBBER
-            disputed = final[(values[final] != values[last][slot[final]]) & ~is_padding]
-            cells.forget(where[disputed], RACE)
-            is_disputed = np.isin(slot[late], slot[disputed])
-            self._settle_atomics(cells, storage, np.unique(index[late[is_disputed]]))
+    def apply(self, cells: Cells, storage: int, epoch: int) -> tuple[Indices, Indices]:
+        """Make the writes from before an epoch. Gives the bytes written, and in which epoch."""
+        written, when, rings = self._apply_last(cells, storage, epoch)
+        # Atomics that form a ring, as a lock makes, end where they began. So may those before them.
+        for _, part, began in rings:
+            rings += self._apply_last(part, storage, began)[2]
+        for whole, part, _ in reversed(rings):
+            whole.take(part)
         return written, when
 
-    def bytes_before(
-        self, cells: Cells, storage: int, epoch: int
-    ) -> tuple[Indices, Indices, NDArray[np.uint8]]:
-        """`bytes_of` the writes that any lane makes before an epoch."""
-        low, high = np.searchsorted(self._storages, [storage, storage + 1])
-        high = low + np.searchsorted(self._epochs[low:high], epoch)
-        chosen = low + np.flatnonzero(overlapping(self._events[low:high], cells.start, cells.size))
-        index, where, values = bytes_of(self._events[chosen], cells.start, cells.size)
-        return chosen[index], where, values
+    def written_before(self, cells: Cells, storage: int, epoch: int) -> Indices:
+        """The bytes that any lane writes before an epoch."""
+        final = self._final[storage]
+        _, writes = final.last(final.overlapping(cells.start, cells.size), self._first_of(epoch))
+        return self._bytes(writes, cells)[1]
+
+    def every_byte(self, cells: Cells, storage: int) -> WrittenBytes:
+        """Of all writes to a stretch."""
+        every = self._all[storage]
+        return self._bytes(every.within(every.overlapping(cells.start, cells.size)), cells)
 
     def writers(self, storage: int, start: int, size: int, epoch: int) -> list[int]:
         """The lanes that write to a stretch within one epoch."""
-        index, _, _ = self.bytes_before(Cells(start, size), storage, epoch + 1)
-        return sorted(set(self._lanes[index[self._epochs[index] == epoch]].tolist()))
+        writes = self._in_epoch(self._final[storage], start, size, epoch)
+        return sorted(set(self._lanes[writes].tolist()))
 
     def writes_to(self, storage: int, start: int, size: int) -> tuple[Events, Indices, Indices]:
         """Every write to a stretch, with its lane and its epoch. Each lane's are in order."""
-        index = np.unique(self.bytes_before(Cells(start, size), storage, self.last_epoch)[0])
-        return self._events[index], self._lanes[index], self._epochs[index]
+        writes = self._all[storage].within(self._all[storage].overlapping(start, size))
+        return self._events.take(writes), self._lanes[writes].astype(np.intp), self._epochs[writes]
 
     def written_by_others(self, cells: Cells, storage: int, epoch: int, lane: int) -> Indices:
         """The bytes that other lanes write within one epoch."""
-        index, where, _ = self.bytes_before(cells, storage, epoch + 1)
-        return np.extract((self._epochs[index] == epoch) & (self._lanes[index] != lane), where)
+        writes = self._in_epoch(self._final[storage], cells.start, cells.size, epoch)
+        return self._bytes(writes[self._lanes[writes] != lane], cells)[1]
 
     def unexplained(self, cells: Cells, storage: int) -> Indices:
         """Where an atomic found a byte that was neither there at first nor written by the group."""
-        index, where, values = self.bytes_before(cells, storage, self.last_epoch)
-        atomic = np.flatnonzero(self._events["kind"][index] == Kind.ATOMIC_WRITE)
+        final = self._final[storage]
+        _, lasts = final.last(final.overlapping(cells.start, cells.size), len(self._events))
+        if Kind.ATOMIC_WRITE.value not in self._events["kind"][lasts]:
+            return NEVER
+        index, where, values = self.every_byte(cells, storage)
+        atomic = of_kind(self._events["kind"][index], Kind.ATOMIC_WRITE)
         index, at = index[atomic], where[atomic]
         shifts = 8 * (at + cells.start - self._events["address"][index]).astype(np.uint64)
         found = (self._found[index] >> shifts).astype(np.uint8)
@@ -103,40 +122,87 @@ class SharedHistory:
         is_strange = ~is_initial & ~np.isin(at * 256 + found, where * 256 + values)
         return at[np.isin(index, index[is_strange])]
 
-    def _settle_atomics(self, cells: Cells, storage: int, writes: np.ndarray) -> None:
+    def _first_of(self, epoch: int) -> int:
+        return int(self._epochs.searchsorted(epoch))
+
+    def _in_epoch(self, index: Accesses, start: int, size: int, epoch: int) -> Indices:
+        slots = index.overlapping(start, size)
+        return index.within(slots, self._first_of(epoch), self._first_of(epoch + 1))
+
+    def _bytes(self, writes: Indices, cells: Cells) -> WrittenBytes:
+        index, where, values = bytes_of(self._events.take(writes), cells.start, cells.size)
+        return writes[index], where, values
+
+    def _apply_last(
+        self, cells: Cells, storage: int, epoch: int
+    ) -> tuple[Indices, Indices, list[_Ring]]:
+        """Only the last epoch in which a byte was written matters to it."""
+        final, end = self._final[storage], self._first_of(epoch)
+        slots, lasts = final.last(final.overlapping(cells.start, cells.size), end)
+        writes = final.within(slots, self._epochs.searchsorted(self._epochs[lasts]), end)
+        index, where, values = self._bytes(writes, cells)
+        last = last_of_each(where)
+        written, when = where[last], self._epochs[index[last]]
+        cells.set(written, values[last], self._events["kind"][index[last]])
+        if len(where) == len(last):
+            return written, when, []
+
+        # Take every lane's last write to each byte, and see whether they agree.
+        slot = written.searchsorted(where)
+        late = np.flatnonzero(self._epochs[index] == when[slot])
+        lanes = self._lanes[index[late]]
+        left = late[last_of_each(slot[late] * (int(lanes.max()) + 1) + lanes)]
+        is_padding = self._events["kind"][index[left]] == Kind.CLOBBER
+        disputed = left[(values[left] != values[last][slot[left]]) & ~is_padding]
+        if not len(disputed):
+            return written, when, []
+        cells.forget(where[disputed], RACE)
+        rivals = np.unique(index[late[np.isin(slot[late], slot[disputed])]])
+        return written, when, self._settle_atomics(cells, storage, rivals)
+
+    def _settle_atomics(self, cells: Cells, storage: int, writes: Indices) -> list[_Ring]:
         """Atomics on one place form a chain: its end is the one value left that none found."""
-        events = self._events[writes]
-        plain = events[events["kind"] != Kind.ATOMIC_WRITE]
-        order = np.lexsort((self._epochs[writes], events["address"]))
-        keys = np.stack([events["address"], self._epochs[writes]], axis=1)[order]
-        for chain in np.split(writes[order], np.flatnonzero(np.diff(keys, axis=0).any(axis=1)) + 1):
-            links = self._events[chain]
-            if not len(links) or (links["kind"] != Kind.ATOMIC_WRITE).any():
+        events, rings = self._events.take(writes), []
+        is_atomic = events["kind"] == Kind.ATOMIC_WRITE
+        plain, atomics = events[~is_atomic], events[is_atomic]
+        epochs = self._epochs[writes[is_atomic]].tolist()
+        chains = defaultdict[tuple[int, int], set[int]](set)
+        for (start, size), epoch in zip(atomics[["address", "size"]].tolist(), epochs, strict=True):
+            chains[start, epoch].add(size)
+        for (start, epoch), (size, *other_sizes) in sorted(chains.items()):
+            if other_sizes or overlapping(plain, start, size).any():
                 continue
-            start, size = int(links["address"][0]), int(links["size"][0])
-            if (links["size"] != size).any() or overlapping(plain, start, size).any():
-                continue
-            ends = Counter(links["bits"].tolist()) - Counter(self._found[chain].tolist())
+            ends = self._ends_of_chain(storage, start, size, epoch)
             if ends.total() == 1:
-                links["bits"] = next(iter(ends))
-                _, where, values = bytes_of(links[:1], cells.start, cells.size)
+                end = np.array([(0, 0, size, 0, 0, start, *ends)], events.dtype)
+                _, where, values = bytes_of(end, cells.start, cells.size)
                 cells.raw[where], cells.gaps[where] = values, 0
-            elif not ends:  # A ring, as a lock makes: it ends where it began.
-                before = cells.restarted(start, size)
-                self.apply(before, storage, int(self._epochs[chain[0]]))
-                cells.take(before)
+            elif not ends:
+                rings.append((cells, cells.restarted(start, size), epoch))
+        return rings
+
+    def _ends_of_chain(self, storage: int, start: int, size: int, epoch: int) -> Counter[int]:
+        key = storage, start, size, epoch
+        if key not in self._chain_ends:
+            writes = self._in_epoch(self._all[storage], start, size, epoch)
+            events = self._events.take(writes)
+            is_link = (events["kind"] == Kind.ATOMIC_WRITE) & (events["address"] == start)
+            is_link &= events["size"] == size
+            left, found = events["bits"][is_link], self._found[writes[is_link]]
+            self._chain_ends[key] = Counter(left.tolist()) - Counter(found.tolist())
+        return self._chain_ends[key]
 
 
 def _first_break(events: Events, lanes: np.ndarray, epochs: np.ndarray, count: int) -> Break | None:
     """`count` lanes must meet at each barrier, unless it is 0."""
-    kinds, sites = events["kind"], events["subject"]
+    kinds, sites = np.ascontiguousarray(events["kind"]), events["subject"]
     breaks = [
         Break(int(epochs[at]), Kind(kinds[at]), int(sites[at]), int(lanes[at]))
         for at in np.flatnonzero(np.isin(kinds, BREAKS))
     ]
-    barriers = np.flatnonzero(kinds == Kind.BARRIER)
+    barriers = of_kind(kinds, Kind.BARRIER)
     if len(barriers) and count:
-        waits_at = np.full((count, int(epochs[barriers].max()) + 1), -1)
+        waits_at = np.full((count, int(epochs[barriers].max()) + 1), -1, np.int32)
         waits_at[lanes[barriers], epochs[barriers]] = sites[barriers]
         for epoch in np.flatnonzero((waits_at != waits_at[0]).any(axis=0))[:1]:
             site = int(waits_at[:, epoch].max())

@@ -19,7 +19,7 @@ from lanescope.expressions import Place, Value, evaluate, tree
 from lanescope.symbols.types import Array, Pointer, Scalar, Space, Vector
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import FIRST_WRITE, Kind
-from lanescope.trace.timeline import after
+from lanescope.trace.index import after
 
 _COPIES = ("async_work_group_copy", "async_work_group_strided_copy")
 

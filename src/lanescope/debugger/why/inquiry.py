@@ -9,7 +9,7 @@ import numpy as np
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.sources import Sources
 from lanescope.errors import DebuggerError
-from lanescope.trace.cells import Indices
+from lanescope.trace.index import Indices
 from lanescope.trace.probes import Find, Stretch
 
 _KEPT_LAUNCHES = 16

@@ -21,7 +21,7 @@ from lanescope.expressions.layout import innermost, lane_name
 from lanescope.symbols import types
 from lanescope.symbols.types import Array, Opaque, Pointer, Type, Vector
 from lanescope.trace.events import NOWHERE, Kind
-from lanescope.trace.timeline import before
+from lanescope.trace.index import before
 
 Role = Literal["value", "address"]
 

@@ -24,10 +24,8 @@ from lanescope.errors import DebuggerError, LanescopeError
 from lanescope.expressions import UNINITIALIZED, Data, Place, Value, pointers, tree
 from lanescope.symbols.types import Array, Space, leaves
 from lanescope.symbols.variables import Location, Variable
-from lanescope.trace.cells import overlapping
-from lanescope.trace.events import Kind
 from lanescope.trace.geometry import Triple
-from lanescope.trace.timeline import after
+from lanescope.trace.index import after
 
 _MOST_LEAVES = 16
 """A larger value is split into its parts with no look at whether one statement wrote them all."""
@@ -288,12 +286,11 @@ def _of_private(inquiry: Inquiry, moment: Moment, place: Place, data: Data) -> F
 def _before_its_moves(write: Write) -> Write:
     """A variable that only moves to another register is written again, with the same value."""
     timeline, (place, size) = write.item.timeline, write.place
-    accesses = timeline.accesses(place.storage)
-    accesses = accesses[accesses <= write.event]
-    events = timeline.events[accesses]
-    counts = (events["kind"] == Kind.DECLARE) | overlapping(events, place.offset, size)
-    changes = np.flatnonzero(events[counts] != events[-1])
-    return Write(write.item, int(accesses[counts][changes.max(initial=-1) + 1]))
+    accesses = timeline.accesses(place.storage, place.offset, size)
+    born = timeline.last_birth(place.storage, place.offset, write.event) or 0
+    accesses = accesses[accesses.searchsorted(born) : accesses.searchsorted(write.event + 1)]
+    changes = np.flatnonzero(timeline.events.take(accesses) != timeline.events[write.event])
+    return Write(write.item, int(accesses[changes.max(initial=-1) + 1]))
 
 
 def _is_passing(moment: Moment, parameter: Variable, write: Write, deed: Deed | None) -> bool:

@@ -22,7 +22,7 @@ from lanescope.expressions import (
 )
 from lanescope.symbols.types import Enumeration, Pointer, Scalar
 from lanescope.symbols.variables import Variable
-from lanescope.trace.timeline import after
+from lanescope.trace.index import after
 
 
 class Rewound(Moment):

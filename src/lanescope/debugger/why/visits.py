@@ -10,9 +10,9 @@ from lanescope.debugger.why import phrases
 from lanescope.debugger.why.inquiry import Inquiry
 from lanescope.symbols.libraries import is_users
 from lanescope.symbols.table import Site
-from lanescope.trace.cells import Indices
 from lanescope.trace.events import Kind
-from lanescope.trace.timeline import Activation, after
+from lanescope.trace.index import Indices, after
+from lanescope.trace.timeline import Activation
 
 _LONGEST_STATEMENT = 20
 
@@ -50,9 +50,8 @@ class Visit:
         """From the number of a step in the timeline."""
         timeline = item.timeline
         start, depth = int(timeline.steps[step]) + 1, int(timeline.step_depths[step])
-        later = timeline.steps[step + 1 :][timeline.step_depths[step + 1 :] <= depth]
-        ends = [timeline.end, *later[:1].tolist(), timeline.leave_of(start, depth) or timeline.end]
-        return cls(inquiry, item, max(start, min(ends)))
+        ends = [after(timeline.steps_at(depth).times, start), timeline.leave_of(start, depth)]
+        return cls(inquiry, item, max(start, min([timeline.end, *filter(None, ends)])))
 
     @property
     def step(self) -> int:

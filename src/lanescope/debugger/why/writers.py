@@ -19,13 +19,14 @@ from lanescope.expressions import UNINITIALIZED, Data, Place
 from lanescope.replay.comparison import bytes_of as output_bytes
 from lanescope.symbols.types import Space
 from lanescope.text import counted
-from lanescope.trace.cells import Indices, bytes_of, last_of_each, overlapping
+from lanescope.trace.cells import bytes_of, last_of_each, overlapping
 from lanescope.trace.events import FIRST_WRITE, Events, Kind
 from lanescope.trace.geometry import Triple
+from lanescope.trace.index import Indices, before
 from lanescope.trace.layout import Region
 from lanescope.trace.memory import OTHER_GROUP
 from lanescope.trace.probes import Stretch
-from lanescope.trace.timeline import Timeline, before
+from lanescope.trace.timeline import Timeline
 
 _MOST_GROUPS = 8
 _ANOTHER_RUN = "it comes from another run, which ended with another value here"
@@ -35,8 +36,8 @@ Bytes = NDArray[np.uint8]
 
 def writes_in(timeline: Timeline, place: Place, size: int) -> Indices:
     """One work-item's writes to a place, as events name it."""
-    accesses = timeline.accesses(place.storage)
-    return np.asarray(accesses[touches(timeline.events[accesses], place, size)])
+    accesses = timeline.accesses(place.storage, place.offset, size)
+    return np.asarray(accesses[touches(timeline.events.take(accesses), place, size)])
 
 
 def touches(events: Events, place: Place, size: int) -> NDArray[np.bool_]:
@@ -76,7 +77,7 @@ class _GroupWrites:
             raise DebuggerError(history)
         events, lanes, epochs = history.writes_to(place.storage, place.offset, size)
         kept = touches(events, place, size)
-        self._events, self.lanes, self.epochs = events[kept], lanes[kept], epochs[kept]
+        self._events, self.lanes, self.epochs = events.compress(kept), lanes[kept], epochs[kept]
         self._member = member
         self._fits = np.ones(len(self._events), bool)
         if wanted is not None:
