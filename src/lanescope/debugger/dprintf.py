@@ -12,7 +12,7 @@ from lanescope.debugger.scope import SiteScope
 from lanescope.errors import ExpressionError, UnknownNameError
 from lanescope.expressions import Expression, Value, check_syntax, compile_condition, variables_in
 from lanescope.expressions.conversions import convert, decayed
-from lanescope.expressions.tokens import tokenize
+from lanescope.expressions.tokens import check_length, tokenize
 from lanescope.symbols.messages import Message, Slot
 from lanescope.symbols.table import Site, Symbols
 from lanescope.symbols.types import FLOAT, Array, Pointer, Record, Scalar, Space, Vector
@@ -22,7 +22,7 @@ from lanescope.trace.probes import LogArgument, LogPoint
 from lanescope.trace.ring import MOST_WORDS
 
 _STRING = r'"(?:\\.|[^"\\])*"'
-_PARTS = re.compile(rf'\s*((?:"[^"]*"(?=:))?[^"]*?)\s*,?\s*({_STRING})(.*)', re.DOTALL)
+_PARTS = re.compile(rf'\s*+((?:"[^"]*"(?=:))?[^"]*+)({_STRING})(.*)', re.DOTALL)
 _BAD_ESCAPE = re.compile(r"""\\(?:[abfnrtv\\'"]|[0-3]?[0-7]{1,2}(?![0-7])|x[\da-fA-F]{2}|(.))""")
 _PERCENT = re.compile(rb"%[%@]?")
 _LETTERS = {"signed": "d", "unsigned": "u", "float": "g", "pointer": "p"}
@@ -40,8 +40,10 @@ class Dprintf:
     @classmethod
     def parse(cls, text: str) -> Self:
         """This finds all the faults that do not depend on types."""
+        check_length(text)
         parts = _PARTS.fullmatch(text)
-        if parts is None or not parts[1]:
+        place = parts[1].rstrip().removesuffix(",").rstrip() if parts else ""
+        if parts is None or not place:
             raise ExpressionError(_USAGE)
         (first, *arguments), condition = _split(parts[3])
         if first:
@@ -62,7 +64,7 @@ class Dprintf:
             )
         if len(arguments) > _MOST_ARGUMENTS:
             raise ExpressionError(f"a format takes at most {_MOST_ARGUMENTS} arguments")
-        return cls(parts[1], format_, tuple(arguments), condition)
+        return cls(place, format_, tuple(arguments), condition)
 
     @property
     def spec(self) -> Spec:

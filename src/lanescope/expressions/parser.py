@@ -105,6 +105,8 @@ class _Parser:
     def _expected(self, wanted: str) -> ExpressionError:
         if self.next.kind == "string":
             return self.error("an expression cannot hold a string")
+        if self.next.kind == "unclosed":
+            return self.error("this quote is never closed")
         found = "the expression ends" if self.next.kind == "end" else f"found `{self.next.text}`"
         return self.error(_HINTS.get(self.next.text, f"expected {wanted}, but {found}"))
 

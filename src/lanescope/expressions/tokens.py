@@ -18,6 +18,7 @@ _TOKEN = re.compile(
     | (?P<history> \$\$?\w* )
     | (?P<character> '(?: \\. | [^'\\] )*' )
     | (?P<string> "(?: \\. | [^"\\] )*" )
+    | (?P<unclosed> ['"].* )
     | (?P<symbol> <<= | >>= | -> | \+\+ | -- | << | >> | && | \|\| | [-+*/%&|^<>=!]=
         | [-+*/%&|^<>=!~?:,.@()\[\]] )
     | (?P<stray> . )
@@ -48,9 +49,13 @@ def _scan(text: str) -> Iterator[Token]:
             yield Token(str(found.lastgroup), found.group(), found.start())
 
 
-def tokenize(text: str) -> list[Token]:
+def check_length(text: str) -> None:
     if len(text) > MAX_LENGTH:
         raise ExpressionError(f"an expression is at most {MAX_LENGTH:,} characters long")
+
+
+def tokenize(text: str) -> list[Token]:
+    check_length(text)
     return [*_scan(text), Token("end", "", len(text))]
 
 

@@ -68,13 +68,19 @@ def parse_format(text: bytes, *, strict: bool = False) -> list[bytes | Conversio
     for match in [*_CONVERSION.finditer(text), None]:
         plain = text[start : match.start() if match else None]
         if strict and b"%" in plain:
-            rest = plain[plain.index(b"%") :].split()[0].decode(errors="replace")
-            raise ExpressionError(f"`{rest}` in the format is no conversion; `%%` gives a `%`")
+            raise _no_conversion(plain[plain.index(b"%") :].split()[0])
+        if strict and match and match["letter"] == b"%" and match[0] != b"%%":
+            raise _no_conversion(match[0])
         pieces.append(plain)
         if match is not None:
             pieces.append(b"%" if match["letter"] == b"%" else _conversion(match))
             start = match.end()
     return pieces
+
+
+def _no_conversion(text: bytes) -> ExpressionError:
+    shown = text.decode(errors="replace")
+    return ExpressionError(f"`{shown}` in the format is no conversion; `%%` gives a `%`")
 
 
 def conversions_in(text: bytes, *, strict: bool = False) -> list[Conversion]:

@@ -4,7 +4,8 @@ nvcc writes no sibling links, so pyelftools would parse all of Thrust to reach o
 pass that only measures entries finds those worth parsing.
 """
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from elftools.dwarf.compileunit import CompileUnit
@@ -12,6 +13,8 @@ from elftools.dwarf.die import DIE
 
 from lanescope.errors import UnsupportedError
 
+_LONGEST_CHAIN = 256
+_LONGEST_NUMBER = 1 << 10  # In bits. A register's number spells its name.
 _STRING, _NUMBER, _BLOCK, _BLOCK1, _BLOCK2, _BLOCK4 = range(-6, 0)
 _LENGTH_SIZES = {_BLOCK1: 1, _BLOCK2: 2, _BLOCK4: 4}
 _SIZES = {
@@ -54,6 +57,24 @@ def outline(unit: CompileUnit, data: bytes) -> Iterator[tuple[int, str, int]]:
                 position += length if size == _BLOCK else 0
 
 
+def children(entry: DIE) -> Iterator[DIE]:
+    previous = entry
+    for child in entry.iter_children():
+        if child.offset <= previous.offset:
+            raise ValueError("a link to a sibling leads backwards")
+        yield (previous := child)
+
+
+def chain(entry: DIE | None, link: Callable[[DIE], DIE | None]) -> Iterator[DIE]:
+    """The entry, and all that `link` leads to from it."""
+    for _ in range(_LONGEST_CHAIN):
+        if entry is None:
+            return
+        yield entry
+        entry = link(entry)
+    raise ValueError("links between entries form a loop")
+
+
 def origin(entry: DIE) -> DIE | None:
     """The entry that holds what an inlined copy or a definition does not repeat."""
     for link in ("DW_AT_abstract_origin", "DW_AT_specification"):
@@ -64,10 +85,9 @@ def origin(entry: DIE) -> DIE | None:
 
 def holder(entry: DIE, name: str) -> DIE | None:
     """The entry itself or the origin of it that has an attribute."""
-    current: DIE | None = entry
-    while current is not None and name not in current.attributes:
-        current = origin(current)
-    return current
+    if name in entry.attributes:
+        return entry
+    return next((each for each in chain(origin(entry), origin) if name in each.attributes), None)
 
 
 def attribute(entry: DIE, name: str, default: Any = None) -> Any:
@@ -75,8 +95,12 @@ def attribute(entry: DIE, name: str, default: Any = None) -> Any:
     return default if found is None else found.attributes[name].value
 
 
+def number(entry: DIE, name: str, default: int = 0) -> int:
+    return operator.index(attribute(entry, name, default))
+
+
 def text(entry: DIE, name: str = "DW_AT_name") -> str:
-    return bytes(attribute(entry, name, b"")).decode(errors="replace")
+    return str(attribute(entry, name, b""), errors="replace")
 
 
 def linkage_name(entry: DIE) -> str:
@@ -105,5 +129,7 @@ def _number(data: bytes, position: int) -> tuple[int, int]:
     while data[position] & 0x80:
         value |= (data[position] & 0x7F) << shift
         shift += 7
+        if shift > _LONGEST_NUMBER:
+            raise ValueError("a number does not end")
         position += 1
     return value | data[position] << shift, position + 1

@@ -20,6 +20,8 @@ from lanescope.cuda.dwarf.sections import Sections
 # PTX Writer's Guide to Interoperability, "CUDA-Specific DWARF Definitions".
 _SPACES: dict[int, StateSpace] = {4: "const", 5: "global", 6: "local", 7: "param", 8: "shared"}
 
+_LARGEST_CONSTANT = 1 << 16
+
 _Operation = tuple[str, list[Any]]
 
 
@@ -118,6 +120,8 @@ def _register(number: int) -> Home | None:
 
 
 def _constant(value: int | list[int], size: int) -> list[Home]:
+    if size > _LARGEST_CONSTANT:
+        return []
     if isinstance(value, int):
         data = (value % (1 << 8 * size)).to_bytes(size, "little")
     else:

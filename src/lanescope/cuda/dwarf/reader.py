@@ -2,15 +2,27 @@
 
 import os
 import re
+import struct
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from elftools.common.exceptions import DWARFError, ELFError
+from elftools.construct import ConstructError
 from elftools.dwarf.die import DIE
 
 from lanescope.cuda.dwarf import entries
-from lanescope.cuda.dwarf.entries import attribute, linkage_name, origin, text, type_entry
+from lanescope.cuda.dwarf.entries import (
+    chain,
+    children,
+    linkage_name,
+    number,
+    origin,
+    text,
+    type_entry,
+)
 from lanescope.cuda.dwarf.homes import HomeReader
 from lanescope.cuda.dwarf.model import Declared, Scope
 from lanescope.cuda.dwarf.sections import Sections
@@ -19,13 +31,38 @@ from lanescope.cuda.names import demangle, parameter_types, unqualified
 from lanescope.errors import UnsupportedError
 from lanescope.symbols.types import Pointer, Record, Type
 
-_FILE = re.compile(r'\.file\s+(\d+)\s+"((?:[^"\\]|\\.)*)"')
-_ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
+_FILE = re.compile(r'\.file\s+(\d{1,10})\s+"((?:[^"\\\n]|\\.)*+)"')
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _NAMED_TYPE_TAGS = (*RECORD_TAGS, "DW_TAG_enumeration_type", "DW_TAG_typedef")
 _VARIABLE_TAGS = ("DW_TAG_formal_parameter", "DW_TAG_variable")
 _SCOPE_TAGS = ("DW_TAG_lexical_block", "DW_TAG_inlined_subroutine")
 
 _Value = TypeVar("_Value")
+
+# pyelftools trusts its input, so damage comes out of it as any of these.
+_SIGNS_OF_DAMAGE = (
+    *(DWARFError, ELFError, ConstructError, struct.error, NotImplementedError, AssertionError),
+    *(LookupError, ValueError, TypeError, AttributeError, OverflowError, RecursionError),
+)
+
+
+class _Guard:
+    """Refuses damaged sections. It goes on refusing, since types may have been left half read."""
+
+    def __init__(self) -> None:
+        self._damage: Exception | None = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        if self._damage is None:
+            try:
+                yield
+                return
+            except _SIGNS_OF_DAMAGE as error:
+                self._damage = error
+        raise UnsupportedError(
+            f"the kernel's debug information cannot be read ({self._damage!r:.200})"
+        ) from self._damage
 
 
 class _Lazy(Mapping[str, _Value], Generic[_Value]):
@@ -50,7 +87,8 @@ class _Lazy(Mapping[str, _Value], Generic[_Value]):
 
 
 class DebugInfo:
-    def __init__(self, ptx: str, sections: Sections) -> None:
+    def __init__(self, ptx: str, sections: Sections, guard: _Guard) -> None:
+        self._guard = guard
         self._sections = sections
         self._unit = next(sections.open().iter_CUs())
         self._homes = HomeReader(sections, self._unit.structs)
@@ -60,43 +98,44 @@ class DebugInfo:
             for offset, tag, depth in entries.outline(self._unit, sections.data[".debug_info"])
             if depth == 1 or tag in _NAMED_TYPE_TAGS or tag == "DW_TAG_subprogram"
         ]
-        self.files = {int(number): _path(name) for number, name in _FILE.findall(ptx)}
+        self.files = {int(index): _path(name) for index, name in _FILE.findall(ptx)}
         """Paths by the number that `.loc` uses."""
 
     @cached_property
     def functions(self) -> Mapping[str, Scope]:
         """The functions that have code, by PTX symbol."""
-        found = {
-            linkage_name(entry) or text(entry): entry
-            for entry in self._entries("DW_TAG_subprogram")
-            if "DW_AT_low_pc" in entry.attributes
-        }
-        return _Lazy(found, self._scope)
+        with self._guard():
+            found = {
+                linkage_name(entry) or text(entry): entry
+                for entry in self._entries("DW_TAG_subprogram")
+                if "DW_AT_low_pc" in entry.attributes
+            }
+        return _Lazy(found, self._guard()(self._scope))
 
     @cached_property
     def variables(self) -> list[Declared]:
         """Those at module scope, without the compiler's own, such as virtual tables."""
-        return [
-            self._declared(entry)
-            for entry in self._entries("DW_TAG_variable")
-            if attribute(entry, "DW_AT_decl_line") and not _is_static_local(entry)
-        ]
+        with self._guard():
+            return [
+                self._declared(entry)
+                for entry in self._entries("DW_TAG_variable")
+                if number(entry, "DW_AT_decl_line") and not _is_static_local(entry)
+            ]
 
     @cached_property
     def types(self) -> Mapping[str, Type]:
         """Types by name. nvcc drops their namespaces, so a name that is ambiguous is left out."""
         meanings: dict[str, dict[int, DIE]] = {}
-        for entry in self._entries(*_NAMED_TYPE_TAGS):
-            target = entry
-            while target.tag == "DW_TAG_typedef" and (inner := type_entry(target)) is not None:
-                target = inner
-            meanings.setdefault(text(entry), {})[target.offset] = target
+        with self._guard():
+            for entry in self._entries(*_NAMED_TYPE_TAGS):
+                *_, target = chain(entry, _aliased)
+                meanings.setdefault(text(entry), {})[target.offset] = target
         found = {
             name: next(iter(targets.values()))
             for name, targets in meanings.items()
             if len(targets) == 1 and name and not name.startswith(("_Z", "__SO__"))
         }
-        return _Lazy(found, self._types.read)
+        return _Lazy(found, self._guard()(self._types.read))
 
     @cached_property
     def _strays(self) -> list[tuple[str, DIE]]:
@@ -108,7 +147,7 @@ class DebugInfo:
         return (self._unit.get_DIE_from_refaddr(at) for at, tag in self._outline if tag in tags)
 
     def _file(self, entry: DIE, name: str = "DW_AT_decl_file") -> str:
-        return self.files.get(attribute(entry, name, 0), "")
+        return self.files.get(number(entry, name), "")
 
     def _scope(self, entry: DIE) -> Scope:
         scope = Scope("block")
@@ -117,9 +156,9 @@ class DebugInfo:
                 "function" if entry.tag == "DW_TAG_subprogram" else "inlined",
                 name=_function_name(entry),
                 file=self._file(entry),
-                line=attribute(entry, "DW_AT_decl_line", 0),
+                line=number(entry, "DW_AT_decl_line"),
                 call_file=self._file(entry, "DW_AT_call_file"),
-                call_line=attribute(entry, "DW_AT_call_line", 0),
+                call_line=number(entry, "DW_AT_call_line"),
                 result=self._types.read(type_entry(entry)),
             )
         scope.ranges = self._ranges(entry)
@@ -136,7 +175,7 @@ class DebugInfo:
         others = sorted((each for each in declared if not each.is_parameter), key=lambda v: v.line)
         scope.variables = [each for each in parameters + others if each.name]
         scope.children = [
-            self._scope(child) for child in entry.iter_children() if child.tag in _SCOPE_TAGS
+            self._scope(child) for child in children(entry) if child.tag in _SCOPE_TAGS
         ]
         return scope
 
@@ -152,7 +191,7 @@ class DebugInfo:
             demangle(text(entry)),
             type_,
             self._file(entry),
-            attribute(entry, "DW_AT_decl_line", 0),
+            number(entry, "DW_AT_decl_line"),
             is_parameter=entry.tag == "DW_TAG_formal_parameter",
             is_const=is_const(type_entry(entry)),
             homes=self._homes.read(entry, type_.size),
@@ -160,13 +199,19 @@ class DebugInfo:
 
 
 def read_debug_info(ptx: str) -> DebugInfo:
-    sections = Sections(ptx)
-    if not sections.data.get(".debug_info"):
-        raise UnsupportedError(
-            "the kernel has no debug information: build it with `lanescope nvcc`, "
-            "or add -G to nvcc's flags"
-        )
-    return DebugInfo(ptx, sections)
+    guard = _Guard()
+    with guard():
+        sections = Sections(ptx)
+        if sections.data.get(".debug_info"):
+            return DebugInfo(ptx, sections, guard)
+    raise UnsupportedError(
+        "the kernel has no debug information: build it with `lanescope nvcc`, "
+        "or add -G to nvcc's flags"
+    )
+
+
+def _aliased(entry: DIE) -> DIE | None:
+    return type_entry(entry) if entry.tag == "DW_TAG_typedef" else None
 
 
 def _path(quoted: str) -> str:
@@ -189,7 +234,7 @@ def _function_name(entry: DIE) -> str:
 
 def _variable_entries(scope: DIE) -> list[DIE]:
     """A scope's variables. An inlined copy leaves out, or reorders, some that its origin has."""
-    own = [child for child in scope.iter_children() if child.tag in _VARIABLE_TAGS]
+    own = [child for child in children(scope) if child.tag in _VARIABLE_TAGS]
     copies = {source.offset: child for child in own if (source := origin(child)) is not None}
     abstract = origin(scope)
     if abstract is None and copies and scope.tag == "DW_TAG_lexical_block":
@@ -199,7 +244,7 @@ def _variable_entries(scope: DIE) -> list[DIE]:
         return own
     listed = [
         copies.get(child.offset, child)
-        for child in abstract.iter_children()
+        for child in children(abstract)
         if child.tag in _VARIABLE_TAGS
     ]
     return listed + [child for child in own if child not in listed]

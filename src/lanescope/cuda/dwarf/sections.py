@@ -11,9 +11,9 @@ from typing import Any
 
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
 
-_SECTION = re.compile(r"\.section\s+(\.debug_\w+)\s*\{([^}]*)\}")
+_SECTION = re.compile(r"\.section\s+(\.debug_\w+)\s*\{([^}]*)")
 _WIDE = re.compile(r"\.b(16|32|64)[ \t]+(.*)")
-_LABEL = re.compile(r"([\w$]+):")
+_LABEL = re.compile(r"(?<![\w$])([\w$]++):")
 _COMMENT = re.compile(r"//.*")
 _BYTES = {str(number): number & 0xFF for number in range(-128, 256)}
 

@@ -8,7 +8,7 @@ import re
 
 from elftools.dwarf.die import DIE
 
-from lanescope.cuda.dwarf.entries import attribute, text, type_entry
+from lanescope.cuda.dwarf.entries import attribute, chain, children, number, text, type_entry
 from lanescope.cuda.names import demangle, demangle_type, unqualified
 from lanescope.symbols.types import (
     HALF,
@@ -49,14 +49,16 @@ _SCALARS: dict[tuple[str, int], Scalar] = {
     (each.kind, each.size): each for each in SCALARS.values()
 }
 _MADE_UP_NAME = re.compile(r"__[CT]\d+")
+_DEEPEST_RECORD = 200
 _PLUS_UCONST = 0x23
 
 
 def is_const(entry: DIE | None) -> bool:
-    while entry is not None and entry.tag in (*_ALIAS_TAGS, "DW_TAG_array_type"):
-        if entry.tag == "DW_TAG_const_type":
+    for each in chain(entry, type_entry):
+        if each.tag == "DW_TAG_const_type":
             return True
-        entry = type_entry(entry)
+        if each.tag not in (*_ALIAS_TAGS, "DW_TAG_array_type"):
+            break
     return False
 
 
@@ -64,22 +66,36 @@ class TypeReader:
     def __init__(self) -> None:
         self._known: dict[tuple[int, bool], Type] = {}
         self._unfilled: list[tuple[Record, DIE, bool]] = []
+        self._finite: set[int] = set()
 
     def read(self, entry: DIE | None) -> Type:
         result = self._type(entry)
         # Members wait until now, so that a long chain of records needs no deep recursion.
+        filled = []
         while self._unfilled:
             record, source, is_whole = self._unfilled.pop()
-            for child in source.iter_children():
+            filled.append(record)
+            for child in children(source):
                 member = self._field(child, is_whole)
                 if member is not None:
                     record.fields.append(member)
+        for record in filled:
+            self._check_finite(record, 0)
         return result
+
+    def _check_finite(self, type_: Type, depth: int) -> None:
+        while isinstance(type_, Array):
+            type_ = type_.element
+        if isinstance(type_, Record) and id(type_) not in self._finite:
+            if depth > _DEEPEST_RECORD:
+                raise ValueError(f"{type_.name} holds itself")
+            for member in type_.fields:
+                self._check_finite(member.type, depth + 1)
+            self._finite.add(id(type_))
 
     def _type(self, entry: DIE | None, is_whole: bool = True) -> Type:
         """`is_whole` is false behind a pointer, where the object may be part of a larger one."""
-        while entry is not None and entry.tag in _ALIAS_TAGS:
-            entry = type_entry(entry)
+        entry = next((e for e in chain(entry, type_entry) if e.tag not in _ALIAS_TAGS), None)
         if entry is None:
             return VOID
         key = (entry.offset, is_whole)
@@ -88,7 +104,7 @@ class TypeReader:
         return self._known[key]
 
     def _convert(self, entry: DIE, is_whole: bool) -> Type:
-        name, size = text(entry), attribute(entry, "DW_AT_byte_size", 0)
+        name, size = text(entry), number(entry, "DW_AT_byte_size")
         if entry.tag == "DW_TAG_base_type":
             return _base_type(name, _KINDS.get(attribute(entry, "DW_AT_encoding"), ""), size)
         if entry.tag == "DW_TAG_pointer_type" or entry.tag in _REFERENCE_TAGS:
@@ -114,10 +130,8 @@ class TypeReader:
 
     def _array(self, entry: DIE) -> Type:
         result = self._type(type_entry(entry))
-        for bounds in reversed(list(entry.iter_children())):
-            count = attribute(bounds, "DW_AT_count")
-            if count is None:
-                count = attribute(bounds, "DW_AT_upper_bound", -1) + 1
+        for bounds in reversed(list(children(entry))):
+            count = number(bounds, "DW_AT_count", number(bounds, "DW_AT_upper_bound", -1) + 1)
             result = Array(result, count)
         return result
 
@@ -132,14 +146,14 @@ class TypeReader:
         type_ = self._type(type_entry(entry), is_whole=not is_base)
         if is_base:
             return Field(type_.name, type_, offset, is_base=True)
-        width = attribute(entry, "DW_AT_bit_size")
-        if width is None:
+        width = number(entry, "DW_AT_bit_size", -1)
+        if width < 0:
             return Field(name, type_, offset)
         if not name:
             return None
         # DWARF 2 counts from the most significant bit of the storage unit.
-        unit = 8 * attribute(entry, "DW_AT_byte_size", type_.size)
-        from_top = attribute(entry, "DW_AT_bit_offset", 0)
+        unit = 8 * number(entry, "DW_AT_byte_size", type_.size)
+        from_top = number(entry, "DW_AT_bit_offset")
         if from_top >= 1 << 63:  # A packed field that overhangs its unit.
             from_top -= 1 << 64
         return Field(name, type_, offset, bits=(unit - from_top - width, width))
@@ -156,8 +170,7 @@ def _base_type(name: str, kind: str, size: int) -> Type:
 
 def _enumeration(entry: DIE, name: str, size: int) -> Type:
     members = tuple(
-        (demangle(text(child)), attribute(child, "DW_AT_const_value"))
-        for child in entry.iter_children()
+        (demangle(text(child)), attribute(child, "DW_AT_const_value")) for child in children(entry)
     )
     # nvcc leaves out the underlying type. Take one that holds every member.
     values = [value for _, value in members]
@@ -182,7 +195,7 @@ def _member_offset(entry: DIE) -> int | None:
         return None if "DW_AT_declaration" in entry.attributes else 0
     if isinstance(location, int):
         return location
-    operation, *number = location
-    if operation != _PLUS_UCONST or any(byte < 0x80 for byte in number[:-1]):
+    operation, *operand = location
+    if operation != _PLUS_UCONST or any(byte < 0x80 for byte in operand[:-1]):
         return None
-    return sum((byte & 0x7F) << 7 * index for index, byte in enumerate(number))
+    return sum((byte & 0x7F) << 7 * index for index, byte in enumerate(operand))

@@ -8,19 +8,21 @@ from math import prod
 from lanescope.cuda.ptx.statements import IDENTIFIER, Statement, names_in, parse_body
 from lanescope.errors import UnsupportedError
 
+# What is never closed runs to the end, or each later start would be scanned as far.
 _NOISE = re.compile(
-    r'^[ \t]*\.file\s[^\n]*|\.section\s+\S+\s*\{[^}]*\}|("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/',
+    r'^[ \t]*\.file\s[^\n]*|\.section\s+\S+\s*\{[^}]*\}?|("(?:[^"\\\n]|\\.)*+"?)'
+    r"|//[^\n]*|/\*.*?(?:\*/|\Z)",
     re.DOTALL | re.MULTILINE,
 )
-_HEADER = re.compile(r"\s*\.version\s+(\S+)\s+\.target\s+([^\n]+)\s+\.address_size\s+64")
+_HEADER = re.compile(r"\s*\.version\s+(\S+)\s+\.target\s++([^\n]{1,200})\s++\.address_size\s+64")
 _PUNCTUATION = re.compile(r"[{};]")
 _FUNCTION = re.compile(
-    rf"\.(entry|func)\s*(?:\.attribute\s*\((?:[^()]|\([^()]*\))*\)\s*)?(?:\([^)]*\)\s*)?({IDENTIFIER})"
+    rf"\.(entry|func)\s*(?:\.attribute\s*\((?:[^()]|\([^()]*\))*\)\s*)?(?:\([^()]*\)\s*)?({IDENTIFIER})"
 )
+_SPACE = re.compile(r"\.(global|const|shared|local|param)\b")
 _STORAGE = re.compile(
-    rf"\.(global|const|shared|local|param)\b.*?(?:\.v(\d)\s+)?\.[a-z]+(\d+)\s+(?:\.[\w:]+\s+|\d+\s+)*"
-    rf"({IDENTIFIER})((?:\s*\[\d*\])*)",
-    re.DOTALL,
+    r"(?:\.v(?P<lanes>\d)\s+)?\.[a-z]+(?P<bits>\d{1,3})\s+(?:\.[\w:]+\s+|\d+\s+){0,16}"
+    rf"(?P<name>{IDENTIFIER})(?P<lengths>(?:\s*\[\d{{0,20}}\]){{0,64}})"
 )
 
 
@@ -36,12 +38,14 @@ class Storage:
 
     @staticmethod
     def declared_by(text: str) -> "Storage | None":
-        match = _STORAGE.search(text.split("=")[0])
-        if match is None:
+        head = text.partition("=")[0]
+        space = _SPACE.search(head)
+        match = space and _STORAGE.search(head, space.end())
+        if space is None or match is None:
             return None
-        lengths = (int(length or 0) for length in re.findall(r"\[(\d*)\]", match[5]))
-        size = int(match[2] or 1) * int(match[3]) // 8 * prod(lengths)
-        return Storage(match[4], match[1], size, text)
+        lengths = (int(length or 0) for length in re.findall(r"\[(\d*)\]", match["lengths"]))
+        size = int(match["lanes"] or 1) * int(match["bits"]) // 8 * prod(lengths)
+        return Storage(match["name"], space[1], size, text)
 
 
 @dataclass(eq=False)
@@ -76,16 +80,19 @@ class Module:
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Storage] = {}
         self._function_names: set[str] = set()
-        start, opener, depth = header.end(), 0, 0
+        start = unsearched = opener = header.end()
+        depth = 0
         for mark in _PUNCTUATION.finditer(text, start):
             if mark[0] == "{" and not depth:
-                opener = mark.start()
+                unsearched, opener = max(start, opener), mark.start()
             depth += (mark[0] == "{") - (mark[0] == "}")
+            if depth < 0:
+                raise UnsupportedError("cannot read this PTX: a `}` closes nothing")
             if depth or mark[0] == "{":
                 continue
             if mark[0] == ";":
                 self._add_declaration(text[start : mark.end()])
-            elif named := _FUNCTION.search(text, start, opener):
+            elif named := _FUNCTION.search(text, unsearched, opener):
                 body = text[opener + 1 : mark.start()]
                 function = Function(named[2], named[1] == "entry", text[start:opener], body)
                 self.functions[function.name] = function

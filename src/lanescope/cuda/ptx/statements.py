@@ -10,12 +10,12 @@ IDENTIFIER = r"[A-Za-z_$%][\w$]*"
 
 _NAME = re.compile(rf"(?<![\w$.]){IDENTIFIER}")
 _STATEMENT = re.compile(
-    rf"""\s*(?:
+    rf"""\s*+(?:
         (?P<brace>[{{}}])
-      | \.loc\s+(?P<file>\d+)\s+(?P<line>\d+)\s+(?P<column>\d+)[^\n]*
+      | \.loc\s+(?P<file>\d{{1,10}})\s+(?P<line>\d{{1,10}})\s+(?P<column>\d{{1,10}})[^\n]*
       | (?P<label>{IDENTIFIER})\s*:(?!:)
-      | (?P<declaration>\.[^;]*);
-      | (?:@\s*(?P<predicate>!?\s*{IDENTIFIER})\s+)?(?P<opcode>[a-z][\w.:]*)(?P<operands>[^;]*);
+      | (?P<declaration>\.(?!loc\s)[^;]*+);
+      | (?:@\s*+(?P<predicate>!?\s*{IDENTIFIER})\s+)?(?P<opcode>[a-z][\w.:]*+)(?P<operands>[^;]*+);
       | ;
     )""",
     re.VERBOSE,
@@ -112,6 +112,6 @@ def parse_body(text: str) -> Iterator[Statement]:
         elif match["declaration"]:
             yield Declaration(" ".join(match["declaration"].split()))
         elif match["opcode"]:
-            predicate = match["predicate"] and match["predicate"].replace(" ", "")
+            predicate = match["predicate"] and "".join(match["predicate"].split())
             parts = tuple(match["opcode"].split("."))
             yield Instruction(predicate, parts, split_operands(match["operands"]))

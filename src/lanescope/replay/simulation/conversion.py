@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.capture import Capture, CaptureWriter, model
+from lanescope.capture.reader import MOST_SOURCE_BYTES
+from lanescope.capture.sizes import format_size
 from lanescope.capture.sourcemap import split_lines
 from lanescope.errors import CaptureError
 from lanescope.replay.simulation.syntax import Entry, read_simulation
@@ -65,7 +67,9 @@ class SimulationCapture(Capture):
         waiting = [file]
         while waiting:
             path = Path(os.path.normpath(waiting.pop()))
-            if str(path) not in files and path.is_file():
+            if str(path) not in files and _is_file(path):
+                if path.stat().st_size > MOST_SOURCE_BYTES:
+                    raise CaptureError(f"{path} is over {format_size(MOST_SOURCE_BYTES)} long")
                 text = path.read_bytes()
                 files[str(path)] = self._writer.add_blob(text)
                 names = map(os.fsdecode, _INCLUDE.findall(b"\n".join(split_lines(text))))
@@ -106,11 +110,15 @@ class SimulationCapture(Capture):
         return model.BufferArgument(number, 0, entry.size)
 
 
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 - Path's raises for a name that is too long.
+
+
 def _program_file(simulation: Path, name: str) -> Path:
     """Beside the .sim file, or else under the working folder, where Oclgrind looks."""
     for base in (simulation.parent, Path.cwd()):
         path = Path(os.path.normpath((base / name).absolute()))
-        if "\0" not in name and path.is_file():
+        if _is_file(path):
             return path
     raise CaptureError(f"{simulation} names {name}, which is neither beside it nor in this folder")
 

@@ -5,9 +5,13 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lanescope.capture.sizes import format_size, machine_memory
+from lanescope.capture.sourcemap import split_lines
 from lanescope.errors import CaptureError
 from lanescope.symbols.types import SCALARS, Scalar
 from lanescope.text import suggestion
+
+MOST_BYTES = 64 << 20
 
 _TOKEN = re.compile(r"<[^<>]*>?|[^\s<]+")
 _FLAGS = ("dump", "hex", "ro", "wo", "noinit", "null")
@@ -33,6 +37,8 @@ class Entry:
     def size(self) -> int:
         if not _is_size(text := self.settings.get("size", "")):
             raise self.error("the header needs size=BYTES, with a number above 0")
+        if 2 * int(text) > machine_memory():  # A replay holds it before and after the launch.
+            raise self.error(f"{format_size(int(text))} is over half of this machine's memory")
         return int(text)
 
 
@@ -47,12 +53,17 @@ class Simulation:
 
 def read_simulation(path: Path) -> Simulation:
     try:
-        text = os.fsdecode(path.read_bytes()).removeprefix("\ufeff")
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise CaptureError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > MOST_BYTES:
+        raise CaptureError(f"{path} is longer than the limit of {format_size(MOST_BYTES)}")
+    if b"\0" in data:
+        raise CaptureError(f"{path} is not UTF-8 text: it holds zero bytes")
     tokens = [
         (f"{path}:{number}", token)
-        for number, line in enumerate(text.splitlines(), 1)
+        for number, line in enumerate(map(os.fsdecode, split_lines(data)), 1)
         for token in _TOKEN.findall(line.partition("#")[0])
     ]
     if len(tokens) < 8:
