@@ -41,9 +41,9 @@ def sample(moment: Moment, expression: Expression) -> Across:
         type_,
         geometry,
         values[..., : type_.lanes] if isinstance(type_, Vector) else values,
-        reach == Reach.SAMPLED,
-        reach == Reach.UNINITIALIZED,
-        reach == Reach.NO_VALUE,
+        reach == Reach.SAMPLED.value,
+        reach == Reach.UNINITIALIZED.value,
+        reach == Reach.NO_VALUE.value,
         visit,
         "; ".join(filter(None, caveats)) or None,
     )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lanescope.debugger.results import Across, Stop
 from lanescope.expressions import Data, Value
 from lanescope.expressions.layout import lane_name
-from lanescope.repl.picture import draw
+from lanescope.repl.picture import draw, finite_span
 from lanescope.repl.screen import NAME, Screen
 from lanescope.symbols.types import Array, Record, Type, Vector
 from lanescope.text import counted
@@ -87,19 +87,15 @@ def _numbers_in(
 
 def _figures(
     values: NDArray[Any], reached: NDArray[np.bool_], type_: Type
-) -> list[tuple[str, str, NDArray[np.bool_]]]:
+) -> Iterator[tuple[str, str, NDArray[np.bool_]]]:
     """A name, a value, and the work-items that have it."""
-    finite = reached & np.isfinite(values)
-    figures = []
-    if finite.any():
-        for name, extreme in (("min", values[finite].min()), ("max", values[finite].max())):
-            mask = finite & (values == extreme)
-            # Taken from the work-item that is named, since 0 and -0 compare equal.
-            figures.append((name, _text(type_, values.flat[int(mask.argmax())]), mask))
-    for name, mask in (("NaN", np.isnan(values)), ("infinite", np.isinf(values))):
-        if (mask & reached).any():
-            figures.append((name, "", mask & reached))
-    return figures
+    for name, extreme in zip(("min", "max"), finite_span(values, reached) or (), strict=False):
+        mask = reached & (values == extreme)
+        # Taken from the work-item that is named, since 0 and -0 compare equal.
+        yield name, _text(type_, values.flat[int(mask.argmax())]), mask
+    for name, test in (("NaN", np.isnan), ("infinite", np.isinf)):
+        if (mask := reached & test(values)).any():
+            yield name, "", mask
 
 
 def _text(type_: Type, numbers: Any) -> str:

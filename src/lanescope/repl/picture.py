@@ -42,15 +42,14 @@ def draw(
     columns = _COLUMNS if screen.width >= _COLUMNS + 14 else _COLUMNS // 2
     down = -(-height // _ROWS)
     along = -(-width // (columns * (_ROWS // 2 if height == 1 else 1)))
-    finite = reached & np.isfinite(values)
-    levels = _levels(values, finite)
-    letters = np.array(list(_RAMP))[_most_unusual(levels, finite, down, along)]
-    for letter, mask in (
-        (_NOT_REACHED, ~_reduce(np.logical_or, reached, down, along)),
-        (_NO_VALUE, _reduce(np.logical_or, lacking, down, along)),
-        (_NOT_FINITE, _reduce(np.logical_or, reached & ~finite, down, along)),
-    ):
-        letters[mask] = letter
+    span = finite_span(values, reached)
+    cells = [
+        [np.s_[y : y + down, x : x + along] for x in range(0, width, along)]
+        for y in range(0, height, down)
+    ]
+    letters = np.array(
+        [[_letter(values[at], reached[at], lacking[at], span) for at in row] for row in cells]
+    )
     if height == 1:
         starts = range(0, letters.shape[1], columns)
         rows = {f"x = {offset[0] + x * along}": letters[0, x : x + columns] for x in starts}
@@ -58,8 +57,8 @@ def draw(
         rows = {f"y = {offset[1] + y * down}": row for y, row in enumerate(letters)}
     margin = max(map(len, rows))
     for label, row in rows.items():
-        cells: list[Piece] = [(str(letter), _STYLES[letter]) for letter in row]
-        screen.line((f"  {label:{margin}} |", QUIET), *cells, ("|", QUIET))
+        pieces: list[Piece] = [(str(letter), _STYLES[letter]) for letter in row]
+        screen.line((f"  {label:{margin}} |", QUIET), *pieces, ("|", QUIET))
     legend = [f"low {_RAMP} high", *(text for key, text in _MEANINGS.items() if key in letters)]
     if down * along > 1:
         legend.append(
@@ -68,33 +67,40 @@ def draw(
     screen.line((f"  {'; '.join(legend)}", QUIET))
 
 
-def _levels(values: NDArray[Any], finite: NDArray[np.bool_]) -> NDArray[np.int8]:
-    """Each value's place on the ramp."""
+def finite_span(values: NDArray[Any], reached: NDArray[np.bool_]) -> tuple[Any, Any] | None:
+    """The least and the greatest."""
+    finite = reached & np.isfinite(values)
     if not finite.any():
-        return np.zeros(values.shape, np.int8)
-    low, high = values[finite].min(), values[finite].max()
-    known = np.where(finite, values, low)
-    if values.dtype.kind == "f":
+        return None
+    numbers = values if finite.all() else values[finite]
+    return numbers.min(), numbers.max()
+
+
+def _letter(
+    values: NDArray[Any],
+    reached: NDArray[np.bool_],
+    lacking: NDArray[np.bool_],
+    span: tuple[Any, Any] | None,
+) -> str:
+    """Of a cell's lowest and highest level, the one that is further from the cell's mean."""
+    numbers = values[reached]
+    if not np.isfinite(numbers).all():
+        return _NOT_FINITE
+    if lacking.any():
+        return _NO_VALUE
+    if span is None or not len(numbers):
+        return _NOT_REACHED
+    levels = _levels(numbers, *span)
+    lowest, highest = int(levels.min()), int(levels.max())
+    return _RAMP[lowest if 2 * levels.sum() > (lowest + highest) * len(levels) else highest]
+
+
+def _levels(numbers: NDArray[Any], low: Any, high: Any) -> NDArray[np.float64]:
+    """Each one's place on the ramp."""
+    if numbers.dtype.kind == "f":
         # Halved, because the span of two doubles may be more than a double holds.
-        rise, span = known.astype(np.float64) / 2 - float(low) / 2, float(high) / 2 - float(low) / 2
+        rise = numbers.astype(np.float64) / 2 - float(low) / 2
+        span = float(high) / 2 - float(low) / 2
     else:
-        rise, span = known.astype(np.uint64) - low.astype(np.uint64), int(high) - int(low)
-    levels: NDArray[np.int8] = np.rint(rise / float(span or 1) * (len(_RAMP) - 1)).astype(np.int8)
-    return levels
-
-
-def _most_unusual(
-    levels: NDArray[np.int8], finite: NDArray[np.bool_], down: int, along: int
-) -> NDArray[np.int8]:
-    """Of each cell's lowest and highest level, the one that is further from the cell's mean."""
-    lowest = _reduce(np.minimum, np.where(finite, levels, len(_RAMP) - 1), down, along)
-    highest = _reduce(np.maximum, levels, down, along)
-    total = _reduce(np.add, levels, down, along)
-    count = _reduce(np.add, finite, down, along)
-    return np.where(2 * total > (lowest + highest) * count, lowest, highest)
-
-
-def _reduce(operation: np.ufunc, plane: NDArray[Any], down: int, along: int) -> NDArray[Any]:
-    for axis, step in enumerate((down, along)):
-        plane = operation.reduceat(plane, np.arange(0, plane.shape[axis], step), axis)
-    return plane
+        rise, span = numbers.astype(np.uint64) - low.astype(np.uint64), int(high) - int(low)
+    return np.asarray(np.rint(rise / float(span or 1) * (len(_RAMP) - 1)))

@@ -28,7 +28,6 @@ from lanescope.trace.memory import OTHER_GROUP
 from lanescope.trace.probes import Stretch
 from lanescope.trace.timeline import Timeline
 
-_MOST_GROUPS = 8
 _ANOTHER_RUN = "it comes from another run, which ended with another value here"
 
 Bytes = NDArray[np.uint8]
@@ -229,16 +228,9 @@ class SharedPlace:
     ) -> tuple[list[_GroupWrites], int]:
         """The first few groups that write here, and how many more there are."""
         assert self.stretch is not None
-        geometry, numbers = self._geometry, self._inquiry.writers(self._launch, self.stretch)
-        ids = np.unravel_index(numbers, geometry.global_size[::-1])[::-1]
-        coordinates = [ids[d] // geometry.local_size[d] for d in range(3)]
-        flat = np.ravel_multi_index(coordinates[::-1], geometry.groups[::-1])
-        firsts = numbers[np.unique(flat, return_index=True)[1]]
-        items = [geometry.item_numbered(int(number)) for number in firsts]
-        items = [item for item in items if geometry.group_of(item) != without]
-        members = map(self._launch.work_item, items[:_MOST_GROUPS])
-        groups = [_GroupWrites(member, self._place, self._size, wanted) for member in members]
-        return groups, len(items) - len(groups)
+        items, unseen = self._inquiry.writers(self._launch, self.stretch).besides(without)
+        members = map(self._launch.work_item, items)
+        return [_GroupWrites(each, self._place, self._size, wanted) for each in members], unseen
 
     def _at_some_time(self, own: list[_Candidate], foreign: list[_Candidate], unseen: int) -> Cause:
         if not foreign:
