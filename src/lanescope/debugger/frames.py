@@ -21,6 +21,7 @@ class Frame:
         self._moment = moment.in_frame(index)
         self._scope = SiteScope(symbols, site)
         self._history = history
+        self._values: dict[int, Value] = {}
 
     def __repr__(self) -> str:
         return f"<Frame #{self.index} {self.function} at {self.location}>"
@@ -48,7 +49,10 @@ class Frame:
         return contents(self._moment, name, slice(start, stop))
 
     def _read(self, variables: list[Variable]) -> list[tuple[Variable, Value]]:
-        return [(variable, read_variable(variable, self._moment)) for variable in variables]
+        for variable in variables:
+            if variable.id not in self._values:
+                self._values[variable.id] = read_variable(variable, self._moment)
+        return [(variable, self._values[variable.id]) for variable in variables]
 
 
 def compile_in(scope: SiteScope, text: str, history: Sequence[Value]) -> Expression:
