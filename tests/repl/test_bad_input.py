@@ -152,3 +152,21 @@ def test_a_kernel_that_never_ends(debug, host, monkeypatch):
         $1 = 1000
         """,
     )
+
+
+def test_what_the_device_evaluates_is_refused_in_an_outer_frame(debug, walk):
+    check(
+        debug(walk),
+        """
+        (lanescope) break square
+        …
+        (lanescope) run
+        …
+        (lanescope) up
+        …
+        (lanescope) across by
+        `across` works in the innermost frame; use `frame 0`, or `finish`
+        (lanescope) set var by = 9
+        `set var` works in the innermost frame; use `frame 0`, or `finish`
+        """,
+    )

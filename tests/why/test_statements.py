@@ -1,8 +1,10 @@
 """The operands of each form of statement, in the kernel `forms`."""
 
+import numpy as np
 import pytest
 
 from lanescope import Debugger, LanescopeError
+from tests.replay.support import DEVICE, make_capture
 from tests.why.conftest import operands, values, who
 
 
@@ -89,3 +91,21 @@ def test_set_var_is_not_blamed_on_the_statement_before(chain):
         debugger.next()
         assert operands(debugger.why("picked"))["b"].kind == "set var"
         assert who(debugger.why("a")) == (4, 0, 28)
+
+
+def test_only_a_statements_own_assignments_count_among_its_writes(tmp_path):
+    source = """void bump(float *p) { *p += 1; }
+    kernel void k(global float *data) {
+        float first = 1, second = 2.5f, whole, part, a = 0, copy;
+        whole = first, part = modf(second, &whole);
+        bump(&a), a = first, copy = a, a = second;
+        data[0] = copy;
+    }"""
+    capture = make_capture(tmp_path, source, np.float32([0]), [1])
+    with Debugger(capture.path, device=DEVICE) as debugger:
+        debugger.add_breakpoint("6")
+        debugger.run()
+        # The built-in function wrote it last, and the assignment's operand is not the only one.
+        assert values(debugger.why("whole"))["second"] == "2.5"
+        # The call's write does not make the first assignment pass for the second.
+        assert values(operands(debugger.why("copy"))["a"]) == {"first": "1"}
