@@ -1,7 +1,9 @@
-"""One recorded CUDA launch, run with probes. It lives in the replay worker."""
+"""One recorded CUDA launch, run with probes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,14 +21,13 @@ from lanescope.cuda.runtime import Device, LaunchMemory, LoadedModule, Runner
 from lanescope.cuda.runtime.host_memory import on_device
 from lanescope.symbols.types import Space
 from lanescope.trace import shared_ring
+from lanescope.trace.backend import ANY_TRACE, DeviceBackend
 from lanescope.trace.events import Events, Kind
-from lanescope.trace.lanes import LaneTable
+from lanescope.trace.geometry import Geometry
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
     Check,
     Checked,
-    Find,
-    Found,
     Log,
     Logged,
     Plain,
@@ -37,17 +38,21 @@ from lanescope.trace.probes import (
     Sample,
     Sampled,
     Setup,
+    Stretch,
     Trace,
     Traced,
 )
 from lanescope.trace.relocation import move_words
 from lanescope.trace.tally import Tally
 
-_WITNESS_ROW = 16
 _VISIT_COUNTER = 4
 
 
-class CudaBackend:
+class CudaBackend(DeviceBackend[int, Control]):
+    _device: Device
+    _module: LoadedModule
+    """Of the present run."""
+
     def __init__(self, capture: Capture, launch: Launch, device: Device) -> None:
         self._capture = capture
         self._launch = launch
@@ -61,107 +66,50 @@ class CudaBackend:
         return self._kernel.layout(self._device.name)
 
     def run(self, probe: Probe[R], setup: Setup) -> R:
+        loading.finish()
         self._memory.claim()
-        result: Result
-        match probe:
-            case Plain():
-                result = self._plain()
-            case Find():
-                result = self._find(probe, setup)
-            case Sample():
-                result = self._sample(probe, setup)
-            case Trace():
-                result = self._trace(probe, setup)
-            case Log():
-                result = self._log(probe, setup)
-            case Check():
-                result = self._check(probe, setup)
-        return cast(R, result)
+        return super().run(probe, setup)
 
     @cached_property
     def _kernel(self) -> LaunchedKernel:
         return LaunchedKernel(self._capture, self._launch)
 
-    def _plain(self) -> Result:
+    @property
+    def _geometry(self) -> Geometry:
+        return self._kernel.geometry
+
+    def _plain(self, probe: Plain) -> Result:
         image, ptx = self._program.image, tuple(self._program.ptx)
         module = loading.original(self._device, self._capture.path, image, ptx)
         self._memory.restore(module)
         return Result(seconds=self._runner.run(module), outputs=self._memory.outputs())
 
-    def _find(self, probe: Find, setup: Setup) -> Found:
-        geometry, type_ = self._kernel.geometry, probe.hit_set_type
-        module, control = self._prepare(probe, setup)
-        if probe.witness is not None:
-            control["chosen"] = geometry.number_of(probe.witness)
-            control["witness_capacity"] = probe.witness_capacity
-        elif stretch := probe.written:
-            first = self._memory.moves[stretch.memory].target + stretch.offset
-            control["chosen"] = first, first + stretch.size, 0
-        start = _WITNESS_ROW * int(control["witness_capacity"])
-        size = start + geometry.count * type_.itemsize
-        with self._device.buffer(size) as results:
-            self._device.clear(results, size)
-            control["results"] = results
-            common = self._execute(module, control)
-            data = self._device.read(results, size)
-        count = int(control["witness_hits"])
-        witnessed = data[:start].view("<u8").reshape(-1, 2)[:count]
-        hits = data[start:].view(type_)
-        return Found(**common, hits=hits, witnessed=witnessed, witness_hits=count)
+    def _whereabouts(self, stretch: Stretch) -> tuple[int, int, int]:
+        first = self._memory.moves[stretch.memory].target + stretch.offset
+        return first, first + stretch.size, 0
 
     def _sample(self, probe: Sample, setup: Setup) -> Sampled:
-        module, control = self._prepare(probe, setup)
-        count = self._kernel.geometry.count
-        size = count * probe.expression.type.size
-        with (
-            self._device.buffer(size + count) as results,
-            self._device.buffer(count * _VISIT_COUNTER) as visits,
-        ):
-            self._device.clear(results, size + count)
-            self._device.clear(visits, count * _VISIT_COUNTER)
-            control["visit"], control["visits"] = probe.visit, visits
-            control["results"], control["reaches"] = results, results + size
-            common = self._execute(module, control)
-            data = self._device.read(results, size + count)
-        values = data[:size]
+        sampled = super()._sample(probe, setup)
         if probe.expression.type.size % 8 == 0:
-            values = self._memory.as_recorded(values)
-        return Sampled(**common, values=values, reach=data[size:])
+            move_words(sampled.values.view("<u8"), self._memory.moves_back)
+        return sampled
 
-    def _trace(self, probe: Trace, setup: Setup) -> Traced:
-        module, control = self._prepare(probe, setup)
-        control["chosen"] = (0, 0, 0) if probe.alone else probe.group
-        control["group_shift"] = probe.group if probe.alone else 0
-        table = LaneTable(probe)
-        with self._device.buffer(table.size) as results:
-            self._device.write(results, table.start)
-            control["results"] = results
-            common = self._execute(module, control, one_block=probe.alone)
-            events, summaries = table.collect(
-                lambda size, offset: self._device.read(results + offset, size)
-            )
-        for lane in events:
+    def _complete(self, traced: Traced, control: Control) -> None:
+        for lane in traced.events:
             move_pointers(lane, self._memory.moves_back)
             _place_fault(lane)
-        anchors = control.anchors
+        anchors, module = control.anchors, self._module
         move_words(anchors, self._memory.moves_back)
-        return Traced(
-            **common,
-            events=events,
-            summaries=summaries,
-            addresses=[self._address(each, anchors, module) for each in self._kernel.regions],
-            initial=self._constants(module),
-        )
+        traced.addresses = [self._address(each, anchors, module) for each in self._kernel.regions]
+        traced.initial = self._constants(module)
 
     def _log(self, probe: Log, setup: Setup) -> Logged:
-        module, control = self._prepare(probe, setup)
-        shared = shared_ring.attach(probe.ring)
-        tally = Tally(self._kernel.geometry, len(self._kernel.template.symbols.sites), shared)
-        with self._device.buffer(tally.size) as counts, on_device(shared, probe.live) as ring:
-            self._device.clear(counts, tally.size)
-            control["results"], control["tally"], control["ring_shape"] = ring, counts, tally.shape
+        control, shared = self._control(probe, setup), shared_ring.attach(probe.ring)
+        tally = Tally(self._geometry, len(self._kernel.template.symbols.sites), shared)
+        with self._zeros(tally.size) as counts, on_device(shared, probe.live) as ring:
+            control["tally"], control["ring_shape"] = counts, tally.shape
             shared[shared_ring.STARTED] = 1
-            common = self._execute(module, control)
+            common = self._execute(probe, setup, control, ring)
             written, crowds, cut_short = tally.results(self._device.read(counts, tally.size))
         return Logged(**common, written=written, crowds=crowds, cut_short=cut_short)
 
@@ -170,35 +118,53 @@ class CudaBackend:
         means = self._device, self._memory, self._runner
         return Checker(self._launch, self._kernel, program, *means).run(probe, setup)
 
-    def _prepare(self, probe: Probed, setup: Setup) -> tuple[LoadedModule, Control]:
-        kernel = self._kernel
-        module = loading.probed(self._device, kernel, probe, setup, self._runner.register_limit)
-        self._memory.restore(module)
+    def _expect_a_trace(self, setup: Setup) -> None:
+        self._loading(ANY_TRACE, setup).start()
+
+    def _loading(self, probe: Probed, setup: Setup) -> loading.Probing:
+        return loading.Probing(
+            self._device, self._kernel, probe, setup, self._runner.register_limit
+        )
+
+    def _control(self, probe: Probed, setup: Setup) -> Control:
+        self._module = self._loading(probe, setup).module()
+        self._memory.restore(self._module)
         ranges = [(move.source, move.size) for move in self._memory.moves_back]
         counters = counters_of(probe) + len(setup.patches)
-        control = Control(kernel.geometry, len(kernel.template.anchors), counters, ranges)
+        control = Control(self._geometry, len(self._kernel.template.anchors), counters, ranges)
         control["budget"] = setup.step_budget
-        return module, control
+        return control
 
     def _execute(
-        self, module: LoadedModule, control: Control, *, one_block: bool = False
+        self, probe: Probed, setup: Setup, control: Control, results: int
     ) -> dict[str, Any]:
-        """Run the probe, update `control`, and give the fields that all results have."""
-        symbol = module.variable(SYMBOL)
+        device, symbol, count = self._device, self._module.variable(SYMBOL), self._geometry.count
         assert symbol is not None
-        with self._device.buffer(control.bytes.size) as address:
+        counters = count * _VISIT_COUNTER * isinstance(probe, Sample)
+        with device.scratch(control.bytes.size) as address, self._zeros(counters) as visits:
+            control["results"] = results
+            if isinstance(probe, Sample):
+                control["visits"] = visits
+                control["reaches"] = results + count * probe.expression.type.size
             control.place_at(address)
-            self._device.write(address, control.bytes)
-            self._device.write(symbol.start, np.array([address], "<u8").view(np.uint8))
-            seconds = self._runner.run(module, one_block=one_block)
-            control.bytes = self._device.read(address, control.bytes.size)
-        outputs = self._memory.outputs()
+            device.write(address, control.bytes)
+            device.write(symbol.start, np.array([address], "<u8").view(np.uint8))
+            is_alone = isinstance(probe, Trace) and probe.alone
+            seconds = self._runner.run(self._module, one_block=is_alone)
+            control.bytes = device.read(address, control.bytes.size)
+        wants_outputs = not isinstance(probe, Trace) or probe.wants_outputs
         return {
             "seconds": seconds,
-            "outputs": outputs,
+            "outputs": self._memory.outputs() if wants_outputs else [],
             "spent": control.spent,
             "fault": control.fault,
         }
+
+    @contextmanager
+    def _zeros(self, size: int) -> Iterator[int]:
+        with self._device.scratch(size) as address:
+            self._device.clear(address, size)
+            yield address
 
     def _address(
         self, placed: Placed, anchors: NDArray[np.uint64], module: LoadedModule

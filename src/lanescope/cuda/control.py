@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +13,9 @@ from lanescope.symbols.types import Space
 from lanescope.trace import tally
 from lanescope.trace.events import SPACE_CODES, Flag, Kind, head
 from lanescope.trace.geometry import Geometry, Triple
-from lanescope.trace.lanes import LANE
+from lanescope.trace.lanes import LANES
 from lanescope.trace.probes import Spent
+from lanescope.trace.steering import Steering
 
 _WORD = 8
 
@@ -47,25 +47,18 @@ CONTROL = np.dtype(
 )
 
 
-class Control:
+class Control(Steering):
     """The struct, and then the anchors, the counters and the ranges."""
 
     def __init__(
         self, geometry: Geometry, anchors: int, counters: int, ranges: Sequence[tuple[int, int]]
     ) -> None:
-        self._geometry = geometry
         first = CONTROL.itemsize // _WORD
         self._anchors = slice(first, first + anchors)
         self._ranges = self._anchors.stop + counters
         pairs = [number for pair in ranges if pair[1] for number in pair]
-        self.bytes = np.array([0] * self._ranges + pairs + [0, 0], "<u8").view(np.uint8)
-        self["chosen"], self["group_count"] = -1, geometry.groups
-
-    def __getitem__(self, name: str) -> Any:
-        return self.bytes[: CONTROL.itemsize].view(CONTROL)[name][0]
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        self.bytes[: CONTROL.itemsize].view(CONTROL)[name] = value
+        super().__init__(CONTROL, _WORD * (self._ranges + len(pairs) + 2), geometry)
+        self.bytes.view("<u8")[self._ranges : -2] = np.array(pairs, "<u8")
 
     def place_at(self, address: int) -> None:
         self["anchors"] = address + _WORD * self._anchors.start
@@ -99,10 +92,10 @@ def device_code(name: str, stack: int, sites: int) -> str:
         **tally.constants(sites),
         "STRING_WORDS": STRING_WORDS,
         **{f"CONTROL_{field.upper()}": offset for field, offset in offsets(CONTROL).items()},
-        **{f"LANE_{field.upper()}": offset for field, offset in offsets(LANE).items()},
+        **{f"LANE_{field.upper()}": offset for field, offset in offsets(LANES).items()},
         **{str(flag.name): flag.value for flag in Flag},
         **{f"{kind.name}_HEAD": head(kind, flags=Flag.SHARED) for kind in Kind},
-        "LANE_SIZE": LANE.itemsize,
+        "LANES_SIZE": LANES.itemsize,
         "LOAD": Kind.LOAD.value,
         "LOCAL": SPACE_CODES[Space.LOCAL],
         "GLOBAL": SPACE_CODES[Space.GLOBAL],

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
+from lanescope.cache import cached
 from lanescope.capture import Capture
 from lanescope.capture.model import BlobId, Launch
 from lanescope.cuda.pinning import SourceVariable, source_variables
@@ -34,7 +35,15 @@ class LaunchedKernel:
 
     def layout(self, device: str) -> Layout:
         regions = [each.region for each in self.regions]
-        return Layout(self.template.symbols, self.geometry, regions, device, {}, not self._is_joint)
+        return Layout(
+            self.template.symbols,
+            self.geometry,
+            regions,
+            device,
+            {},
+            can_run_one_group=not self._is_joint,
+            traces_every_access=not self.template.loads_matrices,
+        )
 
 
 def geometry_of(launch: Launch) -> Geometry:
@@ -61,5 +70,8 @@ def _template(
             if each.function_line == line:
                 yield each.name, each.line, range(each.scope_first_line, each.scope_last_line + 1)
 
-    texts = [capture.read(blob).decode("latin-1") for blob in ptx]
-    return Template(texts, kernel, dynamic_shared, in_source)
+    def make() -> Template:
+        texts = [capture.read(blob).decode("latin-1") for blob in ptx]
+        return Template(texts, kernel, dynamic_shared, in_source)
+
+    return cached("template", (ptx, files, kernel, dynamic_shared), make)

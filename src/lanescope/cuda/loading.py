@@ -1,11 +1,13 @@
 """A program's code on the GPU, with and without probes. Its launches share what is loaded."""
 
 import pickle
-from collections import deque
-from dataclasses import replace
-from functools import cache, lru_cache
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
+from lanescope.cache import cached
 from lanescope.capture import Capture
 from lanescope.capture.model import BlobId, Launch
 from lanescope.cuda.checking.program import CheckedProgram
@@ -15,16 +17,21 @@ from lanescope.cuda.rewrite import Template
 from lanescope.cuda.runtime import Device, LoadedModule, Variables
 from lanescope.errors import BuildError, UnsupportedError
 from lanescope.symbols.variables import Location
+from lanescope.trace.building import Builds
 from lanescope.trace.probes import Find, Log, Probed, Setup, Trace
 
 _KEPT = 16
 
-_probed: deque[tuple[object, LoadedModule]] = deque(maxlen=_KEPT)
+_probed = Builds[LoadedModule](_KEPT)
 
 
 @lru_cache(maxsize=_KEPT)
 def variables_of(folder: Path, ptx: tuple[BlobId, ...]) -> Variables:
-    modules = [Module(text) for text in _texts(folder, ptx)]
+    return cached("variables", ptx, lambda: _variables_in(_texts(folder, ptx)))
+
+
+def _variables_in(texts: list[str]) -> Variables:
+    modules = [Module(text) for text in texts]
     storages = (storage for module in modules for storage in module.variables.values())
     return Variables(
         list(dict.fromkeys(each.name for each in storages if each.space in ("global", "const"))),
@@ -48,26 +55,47 @@ def original(
     return LoadedModule.of_ptx(_texts(folder, ptx))
 
 
-def probed(
-    device: Device,
-    kernel: LaunchedKernel,
-    probe: Probed,
-    setup: Setup,
-    registers: int | None,
-) -> LoadedModule:
-    wishes = pickle.dumps((_in_the_code(probe), setup.patches))
-    numbering = kernel.geometry if setup.patches else None
-    key = (device, kernel.template, registers, wishes, setup.guarded, numbering)
-    for other, module in _probed:
-        if other == key:
-            return module
-    texts = kernel.template.fill(probe, setup, kernel.geometry.number_of)
-    try:
-        module = LoadedModule.of_ptx(texts, registers)
-    except BuildError as error:
-        raise UnsupportedError(f"the kernel does not compile with probes in it; {error}") from None
-    _probed.appendleft((key, module))
-    return module
+@dataclass(frozen=True)
+class Probing:
+    """A kernel's module with one probe in it."""
+
+    device: Device
+    kernel: LaunchedKernel
+    probe: Probed
+    setup: Setup
+    registers: int | None
+
+    def module(self) -> LoadedModule:
+        return _probed.result(self._key, lambda: self._load(self._texts()))
+
+    def start(self) -> None:
+        if self._key not in _probed:
+            with suppress(UnsupportedError):  # `module` will say so, if it comes to that.
+                _probed.start(self._key, partial(self._load, self._texts()))
+
+    @property
+    def _key(self) -> Hashable:
+        setup, kernel = self.setup, self.kernel
+        wishes = pickle.dumps((_in_the_code(self.probe), setup.patches))
+        numbering = kernel.geometry if setup.patches else None
+        return self.device, kernel.template, self.registers, wishes, setup.guarded, numbering
+
+    def _texts(self) -> list[str]:
+        return self.kernel.template.fill(self.probe, self.setup, self.kernel.geometry.number_of)
+
+    def _load(self, texts: list[str]) -> LoadedModule:
+        self.device.make_current()
+        try:
+            return LoadedModule.of_ptx(texts, self.registers)
+        except BuildError as error:
+            raise UnsupportedError(
+                f"the kernel does not compile with probes in it; {error}"
+            ) from None
+
+
+def finish() -> None:
+    """A module that is still being loaded could take the addresses that a launch wants."""
+    _probed.finish()
 
 
 def checked(capture: Capture, launch: Launch, kernel: LaunchedKernel) -> CheckedProgram:

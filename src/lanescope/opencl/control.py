@@ -5,7 +5,6 @@ The type here mirrors a struct of `device/common.cl`.
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from lanescope.opencl.rewrite import Template
 from lanescope.trace.geometry import Geometry, Triple, triple
 from lanescope.trace.probes import Spent
+from lanescope.trace.steering import Steering
 from lanescope.trace.tally import Tally
 
 WORD = 8
@@ -42,7 +42,7 @@ _CONTROL = np.dtype(
 )
 
 
-class Control:
+class Control(Steering):
     """The struct, a vote for each group, the sizes of buffers, spare room, anchors and dumps."""
 
     def __init__(
@@ -54,19 +54,11 @@ class Control:
         self._anchors = spare + (template.largest_access + _WIDEST_ALIGNMENT) // WORD + 1
         self._dumps = self._anchors + 2 * len(template.anchors)
         self._template = template
-        self._geometry = geometry
-        self.bytes = np.zeros(self._dumps * WORD + template.dump_size, np.uint8)
+        super().__init__(_CONTROL, self._dumps * WORD + template.dump_size, geometry)
         self.bytes[sizes * WORD : spare * WORD].view("<u8")[:] = buffer_sizes
         self["buffer_sizes"], self["spare"] = sizes, spare
         self["budget"], self["anchors"], self["dumps"] = budget, self._anchors, self._dumps
-        self["global_size"], self["group_count"] = geometry.global_size, geometry.groups
-        self["chosen"] = -1
-
-    def __getitem__(self, name: str) -> Any:
-        return self.bytes[: _CONTROL.itemsize].view(_CONTROL)[name][0]
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        self.bytes[: _CONTROL.itemsize].view(_CONTROL)[name] = value
+        self["global_size"] = geometry.global_size
 
     def add_tally(self, tally: Tally) -> None:
         words = -(-self.bytes.size // WORD)

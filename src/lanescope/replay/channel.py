@@ -1,13 +1,22 @@
-"""Pickled messages over a socket. Arrays go from their own memory into the receiver's."""
+"""Pickled messages over a socket. A large array goes as the descriptor of its memory."""
 
+import os
 import pickle
 import socket
 import struct
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-_LENGTH = struct.Struct("<Q")
+from lanescope.trace import arrays
+
+_HEAD = struct.Struct("<QQQ")
+"""The size of the pickle, and the numbers of its arrays and of the files that hold some."""
+_PLACE = struct.Struct("<qQQ")
+"""An array's file, its offset there, and its size."""
+_IN_THE_STREAM = -1
+_SMALL = 1 << 16
 
 
 class Channel:
@@ -15,23 +24,52 @@ class Channel:
         self._connection = connection
 
     def send(self, message: object) -> None:
-        arrays: list[pickle.PickleBuffer] = []
-        body = pickle.dumps(message, protocol=5, buffer_callback=arrays.append)
-        parts = [memoryview(body), *(array.raw() for array in arrays)]
-        lengths = [len(parts), *(part.nbytes for part in parts)]
-        self._connection.sendall(b"".join(map(_LENGTH.pack, lengths)), socket.MSG_NOSIGNAL)
-        for part in parts:
-            self._connection.sendall(part, socket.MSG_NOSIGNAL)
+        files: dict[arrays.MemoryFile, int] = {}
+        places: list[bytes] = []
+        streamed: list[memoryview] = []
+
+        def is_pickled(buffer: pickle.PickleBuffer) -> bool:
+            data = buffer.raw()
+            if found := arrays.file_of(data):
+                number = files.setdefault(found[0], len(files))
+                places.append(_PLACE.pack(number, found[1], data.nbytes))
+            elif data.nbytes > _SMALL:
+                places.append(_PLACE.pack(_IN_THE_STREAM, 0, data.nbytes))
+                streamed.append(data)
+            else:
+                return True
+            return False
+
+        body = pickle.dumps(message, protocol=5, buffer_callback=is_pickled)
+        start = b"".join([_HEAD.pack(len(body), len(places), len(files)), *places, body])
+        self._connection.sendall(start, socket.MSG_NOSIGNAL)
+        for file in files:
+            socket.send_fds(self._connection, [b"."], [file.descriptor], socket.MSG_NOSIGNAL)
+        for data in streamed:
+            self._connection.sendall(data, socket.MSG_NOSIGNAL)
 
     def receive(self) -> Any:
         """Raises EOFError if the other end is gone."""
-        (count,) = _LENGTH.unpack(self._read(_LENGTH.size))
-        lengths = _LENGTH.iter_unpack(self._read(count * _LENGTH.size))
-        body, *arrays = [self._read(length) for (length,) in lengths]
-        return pickle.loads(body, buffers=arrays)
+        size, array_count, file_count = _HEAD.unpack(self._read(_HEAD.size))
+        start = self._read(array_count * _PLACE.size + size)
+        files = [self._file() for _ in range(file_count)]
+        buffers = [
+            self._read(count) if file == _IN_THE_STREAM else files[file][at : at + count].data
+            for file, at, count in _PLACE.iter_unpack(start[:-size])
+        ]
+        return pickle.loads(start[-size:], buffers=buffers)
 
     def close(self) -> None:
         self._connection.close()
+
+    def _file(self) -> NDArray[np.uint8]:
+        _, descriptors, _, _ = socket.recv_fds(self._connection, 1, 1)
+        if not descriptors:
+            raise EOFError
+        try:
+            return arrays.mapped(descriptors[0])
+        finally:
+            os.close(descriptors[0])
 
     def _read(self, size: int) -> memoryview:
         data = np.empty(size, np.uint8).data

@@ -21,6 +21,8 @@ class Subject:
     device: str | None
     key: str
     """Equal for subjects that one back end can serve."""
+    program_key: str
+    """Equal for launches of one program, on one device."""
     options: str = ""
     """Build options that go after the recorded ones."""
 
@@ -28,6 +30,8 @@ class Subject:
 @dataclass(frozen=True)
 class AskLayout:
     subject: Subject
+    has_symbols: bool = False
+    """Whether the asker has the kernel's already. It then gets the other fields alone."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,14 @@ class AskRun:
     subject: Subject
     probe: Probe[Result]
     setup: Setup
+
+
+@dataclass(frozen=True)
+class Prepare:
+    """A program has begun to use OpenCL or CUDA. This gets no answer."""
+
+    is_cuda: bool
+    device: str | None
 
 
 Request = AskLayout | AskRun

@@ -52,6 +52,11 @@ class WorkerProcess:
         except (EOFError, ConnectionError):
             raise ReplayCrashError(self._obituary()) from None
 
+    def tell(self, message: object) -> None:
+        """If the worker has gone, the next question finds that out."""
+        with suppress(OSError):
+            self._channel.send(message)
+
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 

@@ -10,21 +10,33 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from lanescope.capture import Capture
-from lanescope.capture.model import Program
+from lanescope.capture.model import Launch, Program
 from lanescope.errors import DeviceError, LanescopeError, ReplayCrashError
 from lanescope.replay.channel import Channel
-from lanescope.replay.messages import AskLayout, AskRun, Failure, NoDeviceError, Request, Subject
+from lanescope.replay.messages import (
+    AskLayout,
+    AskRun,
+    Failure,
+    NoDeviceError,
+    Prepare,
+    Request,
+    Subject,
+)
 from lanescope.trace.probes import Backend
 
 # Each back end holds its launch's memory on the device.
 _KEPT_BACKENDS = 3
+_KEPT_PROGRAMS = 32
+
+Opener = Callable[[Launch], Backend]
 
 
 class _WithOptions(Capture):
@@ -45,14 +57,16 @@ class _WithOptions(Capture):
 class Server:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._backends: dict[str, tuple[Backend, Path]] = {}
-        """With their folders, the most recently used last."""
+        self._backends: dict[str, Backend] = {}
+        self._programs: dict[str, tuple[Opener, Path]] = {}
+        """With their folders. In both, the most recently used is last."""
 
     def answer(self, request: Request) -> object:
         try:
             match request:
-                case AskLayout(subject):
-                    return self._backend(subject).layout()
+                case AskLayout(subject, has_symbols):
+                    layout = self._backend(subject).layout()
+                    return vars(layout) | {"symbols": None} if has_symbols else vars(layout)
                 case AskRun(subject, probe, setup):
                     return self._backend(subject).run(probe, setup)
         except LanescopeError as error:
@@ -60,37 +74,45 @@ class Server:
             return Failure(error, is_fatal=isinstance(error, DeviceError))
         except MemoryError:
             return Failure(ReplayCrashError("the replay ran out of memory"), is_fatal=True)
+        except OSError as error:
+            return Failure(ReplayCrashError(f"the replay failed: {error}"), is_fatal=True)
         except Exception:
             report = f"the replay failed, which is a bug in lanescope:\n{traceback.format_exc()}"
             return Failure(ReplayCrashError(report.rstrip()), is_fatal=True)
 
     def _backend(self, subject: Subject) -> Backend:
-        entry = self._backends.pop(subject.key, None) or self._open(subject)
-        self._backends[subject.key] = entry
-        return entry[0]
+        program = self._programs.pop(subject.program_key, None) or self._open_program(subject)
+        self._programs[subject.program_key] = program
+        if (backend := self._backends.pop(subject.key, None)) is None:
+            if len(self._backends) == _KEPT_BACKENDS:
+                del self._backends[next(iter(self._backends))]
+            backend = program[0](subject.launch)
+        self._backends[subject.key] = backend
+        return backend
 
-    def _open(self, subject: Subject) -> tuple[Backend, Path]:
+    def _open_program(self, subject: Subject) -> tuple[Opener, Path]:
         capture = _WithOptions(subject.capture, subject.options)
         is_cuda = capture.program(subject.launch.program).language == "cuda"
+        if len(self._programs) == _KEPT_PROGRAMS:
+            shutil.rmtree(self._programs.pop(next(iter(self._programs)))[1], ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
         try:
-            open_in = (_cuda if is_cuda else _opencl)(capture, subject)
+            return _cuda(capture, subject) if is_cuda else _opencl(capture, subject, folder), folder
         except DeviceError as error:
             raise NoDeviceError(str(error)) from None
-        while len(self._backends) >= _KEPT_BACKENDS:
-            shutil.rmtree(self._backends.pop(next(iter(self._backends)))[1], ignore_errors=True)
-        folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        return open_in(folder), folder
 
 
-def _opencl(capture: Capture, subject: Subject) -> Callable[[Path], Backend]:
+def _opencl(capture: Capture, subject: Subject, folder: Path) -> Opener:
     from lanescope.opencl.backend import OpenCLBackend
+    from lanescope.opencl.program import DeviceProgram
     from lanescope.opencl.runtime import choose_device
 
-    choose_device(subject.device, subject.launch.device)
-    return partial(OpenCLBackend, capture, subject.launch, subject.device)
+    device = choose_device(subject.device, subject.launch.device)
+    program = DeviceProgram(capture, subject.launch.program, device, folder)
+    return lambda launch: OpenCLBackend(capture, launch, program)
 
 
-def _cuda(capture: Capture, subject: Subject) -> Callable[[Path], Backend]:
+def _cuda(capture: Capture, subject: Subject) -> Opener:
     try:
         from lanescope.cuda.backend import CudaBackend
         from lanescope.cuda.runtime import choose_device
@@ -99,16 +121,17 @@ def _cuda(capture: Capture, subject: Subject) -> Callable[[Path], Backend]:
             f"replaying CUDA needs the module {error.name}: pip install 'lanescope[cuda]'"
         ) from None
     device = choose_device(subject.device, subject.launch.device)
-    return lambda _: CudaBackend(capture, subject.launch, device)
+    return lambda launch: CudaBackend(capture, launch, device)
 
 
-def _warm_up() -> None:
+def _prepare(hint: Prepare) -> None:
     """Load what the first request needs. If that fails, the request will say so."""
     with suppress(Exception):
-        from lanescope.opencl.runtime import load_drivers
-
-        load_drivers()
-        import lanescope.opencl.backend  # noqa: F401
+        package = "lanescope.cuda" if hint.is_cuda else "lanescope.opencl"
+        runtime = import_module(f"{package}.runtime")
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(runtime.open_the_likely_device, hint.device)
+            import_module(f"{package}.backend")
 
 
 def _die_with_parent(lifeline: int, scratch: Path) -> None:
@@ -126,10 +149,12 @@ def main(connection: int, lifeline: int) -> None:
     watcher = threading.Thread(target=_die_with_parent, args=(lifeline, scratch), daemon=True)
     watcher.start()
     channel, server = Channel(socket.socket(fileno=connection)), Server(scratch)
-    _warm_up()
     with suppress(EOFError, ConnectionError):
         while True:
-            channel.send(server.answer(channel.receive()))
+            if isinstance(request := channel.receive(), Prepare):
+                _prepare(request)
+            else:
+                channel.send(server.answer(request))
     watcher.join()
 
 

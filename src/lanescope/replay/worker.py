@@ -1,12 +1,13 @@
 """Replays run in another process, so that a kernel that crashes or hangs takes down only that."""
 
 import threading
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from lanescope.capture import Capture, layout
 from lanescope.errors import UnsupportedError
-from lanescope.replay.messages import AskLayout, AskRun, Failure, Request, Subject
+from lanescope.replay.messages import AskLayout, AskRun, Failure, Prepare, Request, Subject
 from lanescope.replay.process import WorkerProcess
+from lanescope.symbols.table import Symbols
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import Backend, Probe, R, Setup
 
@@ -27,6 +28,7 @@ class Worker:
         self.options = options
         self._process: WorkerProcess | None = None
         self._lock = threading.RLock()
+        self._symbols: dict[object, Symbols] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -39,9 +41,18 @@ class Worker:
         return self._process.pid if self._process else None
 
     def warm_up(self) -> None:
-        """Start loading the drivers now, and do not wait."""
+        """Start the process now, and do not wait."""
         with self._lock:
             self._running()
+
+    def prepare(self, is_cuda: bool) -> None:
+        """From any thread: have an idle process load a language's driver, and do not wait."""
+        if self._lock.acquire(blocking=False):
+            try:
+                if self._process is not None:
+                    self._process.tell(Prepare(is_cuda, self.device))
+            finally:
+                self._lock.release()
 
     def open(self, capture: Capture, index: int) -> Backend:
         return _RemoteBackend(self, self.subject(capture, index))
@@ -63,9 +74,17 @@ class Worker:
         program = capture.program(launch.program)
         if self.options and program.language == "cuda":
             raise UnsupportedError(CUDA_IS_COMPILED)
-        records = layout.encode(launch), layout.encode(program)
-        key = layout.blob_id(b"\0".join([bytes(capture.path), *records]))
-        return Subject(capture.path, launch, self.device, key, self.options)
+        program_key = _key_of(bytes(capture.path), *map(layout.encode, (program, launch.device)))
+        key = _key_of(program_key.encode(), layout.encode(launch))
+        return Subject(capture.path, launch, self.device, key, program_key, self.options)
+
+    def layout(self, subject: Subject) -> Layout:
+        """A kernel's symbols may be many, so they are sent for its first launch alone."""
+        launch = subject.launch
+        kernel = subject.program_key, launch.kernel, launch.symbol, launch.dynamic_shared
+        fields = cast(dict[str, Any], self.ask(AskLayout(subject, kernel in self._symbols)))
+        fields["symbols"] = self._symbols.setdefault(kernel, fields["symbols"])
+        return Layout(**fields)
 
     def ask(self, request: Request) -> object:
         with self._lock:
@@ -88,6 +107,10 @@ class Worker:
         return self._process
 
 
+def _key_of(*parts: bytes) -> str:
+    return layout.blob_id(b"\0".join(parts))
+
+
 class _RemoteBackend:
     def __init__(self, worker: Worker, subject: Subject) -> None:
         self._worker = worker
@@ -96,7 +119,7 @@ class _RemoteBackend:
 
     def layout(self) -> Layout:
         if self._layout is None:
-            self._layout = cast(Layout, self._worker.ask(AskLayout(self._subject)))
+            self._layout = self._worker.layout(self._subject)
         return self._layout
 
     def run(self, probe: Probe[R], setup: Setup) -> R:

@@ -1,46 +1,57 @@
-"""The buffer that the trace probe fills: a record for each lane, and then each lane's events."""
+"""The buffer that the trace probe fills: a record for each lane, and then each lane's events.
 
-from collections.abc import Callable
+The records of 32 lanes are interleaved, field by field. A warp then reads a field in one piece,
+which is most of what an event costs on a GPU.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lanescope.trace import arrays
 from lanescope.trace.events import EVENT, SUMMARY, WINDOW, Events
+from lanescope.trace.outputs import ReadInto
 from lanescope.trace.probes import Trace
 
-LANE = np.dtype(
-    [("offset", "<u8"), *WINDOW.descr, ("shared_only", "<u8"), *SUMMARY.descr, ("way", "<u8")]
-)
-"""`offset` leads from the record to its events, in words of 8 bytes."""
+ABREAST = 32
+_FIELDS = [("offset", "<u8"), *WINDOW.descr, ("shared_only", "<u8"), *SUMMARY.descr, ("way", "<u8")]
+LANES = np.dtype([(field[0], field[1], ABREAST) for field in _FIELDS])
+"""A lane's record starts at its own `offset`, which leads from there to its events, in words."""
 
-Read = Callable[[int, int], NDArray[np.uint8]]
-"""Reads the device's buffer, given a size and an offset."""
+_WORD = 8
+_CHEAPER_THAN_A_READ = 8 << 10
 
 
 class LaneTable:
     def __init__(self, probe: Trace) -> None:
-        lanes, windows = np.zeros(len(probe.windows), LANE), probe.windows
-        lanes["first"], lanes["capacity"] = windows["first"], windows["capacity"]
-        lanes["shared_only"] = probe.shared_only
+        self._windows = windows = probe.windows
+        table = np.zeros(-(-len(windows) // ABREAST), LANES)
+        self._places = rows, columns = np.divmod(np.arange(len(windows)), ABREAST)
         sizes = windows["capacity"].astype(np.int64) * EVENT.itemsize
-        self._starts = lanes.nbytes + np.cumsum(sizes) - sizes
-        lanes["offset"] = (self._starts - np.arange(len(lanes)) * LANE.itemsize) // 8
+        self._starts = table.nbytes + np.cumsum(sizes) - sizes
+        table["offset"][rows, columns] = (self._starts - rows * LANES.itemsize) // _WORD - columns
+        for name in WINDOW.names or ():
+            table[name][rows, columns] = windows[name]
+        table["shared_only"] = probe.shared_only
         self._counted = "shared_count" if probe.shared_only else "count"
-        self.start = lanes.view(np.uint8)
+        self.start = table.view(np.uint8)
         """What the buffer must begin with. The rest may hold anything."""
-        self.size = lanes.nbytes + int(sizes.sum())
+        self.size = table.nbytes + int(sizes.sum())
 
-    def collect(self, read: Read) -> tuple[list[Events], Events]:
+    def collect(self, read_into: ReadInto) -> tuple[list[Events], Events]:
         """Each lane's events and summary, after a run."""
-        lanes = read(self.start.nbytes, 0).view(LANE)
-        summaries = np.zeros(len(lanes), SUMMARY)
-        summaries[:] = lanes[list(SUMMARY.names or ())]
-        past_first = lanes[self._counted].astype(np.int64) - lanes["first"].astype(np.int64)
-        sizes = np.clip(past_first, 0, lanes["capacity"].astype(np.int64)) * EVENT.itemsize
-        spans = zip(sizes.tolist(), self._starts.tolist(), strict=True)
-        if sizes.sum() * 2 > self.size:
-            data = read(self.size, 0)
-            parts = [data[start : start + size] for size, start in spans]
+        read_into(table := np.empty_like(self.start), 0)
+        summaries = np.zeros(len(self._windows), SUMMARY)
+        for name in SUMMARY.names or ():
+            summaries[name] = table.view(LANES)[name][self._places]
+        firsts, capacities = (
+            self._windows[name].astype(np.int64) for name in ("first", "capacity")
+        )
+        past_first = summaries[self._counted].astype(np.int64) - firsts
+        sizes = np.clip(past_first, 0, capacities) * EVENT.itemsize
+        if self.size - sizes.sum() < len(sizes) * _CHEAPER_THAN_A_READ:
+            read_into(data := arrays.empty(self.size), 0)
+            parts = [data[at : at + size] for at, size in zip(self._starts, sizes, strict=True)]
         else:
-            parts = [read(size, start) if size else np.empty(0, np.uint8) for size, start in spans]
+            parts = np.split(arrays.empty(int(sizes.sum())), np.cumsum(sizes)[:-1])
+            for part, start in zip(parts, self._starts.tolist(), strict=True):
+                read_into(part, start)
         return [part.view(EVENT) for part in parts], summaries

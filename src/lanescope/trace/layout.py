@@ -39,6 +39,8 @@ class Layout:
     """Descriptions of images and samplers, by the parameter's variable id."""
     can_run_one_group: bool = True
     """False where the device starts groups together, as in a cooperative launch."""
+    traces_every_access: bool = False
+    """Whether a group can use no buffer without an event in its trace."""
 
 
 def array_of(element: Type, size: int) -> Array:

@@ -187,6 +187,7 @@ class Trace(Probe[Traced]):
     """Count and keep only the events flagged as shared."""
     alone: bool = False
     """Run no other group."""
+    wants_outputs: bool = True
 
 
 @dataclass(frozen=True)

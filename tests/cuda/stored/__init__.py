@@ -7,6 +7,7 @@ another probe, run `python -m tests.cuda.stored` on a machine with a GPU.
 import hashlib
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ class _Stored:
     def __init__(self, capture, index, gpu):
         launch = capture.launch(index)
         self._kernel = LaunchedKernel(capture, launch)
-        self._layout = self._kernel.layout(launch.device.name)
+        self._layout = replace(self._kernel.layout(launch.device.name), traces_every_access=False)
         self._folder = capture.path / "results"
         self._gpu = gpu
 

@@ -178,10 +178,10 @@ class Checker:
         values["open_spaces"] = program.traits.open_spaces.value
         with ExitStack() as buffers:
             for name, table in (*tables.items(), ("control", steering.bytes)):
-                values[name] = buffers.enter_context(device.buffer(table.nbytes))
+                values[name] = buffers.enter_context(device.scratch(table.nbytes))
                 device.write(values[name], table.reshape(-1).view(np.uint8))
             for name, size in zeros.items():
-                values[name] = buffers.enter_context(device.buffer(size))
+                values[name] = buffers.enter_context(device.scratch(size))
                 device.clear(values[name], size)
             self._set(module, control.SYMBOL, [values["control"]])
             self._set(module, abi.SYMBOL, [values[name] for name in abi.SETTINGS.names or ()])

@@ -34,6 +34,7 @@ class Template:
         self._subjects: dict[Function, Subject] = {}
         self.anchors: list[Storage] = []
         """The shared and constant variables whose addresses a trace reports, by slot."""
+        self.loads_matrices = False
         home = next((module for module in self._modules if kernel in module.functions), None)
         if home is None:
             raise UnsupportedError(f"the program's PTX has no kernel {kernel}")
@@ -44,6 +45,7 @@ class Template:
             self._subjects[function] = self._study(module, function, describer)
         if not self._subjects[home.functions[kernel]].described.functions:
             raise UnsupportedError(f"the DWARF does not describe {kernel}; build with -G")
+        self._infos.clear()  # The rest is plain data, which can be cached.
         self._note_traps()
         self.has_clusters = ".reqnctapercluster" in home.functions[kernel].header
         self.statics = describer.statics
@@ -133,6 +135,7 @@ class Template:
                 self.anchors += [storage] * (name not in known)
         opcodes = {instruction.opcode for instruction in outline.instructions.values()}
         self.symbols.uses_atomics |= bool(opcodes & {"atom", "red"})
+        self.loads_matrices |= "wmma" in opcodes
         prints = find_prints(outline, storages, info.files if info else {}, self.symbols.prints)
         lives = Lives(described, self.symbols)
         return Subject(function.name, described, lives, storages, anchors, prints)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class Device:
         call(driver.cuCtxSetCurrent, self._context)
 
     @contextmanager
-    def buffer(self, size: int) -> Iterator[int]:
+    def scratch(self, size: int) -> Iterator[int]:
         """The address of scratch memory with undefined contents."""
         address = call(driver.cuMemAlloc, max(size, 1))
         try:
@@ -55,11 +55,15 @@ class Device:
 
     def read(self, address: int, size: int) -> NDArray[np.uint8]:
         data = np.empty(size, np.uint8)
-        if size:
-            call(driver.cuMemcpyDtoH, data.ctypes.data, address, size)
+        self.read_into(address, data, 0)
         return data
 
+    def read_into(self, address: int, data: NDArray[np.uint8], offset: int) -> None:
+        if data.size:
+            call(driver.cuMemcpyDtoH, data.ctypes.data, address + offset, data.size)
 
+
+@lru_cache(maxsize=16)
 def choose_device(text: str | None, recorded: model.Device) -> Device:
     """The GPU with `text` in its name. The recorded one is preferred."""
     try:
@@ -73,6 +77,13 @@ def choose_device(text: str | None, recorded: model.Device) -> Device:
         known = "; ".join(names) or "none"
         raise DeviceError(f"no CUDA device has {text!r} in its name; this machine has {known}")
     return _opened(max(fitting, key=lambda ordinal: names[ordinal] == recorded.name.strip()))
+
+
+def open_the_likely_device(text: str | None) -> None:
+    """That takes a quarter of a second, which can pass while a program starts."""
+    call(driver.cuInit, 0)
+    if call(driver.cuDeviceGetCount) == 1 and text is None:
+        _opened(0)
 
 
 def _name(ordinal: int) -> str:

@@ -4,16 +4,18 @@ Allocations keep their addresses where they can. A module's variables cannot, so
 has moved are changed on the way in, and changed back on the way out.
 """
 
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture import Capture, layout
+from lanescope.capture import Capture
 from lanescope.capture.model import Launch, Memory
 from lanescope.cuda.runtime.device import Device
 from lanescope.cuda.runtime.modules import LoadedModule
 from lanescope.cuda.runtime.pages import Pages
+from lanescope.trace.outputs import output_of
 from lanescope.trace.probes import Output
 from lanescope.trace.relocation import Move, relocate
 
@@ -70,21 +72,15 @@ class LaunchMemory:
                 self._device.write(move.target, self.as_replayed(before))
 
     def outputs(self) -> list[Output]:
-        outputs: list[Output] = []
-        for memory, move in zip(self._memories, self.moves, strict=True):
-            if memory.symbol in self._function_tables:
-                outputs.append(memory.before)
-                continue
-            data = self.as_recorded(self._device.read(move.target, move.size))
-            blob = layout.blob_id(data.data)
-            outputs.append(blob if blob in (memory.before, memory.after) else data)
-        return outputs
+        return [
+            memory.before
+            if memory.symbol in self._function_tables
+            else output_of(memory, partial(self._device.read_into, move.target), self.moves_back)
+            for memory, move in zip(self._memories, self.moves, strict=True)
+        ]
 
     def as_replayed(self, data: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return relocate(data, self.moves)
-
-    def as_recorded(self, data: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        return relocate(data, self.moves_back)
 
 
 def _span(memory: Memory) -> range:

@@ -12,6 +12,7 @@ from lanescope.opencl.checking.program import Instrumented
 from lanescope.opencl.checking.results import Results
 from lanescope.opencl.control import Control
 from lanescope.opencl.runtime import Runner
+from lanescope.opencl.runtime.build import Built
 from lanescope.opencl.runtime.device import Device
 from lanescope.symbols.types import Space
 from lanescope.trace.budget import setting
@@ -32,7 +33,7 @@ class Checker:
     device: Device
     runner: Runner
     instrument: Callable[[frozenset[FaultKind]], Instrumented]
-    build: Callable[[list[str]], cl.Program]
+    build: Callable[[list[str]], Built]
     has_static: bool
 
     def run(self, probe: Check, setup: Setup) -> Checked:

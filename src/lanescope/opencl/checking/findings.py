@@ -35,7 +35,7 @@ class Findings:
             count=count,
             visit=None if visit == NO_VISIT else visit,
             action=point.action,
-            detail=point.describe(facts) if point.describe else None,
+            detail=point.detail(facts),
             same_value=point.same_value,
         )
         fault = self._completed(fault, point, facts)
@@ -91,9 +91,8 @@ class Findings:
             return replace(fault, work_item=absent, other=Access(fault.site, present, "read"))
         if point.kind == FaultKind.WRAPPED_INDEX:
             product = self._plan.points[facts[0]]
-            assert product.describe is not None
             visit = fault.visit if product.site == fault.site else None
-            return replace(fault, site=product.site, visit=visit, detail=product.describe(facts))
+            return replace(fault, site=product.site, visit=visit, detail=product.detail(facts))
         if not point.has_target:
             return fault
         fault = self._with_target(fault, facts[0], signed(facts[1]), point.size or facts[2])

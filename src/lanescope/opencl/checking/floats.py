@@ -7,6 +7,7 @@ multiplication stays fused with its addition, and an infinity that the tree abso
 import re
 import struct
 from collections.abc import Sequence
+from functools import partial
 
 from lanescope.opencl.checking.constants import is_constant
 from lanescope.opencl.checking.plan import Point
@@ -93,15 +94,7 @@ class FloatTree:
             if isinstance(each.type, Scalar) and not is_constant(each, work.plan.constants)
         }
         sizes = [(words, type_.size) for words, (_, type_) in shown.items()][:_SHOWN_OPERANDS]
-
-        def describe(facts: Sequence[int]) -> str:
-            values = [
-                f"{words} = {struct.unpack_from(_FORMATS[size][2], struct.pack('Q', fact))[0]:g}"
-                for (words, size), fact in zip(sizes, facts[1:], strict=False)
-            ]
-            outcome = f"{quote} is {'NaN' if facts[0] else 'infinite'}"
-            return f"{outcome}, with {', '.join(values)}" if values else outcome
-
+        describe = partial(_in_words, quote, sizes)
         facts = [_is_nan(result, node.type), *(_bits(*each)[0] for each in shown.values())]
         tests = [_is_not_finite(result, node.type)]
         tests += [f"!{_is_not_finite(name, each.type)}" for name, each in self._operands]
@@ -125,3 +118,12 @@ class FloatTree:
                 is_builtin = self._work.context.callee(node) is None
                 return is_builtin and not reads and not _NO_ARITHMETIC.fullmatch(node.name)
         return False
+
+
+def _in_words(quote: str, sizes: list[tuple[str, int]], facts: Sequence[int]) -> str:
+    values = [
+        f"{words} = {struct.unpack_from(_FORMATS[size][2], struct.pack('Q', fact))[0]:g}"
+        for (words, size), fact in zip(sizes, facts[1:], strict=False)
+    ]
+    outcome = f"{quote} is {'NaN' if facts[0] else 'infinite'}"
+    return f"{outcome}, with {', '.join(values)}" if values else outcome

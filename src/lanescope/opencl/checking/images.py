@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from lanescope.opencl.checking.plan import Point, Tag, Taint
 from lanescope.opencl.checking.variables import is_sampler
@@ -57,18 +58,11 @@ def image_access(work: Work, node: Node) -> Value:
     mode = sampler_mode(work, second).text if has_sampler else "1"
     if element.kind == "float":
         parts = [
-            f"floor({mode} == 2 ? {part} * ({size} - 0.5f) : {part})"
+            f"__ls_floor({mode} == 2 ? {part} * ({size} - 0.5f) : {part})"
             for part, size in zip(parts, sizes, strict=True)
         ]
     inside = " && ".join(f"{p} >= 0 && {p} < {s}" for p, s in zip(parts, sizes, strict=True))
-    name = work.quote(image)
-
-    def describe(facts: Sequence[int]) -> str:
-        where = ", ".join(str(signed(fact) >> 32) for fact in facts[: len(sizes)])
-        extent = " × ".join(str(fact & 0xFFFF_FFFF) for fact in facts[: len(sizes)])
-        reason = ", and the sampler has CLK_ADDRESS_NONE" * has_sampler
-        return f"texel ({where}) is outside {name}, which is {extent}{reason}"
-
+    describe = partial(_stray_in_words, work.quote(image), len(sizes), has_sampler)
     facts = [f"(ulong)(int){p} << 32 | (uint){s}" for p, s in zip(parts, sizes, strict=True)]
     point = Point(
         FaultKind.OUT_OF_BOUNDS, work.site, "write" if writes else "read", describe=describe
@@ -80,3 +74,10 @@ def image_access(work: Work, node: Node) -> Value:
             *setup, f"{allowed} ? {call} : (void)0" if writes else work.or_zero(allowed, call, node)
         )
     )
+
+
+def _stray_in_words(name: str, dimensions: int, has_sampler: bool, facts: Sequence[int]) -> str:
+    where = ", ".join(str(signed(fact) >> 32) for fact in facts[:dimensions])
+    extent = " × ".join(str(fact & 0xFFFF_FFFF) for fact in facts[:dimensions])
+    reason = ", and the sampler has CLK_ADDRESS_NONE" * has_sampler
+    return f"texel ({where}) is outside {name}, which is {extent}{reason}"

@@ -6,6 +6,7 @@ the value is widened, since a shift is also how a hash picks its slot.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from lanescope.opencl.checking.constants import integer_value
 from lanescope.opencl.checking.plan import HASHED, Point, Tag, Taint
@@ -18,7 +19,7 @@ from lanescope.trace.faults import FaultKind
 _OVERFLOWS = {
     "+": "(({a} ^ {r}) & ({b} ^ {r})) < 0",
     "-": "(({a} ^ {b}) & ({a} ^ {r})) < 0",
-    "*": "mul_hi({a}, {b}) != {r} >> {sign}",
+    "*": "__ls_mul_hi_{type}({a}, {b}) != {r} >> {sign}",
 }
 _SMALLEST_HASH_FACTOR = 2**16
 
@@ -38,7 +39,7 @@ def index_test(work: Work, tag: Tag | None) -> list[str]:
 def converted(tag: Tag | None, source: Type, target: Type) -> Tag | None:
     if tag is None or not is_wide_integer(source) or not is_wide_integer(target):
         return None
-    return Tag(f"({tag.text} | min({tag.text}, 1u))") if target.size > source.size else tag
+    return Tag(f"({tag.text} | __ls_min({tag.text}, 1u))") if target.size > source.size else tag
 
 
 def operate(
@@ -63,7 +64,7 @@ def operate(
         return Value(chain(*setup, f"({type_.name})({a} {operator} {b})"), tag)
     name = type_.name
     r = work.keep_as(name, f"as_{name}(as_u{name}({a}) {operator} as_u{name}({b}))", setup)
-    test = _OVERFLOWS[operator].format(a=a, b=b, r=r, sign=8 * element.size - 1)
+    test = _OVERFLOWS[operator].format(a=a, b=b, r=r, type=name, sign=8 * element.size - 1)
     failure = _overflow(work, node, operator, type_, (a, b))
     return Value(chain(*setup, f"{in_any_lane(test, type_)} && {failure}", r), tag)
 
@@ -73,7 +74,7 @@ def inherited(operator: str, type_: Type, left: Value, right: Value) -> Tag | No
     if not tags or not is_wide_integer(type_):
         return None
     if operator in ("+", "-", "*"):
-        return tags[0] if len(tags) == 1 else Tag(f"max({tags[0].text}, {tags[1].text})")
+        return tags[0] if len(tags) == 1 else Tag(f"__ls_max({tags[0].text}, {tags[1].text})")
     if operator == ">>" and left.tag and type_.size == 4:
         return Tag(f"({left.tag.text} & ~1u)")
     if operator == "^":
@@ -86,7 +87,7 @@ def _product(work: Work, node: Node, a: str, b: str, tag: Tag | None, setup: lis
     if any(factor > _SMALLEST_HASH_FACTOR and factor % 2 for factor in factors):
         return Value(chain(*setup, f"{a} * {b}"), Tag(f"{HASHED}u"))
     words = f"{work.quote(node)} does not fit in 32 bits"
-    point = work.plan.add(Point(FaultKind.WRAPPED_INDEX, work.site, describe=lambda _: words))
+    point = work.plan.add(Point(FaultKind.WRAPPED_INDEX, work.site, describe=words))
     wrap = f"__ls_wrap({a}, {b}, {tag.text if tag else 0}, {2 * point + 3}u)"
     own = work.keep_as("uint", wrap, setup)
     return Value(chain(*setup, f"{a} * {b}"), Tag(own))
@@ -103,9 +104,7 @@ def _guard_division(
 ) -> None:
     """A divisor that might trap becomes 1."""
     (a, b), one, quote = operands, f"({type_.name})(1)", work.quote(node)
-    point = Point(
-        FaultKind.DIVISION_BY_ZERO, work.site, describe=lambda _: f"{quote} divides by zero"
-    )
+    point = Point(FaultKind.DIVISION_BY_ZERO, work.site, describe=f"{quote} divides by zero")
     cases = [(f"{b} == ({type_.name})(0)", work.fail(point, taint=Taint.REPLACED))]
     if can_overflow and (element := element_of(type_)):
         test = f"({a} == {element.name.upper()}_MIN) & ({b} == -{one})"
@@ -115,11 +114,11 @@ def _guard_division(
 
 
 def _overflow(work: Work, node: Node, operator: str, type_: Type, operands: Sequence[str]) -> str:
-    quote = work.quote(node)
-
-    def describe(facts: Sequence[int]) -> str:
-        sum_ = f", which is {signed(facts[0])} {operator} {signed(facts[1])},"
-        return f"{quote}{sum_ * isinstance(type_, Scalar)} does not fit in {type_.name}"
-
+    describe = partial(_overflow_in_words, work.quote(node), operator, type_)
     point = Point(FaultKind.OVERFLOW, work.site, describe=describe)
     return work.fail(point, () if isinstance(type_, Vector) else operands)
+
+
+def _overflow_in_words(quote: str, operator: str, type_: Type, facts: Sequence[int]) -> str:
+    sum_ = f", which is {signed(facts[0])} {operator} {signed(facts[1])},"
+    return f"{quote}{sum_ * isinstance(type_, Scalar)} does not fit in {type_.name}"

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
+from functools import partial
 from math import gcd
 
 from lanescope.symbols.types import Space, Type
@@ -81,9 +82,13 @@ class Point:
     array: tuple[str, Type, Space] | None = None
     """The part of an object whose index, the first fact, is tested."""
     variable: int | None = None
-    describe: Callable[[Sequence[int]], str] | None = None
+    describe: str | partial[str] | None = None
+    """The words of a failure, or what makes them from its facts. A closure could not be cached."""
     same_value: bool = False
     is_barrier: bool = False
+
+    def detail(self, facts: Sequence[int]) -> str | None:
+        return self.describe(facts) if callable(self.describe) else self.describe
 
 
 @dataclass
@@ -148,6 +153,10 @@ class Plan:
         """A stand-in for text that is known only when the whole program has been seen."""
         self._late.append(make)
         return f"\1{len(self._late) - 1}\1"
+
+    def __getstate__(self) -> dict[str, object]:
+        """A plan is cached only once its late text has been written."""
+        return vars(self) | {"_late": []}
 
     def completed(self, text: str) -> str:
         return _LATE.sub(lambda late: self.completed(self._late[int(late[1])]()), text)

@@ -26,18 +26,20 @@ typedef struct {
     ulong keeps_first;
 } __ls_control;
 
+// The same fields of the next 31 lanes lie between these.
+#define __LS_FIELD(name) ulong name, name##_of_others[31]
 typedef struct {
-    ulong offset;  // Of its events, in words from this struct.
-    ulong first;
-    ulong capacity;
-    ulong shared_only;
-    ulong count;
-    ulong shared_count;
-    ulong hash;
-    ulong barrier_hash;
-    ulong broken;
-    ulong stack;
-    ulong chosen_way;  // Plus one, with the site in the upper half.
+    __LS_FIELD(offset);  // Of its events, in words from this struct.
+    __LS_FIELD(first);
+    __LS_FIELD(capacity);
+    __LS_FIELD(shared_only);
+    __LS_FIELD(count);
+    __LS_FIELD(shared_count);
+    __LS_FIELD(hash);
+    __LS_FIELD(barrier_hash);
+    __LS_FIELD(broken);
+    __LS_FIELD(stack);
+    __LS_FIELD(chosen_way);  // Plus one, with the site in the upper half.
 } __ls_lane;
 
 typedef struct {

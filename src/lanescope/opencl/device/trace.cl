@@ -124,7 +124,9 @@ __LS_INLINE void __ls_begin(__private __ls_state *state, __global ulong *control
     ulong number = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0);
     int is_traced = (get_group_id(0) == chosen[0]) & (get_group_id(1) == chosen[1]) &
                     (get_group_id(2) == chosen[2]);
-    state->lane = is_traced ? (__global __ls_lane *)results + number + get_local_id(0) : 0;
+    number += get_local_id(0);
+    __global ulong *lane = (__global ulong *)((__global __ls_lane *)results + number / 32);
+    state->lane = is_traced ? (__global __ls_lane *)(lane + number % 32) : 0;
     __ls_start_budget(state);
 }
 

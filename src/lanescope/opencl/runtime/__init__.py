@@ -4,7 +4,7 @@ Importing this loads drivers, and running it may crash, so only the replay worke
 """
 
 from lanescope.opencl.runtime.compiler import Compiler
-from lanescope.opencl.runtime.device import Device, choose_device, load_drivers
+from lanescope.opencl.runtime.device import Device, choose_device, open_the_likely_device
 from lanescope.opencl.runtime.runner import Execution, Runner
 
-__all__ = ["Compiler", "Device", "Execution", "Runner", "choose_device", "load_drivers"]
+__all__ = ["Compiler", "Device", "Execution", "Runner", "choose_device", "open_the_likely_device"]

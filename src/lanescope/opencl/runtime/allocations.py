@@ -48,8 +48,8 @@ class BufferAllocation:
     def write(self, data: NDArray[np.uint8]) -> None:
         self._device.write(self._buffer, data, self._start)
 
-    def read(self) -> NDArray[np.uint8]:
-        return self._device.read(self._buffer, self._size, self._start)
+    def read_into(self, data: NDArray[np.uint8], offset: int) -> None:
+        self._device.read_into(self._buffer, data, self._start + offset)
 
 
 class SharedAllocation:
@@ -75,10 +75,8 @@ class SharedAllocation:
         # PyOpenCL takes only writable arrays for these copies.
         self._copy(self._part(self._start, self._end), np.require(data, None, "W"), data.size)
 
-    def read(self) -> NDArray[np.uint8]:
-        data = np.empty(self._end - self._start, np.uint8)
-        self._copy(data, self._part(self._start, self._end), data.size)
-        return data
+    def read_into(self, data: NDArray[np.uint8], offset: int) -> None:
+        self._copy(data, self._part(self._start + offset, self._end), data.size)
 
     def _part(self, start: int, end: int | None) -> cl.SVM[Any]:
         return cl.SVM(self._memory.buf[start:end])

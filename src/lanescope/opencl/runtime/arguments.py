@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import NDArray
 
 from lanescope.capture import Capture, layout, model
 from lanescope.opencl.runtime.allocations import Allocation, SharedAllocation, allocate
 from lanescope.opencl.runtime.device import Device
 from lanescope.opencl.runtime.images import DeviceImage
+from lanescope.trace.outputs import output_of
 from lanescope.trace.probes import Output
 from lanescope.trace.relocation import Move, relocate
 
@@ -45,13 +45,12 @@ class Arguments:
                 image.write(self._before[argument.memory][image.span])
 
     def outputs(self) -> list[Output]:
-        outputs: list[Output] = []
-        for number, memory in enumerate(self._launch.memory):
-            data = self._read(number)
-            blob = layout.blob_id(data.data)
-            if blob == memory.before:
+        outputs = [
+            self._output(number, memory) for number, memory in enumerate(self._launch.memory)
+        ]
+        for number, (output, memory) in enumerate(zip(outputs, self._launch.memory, strict=True)):
+            if isinstance(output, str) and output == memory.before:
                 self._unchanged.add(number)
-            outputs.append(blob if blob in (memory.before, memory.after) else data)
         return outputs
 
     def shared_address(self, memory: int | None) -> int | None:
@@ -86,14 +85,18 @@ class Arguments:
             case model.SamplerArgument(normalized, addressing, filtering):
                 return cl.Sampler(self._device.context, normalized, addressing, filtering)
 
-    def _read(self, number: int) -> NDArray[np.uint8]:
-        before = self._before[number]
-        if allocation := self._allocations.get(number):
-            data = relocate(allocation.read(), [move.reversed() for move in self._moves])
-        else:
-            data = before.copy()
-        for argument, image in self._images.items():
-            if argument.memory == number:
-                texels = image.read()
-                np.copyto(data[image.span], texels, where=texels != before[image.span])
-        return data
+    def _output(self, number: int, memory: model.Memory) -> Output:
+        before, allocation = self._before[number], self._allocations.get(number)
+        moves_back = [move.reversed() for move in self._moves]
+        images = [image for argument, image in self._images.items() if argument.memory == number]
+        if allocation and not images:
+            return output_of(memory, allocation.read_into, moves_back)
+        data = before.copy()
+        if allocation:
+            allocation.read_into(data, 0)
+            data = relocate(data, moves_back)
+        for image in images:
+            texels = image.read()
+            np.copyto(data[image.span], texels, where=texels != before[image.span])
+        blob = layout.blob_id(data.data)
+        return blob if blob in (memory.before, memory.after) else data

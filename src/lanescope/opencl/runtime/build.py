@@ -1,15 +1,18 @@
 """Give text to a device's compiler, past PyOpenCL's cache and the options that it would add."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from importlib.resources import files
 
 import pyopencl as cl
 from pyopencl._cl import _Program
 
+from lanescope import cache
 from lanescope.errors import BuildError
 from lanescope.opencl.runtime.device import Device, driver_errors
+from lanescope.trace.building import Builds
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Recipe:
     """The text and the options of each."""
     link_options: str | None = None
     """None for one unit, built in one step."""
+    is_preprocessed: bool = False
 
 
 class CompilerComplaint(BuildError):
@@ -35,6 +39,16 @@ class Built(cl.Program):
     def __init__(self, handle: _Program, recipe: Recipe) -> None:
         super().__init__(handle)
         self.recipe = recipe
+        self._kernels: dict[str, cl.Kernel] = {}
+
+    def kernel(self, name: str) -> cl.Kernel:
+        """The same object each time, since PyOpenCL is slow to make one."""
+        if name not in self._kernels:
+            self._kernels[name] = cl.Kernel(self, name)
+        return self._kernels[name]
+
+
+_builds = Builds[Built](kept=48)
 
 
 def build(device: Device, recipe: Recipe) -> Built:
@@ -55,9 +69,29 @@ def build(device: Device, recipe: Recipe) -> Built:
     return Built(linked, recipe)
 
 
-@lru_cache(maxsize=48)
 def build_once(device: Device, recipe: Recipe) -> Built:
-    return build(device, recipe)
+    return _builds.result((device, recipe), partial(_build_or_load, device, recipe))
+
+
+def start_building(device: Device, recipe: Recipe) -> None:
+    _builds.start((device, recipe), partial(_build_or_load, device, recipe))
+
+
+def _build_or_load(device: Device, recipe: Recipe) -> Built:
+    """PoCL and NVIDIA's driver have caches of their own, and PoCL compiles to make a binary."""
+    is_whole = recipe.link_options is None and recipe.is_preprocessed
+    if device.is_pocl or device.is_nvidia or not is_whole:
+        return build(device, recipe)
+    key = device.compiler, recipe
+    if binary := cache.load("binary", key):
+        with suppress(cl.Error):
+            handle = _Program(device.context, [device.handle], [binary])
+            handle._build(recipe.units[0][1].encode(errors="surrogateescape"), [device.handle])
+            return Built(handle, recipe)
+    built = build(device, recipe)
+    with suppress(cl.Error):
+        cache.store("binary", key, built.binaries[0])
+    return built
 
 
 def own_kernel(
@@ -65,7 +99,7 @@ def own_kernel(
 ) -> cl.Kernel:
     """The kernel of one of this package's .cl files."""
     text = prologue.encode() + files(__package__).joinpath(f"{name}.cl").read_bytes()
-    return cl.Kernel(build_once(device, Recipe(((text, " ".join(options)),))), name)
+    return build_once(device, Recipe(((text, " ".join(options)),))).kernel(name)
 
 
 def _log(device: Device, handle: _Program | None) -> str:

@@ -4,28 +4,30 @@ import codecs
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
-import pyopencl as cl
-
-from lanescope.capture import Capture, layout
+from lanescope.capture import Capture
 from lanescope.capture.options import parse_options
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.errors import BuildError, UnsupportedError
 from lanescope.opencl.conditionals import questions
 from lanescope.opencl.dialect import ALWAYS_ASKED, Dialect
 from lanescope.opencl.includes import IncludeTree
-from lanescope.opencl.runtime.build import CompilerComplaint, Recipe, build_once
+from lanescope.opencl.runtime.build import (
+    Built,
+    CompilerComplaint,
+    Recipe,
+    build_once,
+    start_building,
+)
 from lanescope.opencl.runtime.device import Device
 from lanescope.opencl.runtime.macros import device_macros
 from lanescope.opencl.runtime.options import safe_options
 
 # A driver would split or unquote such a macro in its own way, and might find options in it.
 _PLAIN_MACRO = re.compile(r"-[DU]\w[^\s\"'\\]*")
-
-# Each compiler lays its includes in a new folder, so equal programs have unequal recipes.
-_originals: dict[tuple[Device, bytes, bool], cl.Program] = {}
-_KEPT_ORIGINALS = 32
 
 
 class Compiler:
@@ -35,18 +37,26 @@ class Compiler:
             raise UnsupportedError(f"the capture lacks the source of program {program_index}")
         self._device = device
         self._read = capture.read
-        units = self.program.units
-        self.sources = [SourceMap(unit, capture.read) for unit in units]
-        self.trees = [
-            IncludeTree(unit, capture.read, Path(tempfile.mkdtemp(dir=scratch))) for unit in units
+        self._scratch = scratch
+        self._parsed = [parse_options(unit.options) for unit in self.program.units]
+        self.options = [safe_options(parsed.others, device) for parsed in self._parsed]
+        self._originals: dict[bool, Built] = {}
+
+    @cached_property
+    def sources(self) -> list[SourceMap]:
+        return [SourceMap(unit, self._read) for unit in self.program.units]
+
+    @cached_property
+    def trees(self) -> list[IncludeTree]:
+        return [
+            IncludeTree(unit, self._read, Path(tempfile.mkdtemp(dir=self._scratch)))
+            for unit in self.program.units
         ]
-        self._parsed = [parse_options(unit.options) for unit in units]
-        self._options = [safe_options(parsed.others, device) for parsed in self._parsed]
 
     def dialect(self, unit_number: int) -> Dialect:
         texts = [b"\n".join(self.sources[unit_number].lines), *self.trees[unit_number].texts]
         names = {*ALWAYS_ASKED, *questions(texts, self._parsed[unit_number].macros)}
-        options = tuple(self._options[unit_number])
+        options = tuple(self.options[unit_number])
         try:
             macros = device_macros(self._device, options, names)
         except CompilerComplaint as complaint:
@@ -55,37 +65,39 @@ class Compiler:
             ) from None
         return Dialect(macros, options, speaks_ptx=self._device.is_nvidia)
 
-    def build_original(self, optimize: bool = True) -> cl.Program:
-        key = (self._device, layout.encode(self.program), optimize)
-        if key not in _originals:
+    def build_original(self, optimize: bool = True) -> Built:
+        if optimize not in self._originals:
             extra = [] if optimize else ["-cl-opt-disable"]
-            units = [self._original(number, extra) for number in range(len(self.sources))]
+            units = [self._original(number, extra) for number in range(len(self.options))]
             try:
-                built = build_once(self._device, self._recipe(units))
+                self._originals[optimize] = build_once(self._device, self._recipe(units))
             except CompilerComplaint as complaint:
                 raise self._build_error(self._in_users_terms(complaint)) from None
-            if len(_originals) >= _KEPT_ORIGINALS:
-                del _originals[next(iter(_originals))]
-            _originals[key] = built
-        return _originals[key]
+        return self._originals[optimize]
 
-    def build_texts(self, texts: list[str], extra_options: Sequence[str] = ()) -> cl.Program:
+    def build_texts(self, texts: list[str], extra_options: Sequence[str]) -> Built:
         """Build preprocessed Latin-1 text, one for each unit, under the units' own options."""
-        units = [
-            (text.encode("latin-1"), " ".join([*options, *extra_options]))
-            for text, options in zip(texts, self._options, strict=True)
-        ]
         try:
-            return build_once(self._device, self._recipe(units))
+            return build_once(self._device, self._recipe_of(texts, extra_options))
         except CompilerComplaint as complaint:
             raise self._build_error(str(complaint)) from None
+
+    def start_building(self, texts: list[str], extra_options: Sequence[str]) -> None:
+        start_building(self._device, self._recipe_of(texts, extra_options))
+
+    def _recipe_of(self, texts: list[str], extra_options: Sequence[str]) -> Recipe:
+        units = [
+            (text.encode("latin-1"), " ".join([*options, *extra_options]))
+            for text, options in zip(texts, self.options, strict=True)
+        ]
+        return replace(self._recipe(units), is_preprocessed=True)
 
     def _original(self, number: int, extra: list[str]) -> tuple[bytes, str]:
         tree = self.trees[number]
         macros = [tree.redirect_macro(macro) for macro in self._parsed[number].macros]
         text = tree.redirect(self._read(self.program.units[number].text))
         text = text.removeprefix(codecs.BOM_UTF8)
-        options = [*self._options[number], *extra]
+        options = [*self.options[number], *extra]
         if all(map(_PLAIN_MACRO.fullmatch, macros)):
             options += macros
         else:

@@ -1,8 +1,8 @@
 """One device with its context and queue, and the choice among this machine's devices."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ class Device:
         self.handle = handle
         self.name: str = handle.name.strip()
         self.identity = _identity(handle)
+        self.compiler = self.identity, handle.platform.version, handle.extensions
+        """All that may decide what a text is compiled to."""
         self.is_cpu = bool(handle.type & cl.device_type.CPU)
         self.is_nvidia = handle.vendor_id == _NVIDIA and "NVIDIA" in self.identity.platform
         self.is_pocl = self.identity.platform == "Portable Computing Language"
@@ -62,6 +64,9 @@ class Device:
         with driver_errors(f"allocate {size:,} bytes on {self.name}"):
             return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, max(size, 1))
 
+    def scratch(self, size: int) -> AbstractContextManager[cl.Buffer]:
+        return nullcontext(self.allocate(size))
+
     def buffer(self, contents: int | NDArray[Any]) -> cl.Buffer:
         """A buffer that holds a copy of an array, or a number of zero bytes."""
         if isinstance(contents, np.ndarray):
@@ -88,12 +93,16 @@ class Device:
         self, buffer: cl.Buffer, size: int | None = None, offset: int = 0
     ) -> NDArray[np.uint8]:
         data = np.empty(buffer.size - offset if size is None else size, np.uint8)
+        self.read_into(buffer, data, offset)
+        return data
+
+    def read_into(self, buffer: cl.Buffer, data: NDArray[np.uint8], offset: int) -> None:
         if data.size:
             with driver_errors(f"copy {data.size:,} bytes from {self.name}"):
                 cl.enqueue_copy(self.queue, data, buffer, src_offset=offset)
-        return data
 
 
+@lru_cache(maxsize=16)
 def choose_device(text: str | None, recorded: model.Device) -> Device:
     """The device with `text` in its name or its platform's. The recorded one is preferred."""
     handles = load_drivers()
@@ -104,6 +113,14 @@ def choose_device(text: str | None, recorded: model.Device) -> Device:
         known = "; ".join(f"{each.name} ({each.platform})" for each in map(_identity, handles))
         raise DeviceError(f"no device has {text!r} in its name; this machine has {known}")
     return _opened(max(candidates, key=lambda handle: _merit(handle, recorded)))
+
+
+def open_the_likely_device(text: str | None) -> None:
+    """That takes a GPU a quarter of a second, which can pass while a program starts."""
+    handles = load_drivers() if text is None else _matching(text.casefold(), load_drivers())
+    gpus = [handle for handle in handles if handle.type & cl.device_type.GPU]
+    if len(gpus) == 1:
+        _opened(gpus[0])
 
 
 def _matching(text: str, handles: list[cl.Device]) -> list[cl.Device]:

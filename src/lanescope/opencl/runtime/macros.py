@@ -1,17 +1,11 @@
 """Ask a device's compiler which macros it predefines. Answers are kept on disk."""
 
-import json
-import os
 from collections.abc import Collection, Sequence
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 
 import numpy as np
-import platformdirs
 import pyopencl as cl
-import xxhash
 
+from lanescope import cache
 from lanescope.opencl.conditionals import conditions
 from lanescope.opencl.runtime.build import own_kernel
 from lanescope.opencl.runtime.device import Device, driver_errors
@@ -24,13 +18,11 @@ _ROOM = 1 << 20
 
 def device_macros(device: Device, options: Sequence[str], names: Collection[str]) -> dict[str, str]:
     """The expansions of those names that are defined. A function-like macro gives its own name."""
-    key = repr((device.identity, device.handle.platform.version, device.handle.extensions, options))
-    name = f"macros-{xxhash.xxh3_128_hexdigest(key.encode())}.json"
-    path = platformdirs.user_cache_path("lanescope") / name
-    answers = _answers_in(path)
+    key = device.compiler, options
+    answers: Answers = cache.load("macros", key, {})
     if missing := sorted(set(names) - answers.keys()):
-        answers.update(_ask(device, options, missing))
-        _save(path, answers)
+        answers |= _ask(device, options, missing)
+        cache.store("macros", key, answers)
     return {name: text for name in sorted(names) if (text := answers[name]) is not None}
 
 
@@ -57,19 +49,3 @@ def _ask(device: Device, options: Sequence[str], names: list[str]) -> Answers:
         # PoCL renames each builtin by a macro, to a name that no other compiler knows.
         answers[name] = name if text == f"_cl_{name}" else text
     return answers
-
-
-@cache
-def _answers_in(path: Path) -> Answers:
-    with suppress(OSError, ValueError, AttributeError):
-        stored = json.loads(path.read_bytes()).items()
-        return {name: text for name, text in stored if isinstance(text, str | None)}
-    return {}
-
-
-def _save(path: Path, answers: Answers) -> None:
-    draft = path.with_suffix(f".{os.getpid()}")
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(json.dumps(answers))
-        draft.replace(path)

@@ -53,7 +53,7 @@ class Runner:
 
     def run(
         self,
-        program: cl.Program,
+        program: Built,
         extra: Sequence[cl.Buffer] = (),
         *,
         local_size: Sizes | None = None,
@@ -91,9 +91,9 @@ class Runner:
     def _arguments(self) -> Arguments:
         return Arguments(self._capture, self._launch, self._device)
 
-    def _kernel(self, program: cl.Program) -> cl.Kernel:
+    def _kernel(self, program: Built) -> cl.Kernel:
         with driver_errors(f"find the kernel {self._launch.kernel} in its program"):
-            return cl.Kernel(program, self._launch.kernel)
+            return program.kernel(self._launch.kernel)
 
     def _set_arguments(self, kernel: cl.Kernel, extra: Sequence[cl.Buffer]) -> None:
         name, values = self._launch.kernel, [*self._arguments.values, *extra]
@@ -116,10 +116,9 @@ class Runner:
             )
 
     def _with_history(
-        self, program: cl.Program, trailing: Callable[[Launch], Sequence[cl.Buffer]]
-    ) -> cl.Program:
+        self, program: Built, trailing: Callable[[Launch], Sequence[cl.Buffer]]
+    ) -> Built:
         """A new build whose program-scope variables are as the launch found them."""
-        assert isinstance(program, Built)
         history = self._history
         fresh = build(self._device, program.recipe)
         for launch in history:

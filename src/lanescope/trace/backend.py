@@ -1,0 +1,155 @@
+"""What the back ends do alike: which buffer each probe gets, and what its bytes mean afterwards."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import Any, Generic, Protocol, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanescope.trace import arrays
+from lanescope.trace.events import WINDOW
+from lanescope.trace.geometry import Geometry
+from lanescope.trace.lanes import LaneTable
+from lanescope.trace.probes import (
+    Check,
+    Checked,
+    Find,
+    Found,
+    Log,
+    Logged,
+    Plain,
+    Probe,
+    Probed,
+    R,
+    Result,
+    Sample,
+    Sampled,
+    Setup,
+    Stretch,
+    Trace,
+    Traced,
+)
+from lanescope.trace.steering import Steering
+
+Buffer = TypeVar("Buffer")
+Control = TypeVar("Control", bound=Steering)
+
+ANY_TRACE = Trace((0, 0, 0), np.empty(0, WINDOW))
+"""All traces of a kernel run the same code."""
+
+_WITNESS_ROW = 16
+
+
+class DeviceMemory(Protocol[Buffer]):
+    def scratch(self, size: int, /) -> AbstractContextManager[Buffer]: ...
+
+    def clear(self, buffer: Buffer, size: int, /) -> None: ...
+
+    def write(self, buffer: Buffer, data: NDArray[np.uint8], /) -> None: ...
+
+    def read_into(self, buffer: Buffer, data: NDArray[np.uint8], offset: int, /) -> None: ...
+
+
+class DeviceBackend(ABC, Generic[Buffer, Control]):
+    """One recorded launch, run with probes. It lives in the replay worker."""
+
+    _device: DeviceMemory[Buffer]
+
+    def run(self, probe: Probe[R], setup: Setup) -> R:
+        result: Result
+        match probe:
+            case Plain():
+                result = self._plain(probe)
+            case Find():
+                result = self._find(probe, setup)
+            case Sample():
+                result = self._sample(probe, setup)
+            case Trace():
+                result = self._trace(probe, setup)
+            case Log():
+                result = self._log(probe, setup)
+            case Check():
+                result = self._check(probe, setup)
+        return cast(R, result)
+
+    def _find(self, probe: Find, setup: Setup) -> Found:
+        if probe.conditions:
+            self._expect_a_trace(setup)
+        geometry, control, type_ = self._geometry, self._control(probe, setup), probe.hit_set_type
+        if probe.witness is not None:
+            control["chosen"] = geometry.number_of(probe.witness)
+            control["witness_capacity"] = probe.witness_capacity
+        elif probe.written is not None:
+            control["chosen"] = self._whereabouts(probe.written)
+        start = _WITNESS_ROW * int(control["witness_capacity"])
+        common, data = self._fill(probe, setup, control, start + geometry.count * type_.itemsize)
+        count = int(control["witness_hits"])
+        witnessed = data[:start].view("<u8").reshape(-1, 2)[:count]
+        return Found(
+            **common, hits=data[start:].view(type_), witnessed=witnessed, witness_hits=count
+        )
+
+    def _sample(self, probe: Sample, setup: Setup) -> Sampled:
+        control, count = self._control(probe, setup), self._geometry.count
+        control["visit"] = probe.visit
+        size = count * probe.expression.type.size
+        common, data = self._fill(probe, setup, control, size + count)
+        return Sampled(**common, values=data[:size], reach=data[size:])
+
+    def _trace(self, probe: Trace, setup: Setup) -> Traced:
+        control, table, device = self._control(probe, setup), LaneTable(probe), self._device
+        control["chosen"] = (0, 0, 0) if probe.alone else probe.group
+        control["group_shift"] = probe.group if probe.alone else 0
+        with device.scratch(table.size) as results:
+            device.write(results, table.start)
+            common = self._execute(probe, setup, control, results)
+            events, summaries = table.collect(lambda *place: device.read_into(results, *place))
+        traced = Traced(**common, events=events, summaries=summaries, addresses=[], initial={})
+        self._complete(traced, control)
+        return traced
+
+    def _fill(
+        self, probe: Probed, setup: Setup, control: Control, size: int
+    ) -> tuple[dict[str, Any], NDArray[np.uint8]]:
+        """Run a probe whose results start as zeros, and read them."""
+        with self._device.scratch(size) as results:
+            self._device.clear(results, size)
+            common = self._execute(probe, setup, control, results)
+            self._device.read_into(results, data := arrays.empty(size), 0)
+        return common, data
+
+    @property
+    @abstractmethod
+    def _geometry(self) -> Geometry: ...
+
+    @abstractmethod
+    def _control(self, probe: Probed, setup: Setup) -> Control:
+        """The first step of a run."""
+
+    @abstractmethod
+    def _execute(
+        self, probe: Probed, setup: Setup, control: Control, results: Buffer
+    ) -> dict[str, Any]:
+        """Run the probe, update `control`, and give the fields that all results have."""
+
+    @abstractmethod
+    def _expect_a_trace(self, setup: Setup) -> None:
+        """One follows a search that hits, so it may be compiled in the meantime."""
+
+    @abstractmethod
+    def _whereabouts(self, stretch: Stretch) -> tuple[int, int, int]:
+        """As the probe that finds writes takes them."""
+
+    @abstractmethod
+    def _complete(self, traced: Traced, control: Control) -> None:
+        """Add where the regions lay, and what the constants held."""
+
+    @abstractmethod
+    def _plain(self, probe: Plain) -> Result: ...
+
+    @abstractmethod
+    def _log(self, probe: Log, setup: Setup) -> Logged: ...
+
+    @abstractmethod
+    def _check(self, probe: Check, setup: Setup) -> Checked: ...
