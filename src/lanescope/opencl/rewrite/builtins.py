@@ -6,6 +6,13 @@ from dataclasses import replace
 
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context
+from lanescope.opencl.rewrite.language import (
+    ATOMIC,
+    RESULT_THROUGH_POINTER,
+    VECTOR_ACCESS,
+    as_written,
+    lanes_and_stride,
+)
 from lanescope.opencl.rewrite.places import Places
 from lanescope.opencl.rewrite.prints import rewrite_printf
 from lanescope.opencl.rewrite.records import Target, mark
@@ -13,11 +20,7 @@ from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import USHORT, Pointer, Scalar, Space, Type, Vector
 from lanescope.trace.events import SPACE_CODES, Flag, Kind, head
 
-_VSTORE = re.compile(r"vstore(\d+)")
-_VSTORE_HALF = re.compile(r"vstore(a?)_half(\d*)(?:_rt[eznp])?")
 _BLOCK_WRITE = re.compile(r"intel_sub_group_block_write(_u[csil])?\d*")
-_ATOMIC = re.compile(r"atom(?:ic)?_(?:fetch_)?(\w+?)(?:_strong|_weak)?(?:_explicit)?")
-_RESULT_THROUGH_POINTER = {"fract", "frexp", "lgamma_r", "modf", "remquo", "sincos"}
 _ONLY_READS = re.compile(
     r"vloada?(_half)?\d*|(__builtin_)?prefetch|to_(global|local|private)|get_fence"
     r"|intel_sub_group_block_read\w*"
@@ -73,6 +76,8 @@ class Builtins:
         if name == "sub_group_barrier":
             return Code(f"({mark(Kind.SYNC, self._site)}, {call.code().text})")
         records = self._writes(call)
+        if access := VECTOR_ACCESS.fullmatch(name):
+            self._guard_vector(call, access)
         if records is None:
             self._require_harmless(node)
             return call.code()
@@ -82,17 +87,15 @@ class Builtins:
 
     def _writes(self, call: "_Call") -> list[str] | None:
         name = call.node.name
-        if _VSTORE.fullmatch(name):
-            return self._vstore(call)
-        if half := _VSTORE_HALF.fullmatch(name):
-            return self._vstore_half(call, lanes=int(half[2] or 1), aligned=bool(half[1]))
+        if (access := VECTOR_ACCESS.fullmatch(name)) and access["action"] == "store":
+            return self._vstore_half(call, access) if access["half"] else self._vstore(call)
         if _BLOCK_WRITE.fullmatch(name) and isinstance(call.node.children[0].type, Pointer):
             return self._block_write(call)
-        if name in _RESULT_THROUGH_POINTER:
+        if name in RESULT_THROUGH_POINTER:
             return self._read_back(call, len(call.node.children) - 1)
         if name in ("async_work_group_copy", "async_work_group_strided_copy"):
             return self._async_copy(call)
-        if (atomic := _ATOMIC.fullmatch(name)) and name != "atomic_work_item_fence":
+        if (atomic := ATOMIC.fullmatch(name)) and name != "atomic_work_item_fence":
             self._context.template.symbols.uses_atomics = True
             return self._atomic(call, atomic[1])
         return None
@@ -110,6 +113,21 @@ class Builtins:
     def _access(self, kind: Kind, target: Target, value: str, type_: Type) -> list[str]:
         return self._context.recorder.access(kind, target, value, type_)
 
+    def _guard_vector(self, call: "_Call", access: re.Match[str]) -> None:
+        """The offset goes into the pointer, so that the guard sees the bytes that are used."""
+        position = len(call.node.children) - 1
+        pointer = as_written(call.node.children[position])
+        assert isinstance(pointer.type, Pointer)
+        if pointer.type.space != Space.GLOBAL:
+            return
+        size, stride = (count * pointer.type.target.size for count in lanes_and_stride(access))
+        offset = call.argument(position - 1)
+        start = call.argument(position)
+        address = f"(__global char *)({start.text}) + (size_t)({offset.text}) * {stride}"
+        used = self._places.guard(f"*(__global char (*)[{size}])({address})", size, self._site)
+        type_name = self._context.unit.types.declare(pointer.clang_type, "")
+        offset.text, start.text = "0", f"({type_name}){used}"
+
     def _vstore(self, call: "_Call") -> list[str]:
         type_ = call.node.children[0].type
         assert isinstance(type_, Vector)
@@ -119,14 +137,17 @@ class Builtins:
             target = replace(target, lanes=(0, 1, 2))
         return self._access(Kind.STORE, target, data, type_)
 
-    def _vstore_half(self, call: "_Call", lanes: int, aligned: bool) -> list[str]:
+    def _vstore_half(self, call: "_Call", access: re.Match[str]) -> list[str]:
         offset, (pointer, target) = call.copy(1), call.pointer(2)
-        stride = 4 if aligned and lanes == 3 else lanes
+        lanes, stride = lanes_and_stride(access)
         space = "" if target.space == Space.GENERIC else f"__{target.space} "
         bits, records = self._temporaries.named("ushort"), []
         for lane in range(lanes):
             index = f"({offset} * {stride} + {lane})"
-            records.append(f"{bits} = ((volatile {space}ushort *){pointer})[{index}]")
+            written = f"((volatile {space}ushort *){pointer})[{index}]"
+            if target.space == Space.GLOBAL:
+                written = self._places.guard(written, USHORT.size, self._site)
+            records.append(f"{bits} = {written}")
             records += self._access(Kind.STORE, target.moved(f"{index} * 2"), bits, USHORT)
         return records
 
@@ -164,9 +185,8 @@ class Builtins:
         target, type_ = call.target(0), call.pointee_type(0)
         assert isinstance(type_, Scalar)
         if target.space == Space.GLOBAL:
-            call.wrap(
-                0, lambda text: f"&{self._places.guard(f'*({text})', type_.size, self._site)}"
-            )
+            pointer = call.argument(0)
+            pointer.text = "&" + self._places.guard(f"*({pointer.text})", type_.size, self._site)
         if operation == "load":
             return self._access(Kind.LOAD, target, call.result(), type_)
         old, new = self._temporaries.named(type_.name), self._temporaries.named(type_.name)
@@ -209,20 +229,23 @@ class _Call:
 
     def copy(self, position: int) -> str:
         if position not in self._copies:
-            argument = self._argument(position)
+            argument = self._node(position)
             code, name = self._value(argument), self._temporaries.like(argument)
             self._arguments[position] = Code(f"({name} = ({code.text}))", code.records)
             self._copies[position] = name
         return self._copies[position]
 
     def target(self, position: int) -> Target:
-        place = self._places.pointee(self._argument(position))
+        place = self._places.pointee(self._node(position))
         assert place.target is not None
         self._arguments[position] = place.code
         return place.target
 
-    def wrap(self, position: int, change: Callable[[str], str]) -> None:
-        self._arguments[position].text = change(self._arguments[position].text)
+    def argument(self, position: int) -> Code:
+        """Its code in the call, which may still be changed."""
+        if position not in self._arguments:
+            self._arguments[position] = self._value(self.node.children[position])
+        return self._arguments[position]
 
     def pointer(self, position: int) -> tuple[str, Target]:
         name, space = self.copy(position), self._pointer_type(position).space
@@ -237,22 +260,15 @@ class _Call:
 
     def code(self) -> Code:
         children = self.node.children
-        parts = [self._arguments.get(n) or self._value(child) for n, child in enumerate(children)]
+        parts = [self.argument(position) for position in range(len(children))]
         text = self._context.splice(self.node, zip(children, (p.text for p in parts), strict=True))
         text = f"({self._result} = {text})" if self._result else text
         return Code(text, [record for part in parts for record in part.records])
 
     def _pointer_type(self, position: int) -> Pointer:
-        type_ = self._argument(position).type
+        type_ = self._node(position).type
         assert isinstance(type_, Pointer)
         return type_
 
-    def _argument(self, position: int) -> Node:
-        """A pointer as it was written: the device may choose another overload than the parser."""
-        node = self.node.children[position]
-        while node.kind == "implicit" and isinstance(node.type, Pointer):
-            inner = node.children[0].type
-            if not isinstance(inner, Pointer) or inner.target != node.type.target:
-                break
-            node = node.children[0]
-        return node
+    def _node(self, position: int) -> Node:
+        return as_written(self.node.children[position])

@@ -1,0 +1,34 @@
+"""The guard, with which a kernel that crashed is run again, turns away just the bad accesses."""
+
+import pytest
+
+from lanescope.replay.worker import Worker
+from lanescope.trace.probes import Find, Setup
+from tests.replay.support import DEVICE, make_capture
+
+from .support import COUNTING
+
+
+@pytest.fixture(scope="module")
+def worker():
+    with Worker(DEVICE) as worker:
+        yield worker
+
+
+# The buffer has 256 bytes, and each access first leaves it in the work-item that is given.
+@pytest.mark.parametrize(
+    ("access", "first"),
+    [
+        ("id = vload4(id, data + 1).x", 15),
+        ("vstore3((int3)(7), id, data)", 21),
+        ("vstorea_half3((float3)(1), id, (global half *)data)", 32),
+        (
+            "vstore_half(vload_half(id * 4, (global half *)data + 4), id * 4, (global half *)data)",
+            31,
+        ),
+    ],
+)
+def test_vector_accesses(access, first, worker, tmp_path):
+    source = f"kernel void k(global int *data) {{ int id = get_global_id(0); {access}; }}"
+    backend = worker.open(make_capture(tmp_path, source, COUNTING, group=(16,)), 0)
+    assert backend.run(Find(()), Setup(1000, guarded=True)).fault == (first, 0, 0)
