@@ -7,13 +7,17 @@ from lanescope.opencl.checking.images import image_access
 from lanescope.opencl.checking.places import Place, index, pointee
 from lanescope.opencl.checking.plan import Point
 from lanescope.opencl.checking.work import Use, Value, Work, chain
+from lanescope.opencl.rewrite.language import (
+    ATOMIC,
+    RESULT_THROUGH_POINTER,
+    VECTOR_ACCESS,
+    as_written,
+    lanes_and_stride,
+)
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import VOID, Pointer, Scalar, Space, Type, Vector
 from lanescope.trace.faults import FaultKind
 
-_VECTOR_ACCESS = re.compile(r"v(load|store)(a?)(_half)?(\d*)(?:_rt[eznp])?")
-_ATOMIC = re.compile(r"atom(?:ic)?_(?:fetch_)?(\w+?)(?:_strong|_weak)?(?:_explicit)?")
-_RESULT_THROUGH_POINTER = {"fract", "frexp", "lgamma_r", "modf", "remquo", "sincos"}
 _FENCES = ("mem_fence", "write_mem_fence", "atomic_work_item_fence")
 _TOUCHES_NOTHING = re.compile(r"(__builtin_)?prefetch|get_fence")
 _ATOMIC_STORES = ("xchg", "exchange", "store", "init", "flag_clear")
@@ -28,13 +32,13 @@ def call_builtin(work: Work, node: Node, use: Use) -> Value:
         return _barrier(work, node)
     if name.startswith(("read_image", "write_image")):
         return image_access(work, node)
-    if access := _VECTOR_ACCESS.fullmatch(name):
+    if access := VECTOR_ACCESS.fullmatch(name):
         return _vector_access(work, node, use, access)
-    if name in _RESULT_THROUGH_POINTER:
+    if name in RESULT_THROUGH_POINTER:
         return _with_second_result(work, node)
     if name.startswith("async_work_group_"):
         return _asynchronous_copy(work, node)
-    if name not in _FENCES and (atomic := _ATOMIC.fullmatch(name)):
+    if name not in _FENCES and (atomic := ATOMIC.fullmatch(name)):
         return _atomic(work, node, use, atomic[1])
     selects = name.startswith(("shuffle", "select"))
     values = [work.value(argument, Use.COPY if selects else Use.OPERAND) for argument in arguments]
@@ -67,17 +71,12 @@ def _barrier(work: Work, node: Node) -> Value:
         return Value(chain(*setup, work.spliced(node, texts)))
     # The shadow of local memory is in global memory, so the barrier must order that too.
     if waits:
-        return Value(chain(*setup, work.spliced(node, texts), f"barrier({_BOTH_FENCES})"))
+        return Value(chain(*setup, work.spliced(node, texts), "__ls_full_barrier()"))
     return Value(chain(*setup, work.spliced(node, [_BOTH_FENCES, *texts[1:]])))
 
 
 def _pointer(work: Work, node: Node) -> tuple[Place, Type]:
-    """As it was written: the device may choose another overload than the parser."""
-    while node.kind == "implicit" and isinstance(node.type, Pointer):
-        inner = node.children[0].type
-        if not isinstance(inner, Pointer) or inner.target != node.type.target:
-            break
-        node = node.children[0]
+    node = as_written(node)
     assert isinstance(node.type, Pointer)
     return pointee(work, node), node.type.target
 
@@ -94,20 +93,20 @@ def _if_allowed(work: Work, node: Node, access: Access, parts: list[str]) -> str
 
 def _vector_access(work: Work, node: Node, use: Use, name: re.Match[str]) -> Value:
     *data, offset, pointer = node.children
-    setup, lanes = list[str](), int(name[4] or 1)
+    setup, (lanes, stride) = list[str](), lanes_and_stride(name)
     stored = [work.value(each, Use.COPY) for each in data]
     texts = [work.keep(each, value.text, setup) for each, value in zip(data, stored, strict=True)]
     texts.append(index(work, offset, setup))
     place, element = _pointer(work, pointer)
     assert isinstance(element, Scalar)
-    stride = element.size * (4 if name[2] and lanes == 3 else lanes)
-    place.alignment = place.grain = stride if name[2] else element.size
+    stride *= element.size
+    place.alignment = place.grain = stride if name["aligned"] else element.size
     place.move(texts[-1], stride)
     access = Access(work, place, Vector(element, lanes) if lanes > 1 else element)
     access.guard("write" if data else "read")
     parts = [work.spliced(node, [*texts[:-1], f"(size_t){texts[-1]}", place.text])]
     if data:
-        parts[:0] = access.written(None if name[3] else texts[0])
+        parts[:0] = access.written(None if name["half"] else texts[0])
     else:
         access.read(Use.OPERAND if use == Use.OPERAND else Use.COPY)
     return Value(chain(*setup, *access.setup, _if_allowed(work, node, access, parts)))

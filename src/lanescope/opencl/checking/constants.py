@@ -4,16 +4,12 @@ import ctypes
 
 from clang import cindex
 
+from lanescope.opencl.rewrite.language import is_store
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Scalar
 
 _INTEGER_RESULT = 1  # CXEval_Int
 _RUNS = ("call", "statement expression", "subscript", "member", "generic selection")
-ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
-
-
-def is_store(node: Node) -> bool:
-    return node.kind in ("binary", "unary") and node.name in (*ASSIGNMENTS, "++", "--")
 
 
 def is_constant(node: Node, constants: set[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lanescope.opencl.checking import integers
 from lanescope.opencl.checking.accesses import Access, How
 from lanescope.opencl.checking.builtins import call_builtin
-from lanescope.opencl.checking.constants import is_constant, is_store
+from lanescope.opencl.checking.constants import is_constant
 from lanescope.opencl.checking.floats import FloatTree, is_floating
 from lanescope.opencl.checking.images import sampler_mode
 from lanescope.opencl.checking.places import Place, address, has_place, locate, unplaced
@@ -15,6 +15,7 @@ from lanescope.opencl.checking.work import Use, Value, Work, chain
 from lanescope.opencl.clang_types import has_const_member
 from lanescope.opencl.parse import Definition
 from lanescope.opencl.rewrite.context import called_name
+from lanescope.opencl.rewrite.language import is_store
 from lanescope.opencl.rewrite.places import decayed_array, is_lvalue
 from lanescope.opencl.rewrite.statements import Step
 from lanescope.opencl.syntax import Node

@@ -1,7 +1,8 @@
 """What can be told of a loop from its text: that it must end soon, or that its test never fails."""
 
-from lanescope.opencl.checking.constants import integer_value, is_store
+from lanescope.opencl.checking.constants import integer_value
 from lanescope.opencl.checking.variables import Variables, is_wide_integer
+from lanescope.opencl.rewrite.language import is_store
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Scalar, Space
 

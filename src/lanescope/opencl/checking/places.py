@@ -7,6 +7,7 @@ from lanescope.opencl.checking.integers import index_test
 from lanescope.opencl.checking.plan import Special, Tag
 from lanescope.opencl.checking.work import Value, Work, chain
 from lanescope.opencl.clang_types import points_to_underaligned
+from lanescope.opencl.rewrite.language import base_and_index
 from lanescope.opencl.rewrite.places import container, is_lvalue, root
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Array, Pointer, Record, Space, Vector, swizzle_lanes
@@ -74,7 +75,7 @@ def locate(work: Work, node: Node) -> Place:
         return Place([], work.context.source(node), variable.space, variable)
     base, subscript = node.children[0], None
     if node.kind == "subscript":
-        base, subscript = node.children[:: -1 if isinstance(node.children[1].type, Pointer) else 1]
+        base, subscript = base_and_index(node)
     outer = container(node)
     place = pointee(work, base) if outer is None else locate(work, outer)
     parts = [(outer or base, place.text)]

@@ -19,7 +19,15 @@ from lanescope.trace.events import SPACE_CODES
 from lanescope.trace.faults import FaultKind
 
 SPARE_ENTRIES = 8192
-_PARTS = ("check_state", "common", "budget", "check", "check_shadow", "check_barriers")
+_PARTS = (
+    "check_state",
+    "common",
+    "budget",
+    "check",
+    "check_builtins",
+    "check_shadow",
+    "check_barriers",
+)
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from lanescope.opencl.parse import Definition
 from lanescope.opencl.rewrite.code import Code
 from lanescope.opencl.rewrite.context import Context
 from lanescope.opencl.rewrite.control import Statements
+from lanescope.opencl.rewrite.language import is_output
 from lanescope.opencl.rewrite.statements import Step, sequence
 from lanescope.opencl.syntax import Node
-from lanescope.opencl.tokens import tokens
 from lanescope.symbols.types import Enumeration, Pointer, Scalar, Space, Vector
 from lanescope.symbols.variables import Variable
 from lanescope.trace.faults import FaultKind
@@ -91,7 +91,7 @@ class CheckedStatements(Statements):
             and cannot_be_false(node, self._plan.constants)
         ):
             words = f"{work.quote(node)} is always true"
-            point = Point(FaultKind.HANG, step.site, describe=lambda _: words)
+            point = Point(FaultKind.HANG, step.site, describe=words)
             text = f"{work.fail(point, muted_by=Taint.NONE)}, {text}"
         return Code(text)
 
@@ -143,8 +143,7 @@ class CheckedStatements(Statements):
         step = self.step(node.start, node.end)
         work, texts, before, after = self._work(node, step), [], [], []
         for operand in node.children:
-            *_, constraint, _ = tokens(self.context.text, node.start, operand.start)
-            if constraint.text.startswith(('"=', '"+')):
+            if is_output(self.context.text, node, operand):
                 place = locate(work, operand)
                 access = Access(work, place, operand.type)
                 texts.append(place.text)
@@ -195,7 +194,7 @@ class CheckedStatements(Statements):
 
     def _note_branch(self, owner: Node, site: int) -> None:
         if self._controls_barrier(owner):
-            point = Point(FaultKind.BARRIER_DIVERGENCE, site, describe=lambda _: _PARTED)
+            point = Point(FaultKind.BARRIER_DIVERGENCE, site, describe=_PARTED)
             visit = self._plan.visit(site, self._repeats(owner))
             self._plan.branches[site] = f"{self._plan.add(point)}, {visit}"
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from lanescope.expressions.lanes import integer_like
 from lanescope.opencl.checking.plan import Plan, Point, Tag, Taint
 from lanescope.opencl.checking.variables import Variables
 from lanescope.opencl.rewrite.context import Context
@@ -39,9 +40,23 @@ class Value:
     """A bit for each byte that has no value."""
 
 
+class Chain(str):
+    """A comma expression that keeps its parts. Compilers refuse brackets that nest 256 deep, so
+    the chain of an operand is merged into that of its operator."""
+
+    parts: tuple[str, ...]
+
+
 def chain(*parts: str) -> str:
     """With single parentheses, a cast to a vector would take this for a list of lanes."""
-    return f"(({', '.join(parts)}))"
+    text = Chain(f"(({', '.join(parts)}))")
+    text.parts = parts
+    return text
+
+
+def _assignment(name: str, text: str) -> list[str]:
+    *before, last = text.parts if isinstance(text, Chain) else [text]
+    return [*before, f"{name} = ({last})"]
 
 
 def element_of(type_: Type) -> Scalar | None:
@@ -50,7 +65,9 @@ def element_of(type_: Type) -> Scalar | None:
 
 
 def in_any_lane(test: str, type_: Type) -> str:
-    return f"any({test})" if isinstance(type_, Vector) else f"({test})"
+    if not isinstance(type_, Vector):
+        return f"({test})"
+    return f"__ls_any_{integer_like(type_, signed=True).name}({test})"
 
 
 def signed(fact: int) -> int:
@@ -93,12 +110,12 @@ class Work(ABC):
     def keep(self, node: Node, text: str, setup: list[str]) -> str:
         """Evaluate it in the setup, and name the copy."""
         name = self.temporaries.like(node)
-        setup.append(f"{name} = ({text})")
+        setup += _assignment(name, text)
         return name
 
     def keep_as(self, type_name: str, text: str, setup: list[str]) -> str:
         name = self.temporaries.named(type_name)
-        setup.append(f"{name} = ({text})")
+        setup += _assignment(name, text)
         return name
 
     def keep_tag(self, tag: Tag | None, setup: list[str]) -> Tag | None:
@@ -113,6 +130,8 @@ class Work(ABC):
         return f"(({name})({test} ? {text} : 0))"
 
     def spliced(self, node: Node, texts: Sequence[str]) -> str:
+        if node.kind in ("parentheses", "implicit") and isinstance(texts[0], Chain):
+            return texts[0]
         return self.context.splice(node, zip(node.children, texts, strict=True))
 
     def quote(self, node: Node) -> str:

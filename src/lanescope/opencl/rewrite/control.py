@@ -125,14 +125,24 @@ class Statements(SimpleStatements):
         return f"{{ {self._arrive(owner, way)}{text} }}"
 
     def _if(self, node: Node) -> str:
-        condition, consequence, *alternative = node.children
-        step = self.step(node.start, condition.end)
-        text = (
-            f"if ({self._condition(node, condition, step)})\n{self._branch(node, 1, consequence)}"
-        )
+        """A chain of `else if` shares one block, since compilers limit how deep blocks nest."""
+        declarations, parts, came_from = "", [], self.scopes.came_from
+        while True:
+            condition, consequence, *others = node.children
+            step = self.step(node.start, condition.end)
+            test = self._condition(node, condition, step)
+            if not parts:
+                came_from = self.scopes.came_from
+            parts.append(f"if ({test})\n{self._branch(node, 1, consequence)}")
+            declarations += step.declarations
+            alternative = others[0] if others else None
+            if alternative is None or alternative.kind != "if" or self._controls_barrier(node):
+                break
+            node = alternative
         if alternative or self._controls_barrier(node):
-            text += f" else {self._branch(node, _LAST, alternative[0] if alternative else None)}"
-        return f"{{ {step.declarations}{text} }}"
+            parts.append(self._branch(node, _LAST, alternative))
+        self.scopes.came_from = came_from
+        return f"{{ {declarations}{' else '.join(parts)} }}"
 
     def _while(self, node: Node) -> str:
         if node.kind == "while":

@@ -7,13 +7,13 @@ from lanescope.opencl.normalize import REINTERPRET
 from lanescope.opencl.rewrite.builtins import Builtins
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context, called_name
+from lanescope.opencl.rewrite.language import ASSIGNMENTS, is_store
 from lanescope.opencl.rewrite.places import Places, decayed_array, is_lvalue, root
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Array, Opaque, Pointer, Record, Space, Vector
 from lanescope.trace.events import Kind
 
-_ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
-_OPERATORS = {*_ASSIGNMENTS, *"+-*/%&|^~!<>,", "++", "--", "<<", ">>", "&&", "||"}
+_OPERATORS = {*ASSIGNMENTS, *"+-*/%&|^~!<>,", "++", "--", "<<", ">>", "&&", "||"}
 _OPERATORS |= {"==", "!=", "<=", ">="}
 
 
@@ -58,7 +58,7 @@ class FullExpression:
             raise self._context.unit.refuse(node.start, f"the operator `{node.name}`")
         if is_lvalue(node):
             return self._load(node)
-        if _is_store(node):
+        if is_store(node):
             return self._store(node)
         match node.kind, node.name:
             case "unary", "&":
@@ -170,10 +170,6 @@ class FullExpression:
         return Code(f"{called_name(callee)}({', '.join(arguments)})")
 
 
-def _is_store(node: Node) -> bool:
-    return node.kind in ("binary", "unary") and node.name in (*_ASSIGNMENTS, "++", "--")
-
-
 def _orders_events(context: Context, part: Node, whole: Node) -> bool:
     """Whether a part writes events in mid-expression, which must not overtake earlier ones."""
     if part.kind == "call":
@@ -182,7 +178,7 @@ def _orders_events(context: Context, part: Node, whole: Node) -> bool:
         is_special = part.name in BARRIERS or part.name.startswith("__builtin_")
         return may_write or is_special or context.callee(part) is not None
     if part.kind in ("conditional", "generic selection") or part.name in ("&&", "||", ","):
-        return any(map(_is_store, part.walk()))
+        return any(map(is_store, part.walk()))
     if part.kind == "other":  # It may leave an operand unevaluated, as may a list that is too long.
         return bool(part.children) and not context.source(part).startswith(REINTERPRET)
     is_list = part.kind == "initializers" and isinstance(part.type, Array | Record)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from lanescope.opencl.clang_types import points_to_underaligned
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.language import base_and_index
 from lanescope.opencl.rewrite.records import Target
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Array, Pointer, Record, Space, Vector, swizzle_lanes
@@ -42,7 +43,7 @@ def container(node: Node) -> Node | None:
         base = node.children[0]
         return None if isinstance(base.type, Pointer) else base
     if node.kind == "subscript":
-        base = _base_and_index(node)[0].bare()
+        base = base_and_index(node)[0].bare()
         return base if isinstance(base.type, Array | Vector) else None
     return None
 
@@ -55,11 +56,6 @@ def root(node: Node) -> Node:
 
 def _is_dereference(node: Node) -> bool:
     return node.kind == "unary" and node.name == "*"
-
-
-def _base_and_index(subscript: Node) -> tuple[Node, Node]:
-    left, right = subscript.children
-    return (right, left) if isinstance(right.type, Pointer) else (left, right)
 
 
 class Places:
@@ -86,7 +82,7 @@ class Places:
             return Place(Code(self._context.source(node)), self._variable(node))
         base, index = node.children[0], None
         if node.kind == "subscript":
-            base, index = _base_and_index(node)
+            base, index = base_and_index(node)
         if (outer := container(node)) is not None:
             base, inner = outer, self.place(outer, locate=locate)
         else:

@@ -7,19 +7,18 @@ from clang.cindex import CursorKind
 
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.records import UNSIGNED
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.messages import UNKNOWN_FORMAT, Message, Slot
 from lanescope.symbols.types import Array, Enumeration, Pointer, Scalar, Space, Type, Vector
 from lanescope.trace.printf import conversions_in
 from lanescope.trace.ring import MOST_WORDS, head
 
-_UNSIGNED = {2: "ushort", 4: "uint", 8: "ulong"}
-
 
 def word_source(value: str, type_: Type) -> str:
     """The word that stands in a record for a number or a pointer."""
     if isinstance(type_, Scalar) and type_.kind == "float":
-        return f"(ulong)as_{_UNSIGNED[type_.size]}({value})"
+        return f"(ulong)as_{UNSIGNED[type_.size]}({value})"
     assert isinstance(type_, Scalar | Enumeration | Pointer)
     return f"(ulong)({value})"
 

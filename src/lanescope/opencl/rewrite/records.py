@@ -18,7 +18,7 @@ from lanescope.symbols.types import (
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import MAX_ACCESS, NAMED, SPACE_CODES, Flag, Kind, head
 
-_UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
+UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 
 
 class Run(IntEnum):
@@ -111,7 +111,7 @@ class Recorder:
                 records.append(self._event(Kind.CLOBBER, target.moved(3 * size), size, "0"))
             return records
         if type_.size <= MAX_ACCESS:
-            return [self._event(kind, target, type_.size, f"as_{_UNSIGNED[type_.size]}({value})")]
+            return [self._event(kind, target, type_.size, f"as_{UNSIGNED[type_.size]}({value})")]
         words = type_.size // MAX_ACCESS
         return [
             self._event(kind, target.moved(word * 8), 8, f"as_ulong{words}({value}).s{word:x}")
@@ -141,7 +141,7 @@ class Recorder:
 
 
 def _bits(value: str, scalar: Scalar) -> str:
-    unsigned = _UNSIGNED[scalar.size]
+    unsigned = UNSIGNED[scalar.size]
     return f"as_{unsigned}({value})" if scalar.kind == "float" else f"({unsigned}){value}"
 
 

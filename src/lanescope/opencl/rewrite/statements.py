@@ -8,10 +8,11 @@ from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import Context, called_name
 from lanescope.opencl.rewrite.declarators import add_parameters, rename, split_declaration
 from lanescope.opencl.rewrite.expressions import FullExpression
+from lanescope.opencl.rewrite.language import is_output
 from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.rewrite.template import declarations_gap, expressions_gap
 from lanescope.opencl.syntax import Node
-from lanescope.opencl.tokens import apply_edits, tokens
+from lanescope.opencl.tokens import apply_edits
 from lanescope.symbols.types import Pointer, Space
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import Kind
@@ -148,8 +149,7 @@ class SimpleStatements(ABC):
         rewriter = self.rewriter(node, step)
         parts, records = [], []
         for operand in node.children:
-            *_, constraint, _ = tokens(context.text, node.start, operand.start)
-            if constraint.text.startswith(('"=', '"+')):
+            if is_output(context.text, node, operand):
                 place = rewriter.places.place(operand, locate=True)
                 if place.target is None or place.code.records:
                     raise context.unit.refuse(operand.start, "this output of assembly")
