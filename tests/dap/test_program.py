@@ -1,13 +1,14 @@
 """Programs as they run, and the ends of a session."""
 
 import os
+import subprocess
 import sys
 
 import pytest
 
 from tests.cuda import stored
 from tests.cuda.programs.catalog import PROGRAMS
-from tests.dap.client import processes_with, survivors
+from tests.dap.client import ADAPTER, processes_with, survivors
 from tests.repl.transcript import KERNELS
 
 TWICE = """kernel void twice(global int *data)
@@ -54,6 +55,14 @@ def test_text_with_no_file(connect, host, tmp_path):
     assert editor.event("exited") == {"exitCode": 3}
     assert "0 2 4 6" in editor.output("stdout")
     editor.event("terminated")
+
+
+def test_its_output_may_be_a_file(tmp_path):
+    body = b'{"seq": 1, "type": "request", "command": "initialize"}'
+    with (path := tmp_path / "answers").open("wb") as file:
+        message = b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
+        subprocess.run(ADAPTER, input=message, stdout=file, check=True)
+    assert '"success": true' in path.read_text()
 
 
 def test_a_breakpoint_that_is_set_while_the_program_runs(connect, host, tmp_path):

@@ -28,6 +28,8 @@ class Streams:
         os.dup2(nothing, 0)
         os.close(nothing)
         self._tap(1, "stdout", *_terminal())
+        # The old one may take the descriptor for a file, in which it could seek.
+        sys.stdout = os.fdopen(1, "w", buffering=1, closefd=False)
         self._tap(2, "stderr", *os.pipe())
         threading.Thread(target=self._pump, daemon=True).start()
 
