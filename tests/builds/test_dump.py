@@ -117,6 +117,13 @@ def test_only_selects(lanescope, builds, tmp_path, only, ends):
     assert {path.suffix[1:] for path in dumps(tmp_path).values()} == {*ends, "log"}
 
 
+def test_a_glob_that_matches_no_kernel_is_named(lanescope, builds):
+    done = lanescope(
+        "dump", "--only", "clc", "--kernel", "scael", "--", builds, "scale.cl", "build:"
+    )
+    assert "no kernel's name matches scael; did you mean scale?" in done.stderr
+
+
 def test_append_writes_one_labelled_stream(lanescope, builds, tmp_path):
     (tmp_path / "scale.cl").write_text(f"// \x1b[2J\n{SOURCE}")
     for _ in range(2):

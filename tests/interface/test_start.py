@@ -1,9 +1,11 @@
-"""Help and usage errors are quick, because they load no engine."""
+"""Help and errors on the command line. The first are quick, because they load no engine."""
 
 import subprocess
 import sys
 
 import pytest
+
+from tests.interface.listing import SIMULATION
 
 _HEAVY = {"numpy", "msgspec", "pyopencl", "clang.cindex", "rich"}
 
@@ -22,3 +24,13 @@ def test_nothing_heavy_is_imported(words, status):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert (done.returncode, imported & _HEAVY) == (status, set())
     assert "argparse" in imported
+
+
+def test_with_no_command_it_lists_them(run_lanescope):
+    done = run_lanescope()
+    assert done.returncode == 2 and "the terminal debugger" in done.stderr
+
+
+def test_a_missing_file_is_named_first(run_lanescope, tmp_path):
+    done = run_lanescope("log", SIMULATION, "-o", path := tmp_path / "no" / "text")
+    assert (done.returncode, done.stderr) == (2, f"lanescope: {path}: No such file or directory\n")

@@ -16,12 +16,15 @@ COULD_NOT_DO_THE_JOB = 2
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if words[:1] == ["nvcc"]:
+    if not words:
+        _parser(chosen=None).print_help(sys.stderr)
+        return COULD_NOT_DO_THE_JOB
+    if words[0] == "nvcc":
         words.insert(1, "--")
     # argparse would read the program's own options, so they are split off first.
     split = words.index("--") if "--" in words else len(words)
     own = _with_options_joined(words[:split])
-    arguments = _parser(chosen=words[0] if words else None).parse_args(own)
+    arguments = _parser(chosen=words[0]).parse_args(own)
     arguments.program = words[split + 1 :]
     try:
         status: int = arguments.run(arguments)
@@ -30,11 +33,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (LanescopeError, OSError) as error:
-        print(f"lanescope: {printable(str(error))}", file=sys.stderr)
+        print(f"lanescope: {printable(_message(error))}", file=sys.stderr)
         return COULD_NOT_DO_THE_JOB
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
 
 
 def _with_options_joined(words: list[str]) -> list[str]:

@@ -29,6 +29,8 @@ class Dumper(Observer):
         device: str | None = None,
     ) -> None:
         self.indices: dict[Build, int] = {}
+        self.kernels: set[str] = set()
+        """The names of all that were built, whether chosen or not."""
         self.sink = open_sink(settings)
         self._settings = settings
         self._warn = warn
@@ -60,6 +62,7 @@ class Dumper(Observer):
         build = outcome.build
         if build not in self.indices or not self._is_chosen(outcome.device):
             return
+        self.kernels.update(map(demangle, symbols))
         with self._writing():
             for symbol in symbols:
                 if fnmatchcase(demangle(symbol), self._kernel):

@@ -90,6 +90,8 @@ def of_program(command: Sequence[str], request: Request) -> list[Kernel]:
     kernels = collector.kernels
     if request.selection.launches is not None:
         kernels = [kernel for kernel in kernels if kernel.shapes]
+        if not kernels:
+            raise LanescopeError("the program made no launch that --launch selects")
     if request.device:
         kernels = _on_device(kernels, request.device)
     return list(_retargeted(kernels, request.target, request)) if request.target else kernels

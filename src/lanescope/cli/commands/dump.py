@@ -1,13 +1,14 @@
 """`lanescope dump -- PROGRAM`, and `lanescope dump --compare PREFIX_A PREFIX_B`."""
 
 import argparse
+from fnmatch import fnmatchcase
 
 from lanescope.builds.dump.settings import parse_kinds
 from lanescope.cli.dump_options import add_dump_options, settings_from
 from lanescope.cli.json_file import add_json_option, write_json
 from lanescope.cli.program import leave_interrupts_to_program
 from lanescope.errors import LanescopeError
-from lanescope.text import counted, printable, tell
+from lanescope.text import counted, printable, suggestion, tell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
     if indices := sorted(dumper.indices.values()):
         which = f"{indices[0]} to {indices[-1]}" if indices[1:] else indices[0]
         tell(f"dumped {counted(len(indices), 'build')} ({which}) to {dumper.sink.place}")
+        if (glob := arguments.kernel) and not any(fnmatchcase(k, glob) for k in dumper.kernels):
+            tell(f"no kernel's name matches {glob}{suggestion(glob, dumper.kernels)}")
     elif inspector.process_count:
         where = f" on a device with {arguments.device!r} in its name" if arguments.device else ""
         tell(f"no build was dumped{where}")
