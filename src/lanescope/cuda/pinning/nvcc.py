@@ -50,8 +50,11 @@ def run_nvcc(arguments: Sequence[str]) -> int:
 
 
 def find_nvcc() -> str:
-    if found := shutil.which("nvcc") or next(iter(cuda_programs("nvcc", os.environ)), None):
-        return str(found)
+    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
+    chosen = ["nvcc", *(f"{home}/bin/nvcc" for home in homes if home)]
+    for candidate in [*chosen, *map(str, cuda_programs("nvcc", os.environ))]:
+        if found := shutil.which(candidate):
+            return found
     raise LanescopeError(
         "nvcc is not in PATH, CUDA_HOME or /usr/local: install the CUDA toolkit, "
         "or name the compiler first, as in `lanescope nvcc /opt/cuda/bin/nvcc ARGS…`"
