@@ -74,6 +74,11 @@ def test_bad_input_gets_a_message(url: str, name: str, body: str, message: str) 
     assert call(url, "state")["result"]["step"] == 1
 
 
+@pytest.mark.parametrize("name", ["progress", "cancel"])
+def test_the_calls_that_do_not_wait_for_the_engine(url: str, name: str) -> None:
+    assert call(url, name)["result"] is None
+
+
 def test_markup_stays_text(page: Page, url: str) -> None:
     fetched = []
     page.on("request", lambda each: fetched.append(each.url))
