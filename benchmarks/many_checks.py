@@ -3,6 +3,7 @@
 Usage: python -m benchmarks.many_checks [WORK_ITEMS…], of each launch.
 """
 
+import contextlib
 import os
 import shutil
 import sys
@@ -23,7 +24,7 @@ def main() -> None:
     print(f"{LAUNCHES:,} launches; seconds, the fastest of {RUNS} runs")
     print(f"{'work-items':>10}{'native':>9}{'first check':>13}{'check':>9}{'oclgrind':>10}")
     for size in sizes:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             source = Path(__file__).with_name("small_launches.c")
             program = [hosts.build(source, Path(folder, source.stem)), str(LAUNCHES), str(size)]
             uncached = {"XDG_CACHE_HOME": folder, "POCL_CACHE_DIR": f"{folder}/pocl"}

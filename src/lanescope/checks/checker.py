@@ -14,7 +14,7 @@ from lanescope.debugger.listeners import Quiet
 from lanescope.debugger.logger import LogRun, LogSettings
 from lanescope.debugger.logs import Kept
 from lanescope.debugger.results import Listener
-from lanescope.debugger.targets import Target
+from lanescope.debugger.targets import Target, every_launch
 from lanescope.errors import BuildError, DeviceError, ReplayCrashError, UnsupportedError
 from lanescope.record import BuildFailed, Exited, LaunchHeld
 from lanescope.replay import Worker
@@ -68,7 +68,7 @@ class Checker:
 
     def run(self) -> Iterator[Sighting]:
         """A program waits while its launch's sightings are dealt with."""
-        self._catalog.restart(lambda *_: True)
+        self._catalog.restart(every_launch)
         while not isinstance(event := self._target.advance([]), Exited):
             if isinstance(event, BuildFailed):
                 self._catalog.report_failure(event)

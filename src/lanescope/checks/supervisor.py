@@ -28,7 +28,8 @@ def supervise(
     suppressions = [each for path in files for each in read_suppressions(path)]
     with tempfile.NamedTemporaryFile("w", prefix="lanescope-") as reports, Worker() as worker:
         environment = {**os.environ, variable: reports.name}
-        with closing(ProgramTarget(command, Selection(), (), folder, environment, False)) as target:
+        target = ProgramTarget(command, Selection(), (), folder, environment, False, "inputs")
+        with closing(target):
             checker = Checker(target, worker, check, suppressions, Quiet())
             text = ""
             for sighting in checker.run():

@@ -7,7 +7,7 @@ from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.locations import Spec, is_function
 from lanescope.debugger.results import Breakpoint, Listener, Reason, Stop
 from lanescope.debugger.sources import Sources
-from lanescope.debugger.targets import Target, Wanted
+from lanescope.debugger.targets import Target, Wanted, may_have_state
 from lanescope.errors import (
     BuildError,
     CaptureError,
@@ -20,8 +20,6 @@ from lanescope.replay import Worker
 from lanescope.symbols.table import Symbols
 from lanescope.symbols.variables import Location
 from lanescope.text import counted, suggestion
-
-_MAY_HAVE_STATE = ("-cl-std=CL2", "-cl-std=CL3")
 
 
 class Catalog:
@@ -43,6 +41,9 @@ class Catalog:
             raise CaptureError(self._none_selected())
         for program, _ in self._firsts:
             self.sources.of(target.capture, program)
+        worker.warm_up()
+        for program, _ in list(self._firsts)[:1]:
+            worker.prepare(target.capture.program(program).language == "cuda")
 
     def restart(self, wanted: Wanted) -> None:
         self._refusals, self._kernels = set(), set()
@@ -50,7 +51,7 @@ class Catalog:
         if self.target.recording is not None:  # The program may have been edited.
             self.sources, self.symbols = Sources(), {}
         self._worker.warm_up()
-        self.target.restart(wanted)
+        self.target.restart(wanted, self._worker.prepare)
 
     def open(self, index: int) -> DebuggedLaunch:
         launch = DebuggedLaunch(self._worker, self.target.capture, index, self._listener)
@@ -78,7 +79,7 @@ class Catalog:
         specs = [spec for spec in specs if spec.may_be_in(files)]
         symbols = self.symbols.get((program, kernel))
         # Another kernel of the program may depend on the variables that this one sets.
-        has_state = any(flag in each.unit.options for each in sources for flag in _MAY_HAVE_STATE)
+        has_state = may_have_state(each.unit for each in sources)
         return any(symbols is None or has_state or spec.sites(symbols) for spec in specs)
 
     def first_kernel_with(self, spec: Spec) -> Symbols | None:

@@ -95,7 +95,6 @@ class Debugger:
         self._logs = Logs(self._catalog, self._table)
         self._navigator = Navigator(self._catalog, self._table, self._logs)
         self._inquiry = Inquiry(self._catalog.open, is_live=target.recording is not None)
-        self._worker.warm_up()
 
     def __enter__(self) -> Self:
         return self

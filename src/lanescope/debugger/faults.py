@@ -1,7 +1,7 @@
 """Find a launch's faults, gather those that are one bug, and go to where each happens."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.state import Moment
@@ -49,7 +49,7 @@ def find_faults(launch: DebuggedLaunch, check: Check) -> Verdict:
     # A loop that passes the budget is a finding, so a long launch gets no more patience.
     runs = Budgeted(launch, finished=False)
     runs.patches = launch.runs.patches
-    result = runs.run(check)
+    result = runs.run(replace(check, wants_outputs=False))
     faults, gaps = list(result.faults), list(result.gaps)
     if spent := result.spent:
         loop = launch.layout.symbols.sites[spent.site].location
@@ -65,9 +65,9 @@ def find_faults(launch: DebuggedLaunch, check: Check) -> Verdict:
 
 def bugs_among(faults: Iterable[Fault], launch: DebuggedLaunch) -> list[list[Fault]]:
     """Each bug's faults, in the order of the source."""
-    sites = launch.layout.symbols.sites
     bugs: list[list[Fault]] = []
     for fault in sorted(faults, key=lambda each: (each.site, each.work_item[::-1])):
+        sites = launch.layout.symbols.sites
         for bug in bugs:
             lines = {sites[each.site].location for each in bug}
             if _are_one_bug(bug[0], fault, is_on_its_line=sites[fault.site].location in lines):

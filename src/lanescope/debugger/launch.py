@@ -11,6 +11,7 @@ from lanescope.trace.budget import Budgeted
 from lanescope.trace.geometry import Triple
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Layout, Region
+from lanescope.trace.lone import lone_group, may_run_alone
 from lanescope.trace.memory import GroupMemory, LaneMemory
 from lanescope.trace.probes import (
     Backend,
@@ -24,6 +25,7 @@ from lanescope.trace.probes import (
     R,
     Sample,
     Setup,
+    Trace,
 )
 from lanescope.trace.timeline import Timeline
 
@@ -58,6 +60,9 @@ class DebuggedLaunch:
         self._is_guarded = False
         self._said: set[object] = set()
         self._unchecked: list[Output] | None = None
+        self._outputs: list[Output] | None = None
+        """Of the latest run of the whole launch as it was recorded."""
+        self._groups_may_meet = False
 
     def __str__(self) -> str:
         return f"{self.recorded.kernel} (launch {self.recorded.index})"
@@ -75,15 +80,17 @@ class DebuggedLaunch:
         return {region.storage: region for region in self.layout.regions}
 
     def run(self, probe: Probe[R], setup: Setup) -> R:
-        doing = _DOING.get(type(probe), "tracing")
+        # A check that finds nothing needs no layout, which is much of a small launch's time.
+        where = "" if isinstance(probe, Check) else f" on {self.layout.device}"
         try:
-            self._listener.progress(f"{doing} {self} on {self.layout.device}")
+            self._listener.progress(f"{_DOING.get(type(probe), 'tracing')} {self}{where}")
             result = self._survive(probe, setup)
         finally:
             self._listener.progress(None)
         is_changed = setup.patches or isinstance(probe, Check)
-        if not is_changed and result.spent is None and result.fault is None:
-            self._unchecked = result.outputs
+        is_alone = isinstance(probe, Trace) and probe.alone
+        if not (is_changed or is_alone) and result.spent is None and result.fault is None:
+            self._unchecked = self._outputs = result.outputs
             self._compare()
         return result
 
@@ -136,14 +143,27 @@ class DebuggedLaunch:
             geometry = self.layout.geometry
             group, lane = geometry.group_of(item), geometry.lane_of(item)
             if group not in self._groups:
-                trace = GroupTrace(self.runs, self.layout, group)
-                self._groups[group] = GroupMemory(trace, self.capture, self.recorded)
+                self._groups[group] = self._lone_group(group) or GroupMemory(
+                    GroupTrace(self.runs, self.layout, group), self.capture, self.recorded
+                )
             trace = self._groups[group].trace
             broken = None if isinstance(trace.shared, str) else trace.shared.broken
             timeline = Timeline(trace.lane(lane), self.layout.symbols, broken)
             memory = LaneMemory(self._groups[group], lane, timeline)
             self._items[item] = WorkItem(self, item, trace, timeline, memory)
         return self._items[item]
+
+    def _lone_group(self, group: Triple) -> GroupMemory | None:
+        outputs, layout = self._outputs, self.layout
+        if outputs is None or self._groups_may_meet or self._is_guarded or self.runs.patches:
+            return None
+        if not may_run_alone(layout, self.recorded, outputs, group):
+            return None
+        runs = Budgeted(self, finished=False)
+        runs.fix(self.runs.budget)  # If it waits for another group, more would be wasted.
+        memory = lone_group(runs, layout, group, self.capture, self.recorded, outputs)
+        self._groups_may_meet = memory is None
+        return memory
 
     def set_patches(self, patches: tuple[Patch, ...], assignments: list[str]) -> None:
         self.runs.patches, self.assignments = patches, assignments

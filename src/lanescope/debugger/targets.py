@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lanescope.capture import Capture, Selection
-from lanescope.capture.model import Program
+from lanescope.capture.model import Program, Unit
 from lanescope.errors import DebuggerError
 from lanescope.janitor import ScratchFolder
 from lanescope.record import Event, Exited, LaunchHeld, Recording
@@ -18,6 +18,8 @@ from lanescope.replay import open_target
 PathName = str | os.PathLike[str]
 Wanted = Callable[[int, str, int], bool]
 """Whether a launch matters, from its index, its kernel and its program's index."""
+Attached = Callable[[bool], None]
+"""Told that a running program has begun to use CUDA (True) or OpenCL."""
 Needs = Literal["history", "outputs", "inputs"]
 """What a target's user reads: earlier launches too, or only the latest, or only its inputs."""
 
@@ -30,9 +32,9 @@ def every_launch(index: int, kernel: str, program: int) -> bool:
     return True
 
 
-def may_have_state(program: Program) -> bool:
+def may_have_state(units: Iterable[Unit]) -> bool:
     """Whether a launch may depend on program-scope variables that earlier ones have set."""
-    return any(flag in unit.options for unit in program.units for flag in _MAY_HAVE_STATE)
+    return any(flag in unit.options for unit in units for flag in _MAY_HAVE_STATE)
 
 
 class CaptureTarget:
@@ -58,7 +60,7 @@ class CaptureTarget:
                 firsts.setdefault((launch.program, launch.kernel), launch.index)
         return firsts
 
-    def restart(self, wanted: Wanted) -> None:
+    def restart(self, wanted: Wanted, attached: Attached) -> None:
         self._waiting, self._wanted = self.capture.indices()[::-1], wanted
 
     def advance(self, calls: list[str]) -> Event:
@@ -92,7 +94,8 @@ class ProgramTarget:
     def __post_init__(self) -> None:
         self.source_dirs = list(self.source_dirs)
         self._resources = ExitStack()
-        self.restart(every_launch)  # This finds a missing program now, and starts nothing.
+        # This finds a missing program now, and starts nothing.
+        self.restart(every_launch, lambda _: None)
 
     @property
     def capture(self) -> Capture:
@@ -105,7 +108,7 @@ class ProgramTarget:
     def kernels(self) -> dict[tuple[int, str], int]:
         return {}
 
-    def restart(self, wanted: Wanted) -> None:
+    def restart(self, wanted: Wanted, attached: Attached) -> None:
         self.close()
         folder = self._resources.enter_context(ScratchFolder())
         budget = shutil.disk_usage(folder).free * 4 // 5
@@ -122,6 +125,7 @@ class ProgramTarget:
             hold=True,
             wanted=None if wanted is every_launch else wanted,
             keeps_outputs=self._keeps_outputs,
+            attached=attached,
             interactive=self.interactive,
             budget=budget,
         )
@@ -139,7 +143,7 @@ class ProgramTarget:
         self._resources.close()
 
     def _keeps_outputs(self, program: Program) -> bool:
-        self._has_state |= may_have_state(program)
+        self._has_state |= may_have_state(program.units)
         return self.needs != "inputs" or self._has_state
 
     def _trim(self) -> None:

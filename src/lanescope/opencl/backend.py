@@ -1,6 +1,6 @@
 """One recorded OpenCL launch, run with probes."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import pyopencl as cl
@@ -8,8 +8,8 @@ import pyopencl as cl
 from lanescope.capture import Capture
 from lanescope.capture.model import BufferArgument, Launch
 from lanescope.errors import UnsupportedError
-from lanescope.opencl.checking import Checker
-from lanescope.opencl.control import Control
+from lanescope.opencl.checking.checker import Checker, shape_of
+from lanescope.opencl.control import Control, idle_geometry
 from lanescope.opencl.probing import probed_texts
 from lanescope.opencl.program import DeviceProgram
 from lanescope.opencl.regions import describe_opaque_arguments, regions_of
@@ -19,6 +19,7 @@ from lanescope.opencl.runtime.build import Built
 from lanescope.opencl.runtime.host_memory import host_buffer
 from lanescope.trace import shared_ring
 from lanescope.trace.backend import ANY_TRACE, DeviceBackend
+from lanescope.trace.building import Builds
 from lanescope.trace.geometry import Geometry, triple
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
@@ -39,6 +40,8 @@ from lanescope.trace.tally import Tally
 
 # Any text with these may read a buffer and leave no event.
 _UNTRACED_READS = ("vload", "async_work_group")
+
+_checkers = Builds[Checker](kept=32)
 
 
 class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
@@ -116,12 +119,15 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
         return Logged(**common, written=written, crowds=crowds, cut_short=cut_short)
 
     def _check(self, probe: Check, setup: Setup) -> Checked:
-        launch, program, geometry = self._launch, self._program, self._geometry
-        regions_of(self._template, launch)  # It refuses a launch that does not fit the kernel.
-        instrument = partial(program.instrumented, launch.kernel)
-        build = partial(program.build, launch.kernel, geometry=geometry)
-        on_device = geometry, self._device, self._runner
-        return Checker(launch, *on_device, instrument, build, program.has_static).run(probe, setup)
+        launch = self._launch
+
+        def make() -> Checker:
+            regions_of(self._template, launch)  # It refuses a launch that does not fit the kernel.
+            return Checker(self._program, launch, self._geometry, probe)
+
+        sizes = launch.global_size, launch.local_size, launch.global_offset
+        checker = _checkers.result((self._program, probe, sizes, shape_of(launch)), make)
+        return checker.run(launch, self._runner, probe, setup)
 
     def _control(self, probe: Probed, setup: Setup) -> Control:
         return self._control_of(self._geometry, setup.step_budget)
@@ -140,9 +146,7 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
         on_device = self._device.buffer(control.bytes)
 
         def idle(launch: Launch) -> list[cl.Buffer]:
-            local_size = triple(launch.local_size or (), 1)
-            grid = Geometry(3, triple(launch.global_size, 1), local_size, (0, 0, 0))
-            idling = self._control_of(grid, 2**62)
+            idling = self._control_of(idle_geometry(launch), 2**62)
             idling["is_idle"] = 1
             return [self._device.buffer(idling.bytes), results]
 

@@ -3,6 +3,7 @@
 Every process of the program has a thread here. Whatever goes wrong, the program is let go on.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from lanescope.record import messages
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 
 class Recorder:
-    def __init__(self, saver: Saver, log_calls: bool) -> None:
+    def __init__(self, saver: Saver, log_calls: bool, attached: Callable[[bool], None]) -> None:
+        self._attached = attached
         self.calls = CallWatcher(saver, log_calls)
         self.has_served = False
         self._saver = saver
@@ -28,8 +30,11 @@ class Recorder:
         """Until the link is lost."""
         link.greet(self._saver.control.descriptor)
         self.has_served = True
+        report = link.next_report()
+        self._attached(link.is_cuda)
         while True:
-            link.go_on(self._answer(link, *link.next_report()))
+            link.go_on(self._answer(link, *report))
+            report = link.next_report()
 
     def _answer(self, link: Link, report: Report, parts: list[bytearray]) -> int:
         if isinstance(report, messages.Call):

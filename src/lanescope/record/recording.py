@@ -41,6 +41,7 @@ class Recording:
         no, the launch runs unrecorded.
     keeps_outputs: asked, in another thread, with a recorded launch's program. If it says no, the
         launch is saved as one that was not seen to end, and without the host's stack.
+    attached: told, in another thread, that a process has begun to use CUDA (True) or OpenCL.
     interactive: a Ctrl-C at the terminal does not reach the program.
     budget: the most bytes that the capture may take. Later launches then run unrecorded.
     replace: an earlier capture in the folder gives way.
@@ -60,6 +61,7 @@ class Recording:
         hold: bool = False,
         wanted: Callable[[int, str, int], bool] | None = None,
         keeps_outputs: Callable[[Program], bool] = lambda _: True,
+        attached: Callable[[bool], None] = lambda _: None,
         interactive: bool = False,
         budget: int | None = None,
         replace: bool = False,
@@ -97,7 +99,7 @@ class Recording:
         self._undertaker: Janitor | None = None
         wishes = Wishes(selection, hold, wanted is not None, keeps_outputs)
         self._saver = Saver(self._writer, wishes, sources, self._pause)
-        self._recorder = Recorder(self._saver, log_calls)
+        self._recorder = Recorder(self._saver, log_calls, attached)
         self._server = Server(self._recorder.serve, self._saver.stop)
         try:
             self._environment = shim_environment(base, self._server.name)

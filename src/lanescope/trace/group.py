@@ -12,25 +12,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lanescope.errors import UnsupportedError
+from lanescope.symbols.types import Space
 from lanescope.trace import addresses
 from lanescope.trace.budget import Budgeted, setting
-from lanescope.trace.events import WINDOW, Events, Flag, joined
+from lanescope.trace.events import SPACE_CODES, WINDOW, Events, Flag, joined
 from lanescope.trace.geometry import Triple
 from lanescope.trace.layout import Layout
-from lanescope.trace.probes import Trace, Traced
+from lanescope.trace.probes import Output, Trace, Traced
 from lanescope.trace.shared import SharedHistory
 
 _BUFFER_EVENTS = 2**24
 _FIRST_TRY_EVENTS = 2**22
 _MOST_EVENTS = 2**27
 _ATTEMPTS = 3
+_MAY_BE_GLOBAL = np.isin(range(256), [SPACE_CODES[Space.GLOBAL], SPACE_CODES[Space.GENERIC]])
 
 Counts = NDArray[np.int64]
 
 
 class GroupTrace:
-    def __init__(self, runs: Budgeted, layout: Layout, group: Triple, alone: bool = False) -> None:
+    def __init__(
+        self,
+        runs: Budgeted,
+        layout: Layout,
+        group: Triple,
+        alone: bool = False,
+        outputs: list[Output] | None = None,
+    ) -> None:
+        """Given `outputs` stand for those of its own runs, which are then not read."""
         self.layout = layout
+        self._outputs = outputs
         self.group = group
         self.lane_count = prod(layout.geometry.size_of_group(group))
         self._runs = runs
@@ -72,6 +83,15 @@ class GroupTrace:
             addresses.place_private(self._lanes[lane], self.layout.symbols)
             self._placed.add(lane)
         return self._lanes[lane]
+
+    def global_accesses(self) -> Events | None:
+        """Those that may be to global memory, of all lanes. Only of a new trace from one run."""
+        if len(self._lanes) < self.lane_count or self._placed:
+            return None
+        lanes = self._lanes.values()
+        events = joined(lane.compress(_MAY_BE_GLOBAL.take(lane["space"])) for lane in lanes)
+        self._place(events, self.first)
+        return events
 
     def is_stranger(self, lane: int) -> bool:
         """Whether the lane's events are from a run that differed from the group's first."""
@@ -154,7 +174,10 @@ class GroupTrace:
     def _run(self, firsts: Counts, sizes: Counts, shared_only: bool = False) -> Traced:
         windows = np.zeros(self.lane_count, WINDOW)
         windows["first"], windows["capacity"] = firsts, sizes
-        return self._runs.run(Trace(self.group, windows, shared_only, self._alone))
+        probe = Trace(self.group, windows, shared_only, self._alone, self._outputs is None)
+        traced = self._runs.run(probe)
+        traced.outputs = self._outputs or traced.outputs
+        return traced
 
     def _place(self, events: Events, run: Traced) -> None:
         if len(events):

@@ -244,6 +244,7 @@ class Check(Probe[Checked]):
     kinds: frozenset[FaultKind]
     same_values: bool = False
     """Whether to look for races between writes of one value too."""
+    wants_outputs: bool = True
 
 
 Probed = Find | Sample | Trace | Log

@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     again = ["--device", arguments.device] if arguments.device else []
     target: Target
     if isinstance(named, list):  # Its standard output stays its own.
-        target = ProgramTarget(named, selection, arguments.source_dir, None, None, False)
+        target = ProgramTarget(named, selection, arguments.source_dir, None, None, False, "inputs")
         again += [word for path in arguments.source_dir for word in ("--source-dir", str(path))]
         out, again = sys.stderr, [*again, "--", *named]
     else:

@@ -92,7 +92,7 @@ class Checker:
         while outcome.notes & _SMALL_WRITES:
             needs = replace(needs, grain=1 if Note.BYTE_WRITTEN in outcome.notes else 2)
             outcome = self._run_parts(wishes, needs, setup)
-        outputs = self.memory.outputs()
+        outputs = self.memory.outputs() if probe.wants_outputs else []
         traps = [each for each in outcome.reports.values() if each.row == Row.TRAP]
         if traps or outcome.spent:  # Threads that were ended did not choose to miss a barrier.
             kinds -= {FaultKind.BARRIER_DIVERGENCE}

@@ -3,7 +3,6 @@
 docs/check-opencl.md says how each check works.
 """
 
-from lanescope.opencl.checking.checker import Checker
 from lanescope.opencl.checking.program import Instrumented, instrument
 
-__all__ = ["Checker", "Instrumented", "instrument"]
+__all__ = ["Instrumented", "instrument"]

@@ -1,113 +1,111 @@
 """Run the check probe on one launch: once, or once for each part of its shadow."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Hashable
+from copy import copy
+from functools import partial
 
 import pyopencl as cl
 
-from lanescope.capture.model import Launch
+from lanescope.capture.model import Launch, ValueArgument
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.checking.findings import Findings
-from lanescope.opencl.checking.program import Instrumented
 from lanescope.opencl.checking.results import Results
-from lanescope.opencl.control import Control
+from lanescope.opencl.control import Control, idle_geometry
+from lanescope.opencl.program import DeviceProgram
 from lanescope.opencl.runtime import Runner
-from lanescope.opencl.runtime.build import Built
-from lanescope.opencl.runtime.device import Device
 from lanescope.symbols.types import Space
 from lanescope.trace.budget import setting
 from lanescope.trace.faults import FaultKind
-from lanescope.trace.geometry import Geometry, triple
+from lanescope.trace.geometry import Geometry
 from lanescope.trace.probes import Check, Checked, Setup
 
 SHADOW_BYTES = 512 * 2**20
 _MOST_POINTS = 0xFFFF  # A stamp has 16 bits for one.
 _MOST_ITEMS = 2**32 - 1
 _LONG_ATOMICS = "cl_khr_int64_base_atomics"
+_NEED_LONG_ATOMICS = {FaultKind.RACE, FaultKind.BARRIER_DIVERGENCE}
+_MOST_KEPT_BYTES = 4 << 20
 
 
-@dataclass
 class Checker:
-    launch: Launch
-    geometry: Geometry
-    device: Device
-    runner: Runner
-    instrument: Callable[[frozenset[FaultKind]], Instrumented]
-    build: Callable[[list[str]], Built]
-    has_static: bool
+    """For all launches of one kernel that differ only in their values: see `shape_of`."""
 
-    def run(self, probe: Check, setup: Setup) -> Checked:
-        device, geometry, kinds = self.device, self.geometry, probe.kinds
-        outcome = Checked(seconds=0.0, faults=[])
-        if not device.has(_LONG_ATOMICS):
-            lost = kinds & {FaultKind.RACE, FaultKind.BARRIER_DIVERGENCE}
-            outcome.gaps += [
-                f"{kind} needs {_LONG_ATOMICS}, which the device lacks" for kind in lost
-            ]
-            kinds -= lost
-        checked = self.instrument(kinds)
-        if len(checked.plan.points) >= _MOST_POINTS or geometry.count > _MOST_ITEMS:
-            raise UnsupportedError(f"{self.launch.kernel} is too large to be checked")
-        outcome.gaps += self._gaps(checked, setup)
-        program = self.build(checked.sources(self._settings(checked, probe)))
-        room = min(setting("LANESCOPE_SHADOW_BYTES", SHADOW_BYTES), device.max_allocation // 2)
-        results = Results(checked, self.launch, geometry, room)
-        findings = Findings(checked.plan, self.launch, geometry, results)
-        buffer = device.allocate(results.size)
+    def __init__(
+        self, program: DeviceProgram, launch: Launch, grid: Geometry, probe: Check
+    ) -> None:
+        self._device, self._geometry, self._has_static = program.device, grid, program.has_static
+        self._has_svm = any(memory.svm_address is not None for memory in launch.memory)
+        lost = set() if self._device.has(_LONG_ATOMICS) else probe.kinds & _NEED_LONG_ATOMICS
+        self._checked = checked = program.instrumented(launch.kernel, probe.kinds - lost)
+        if len(checked.plan.points) >= _MOST_POINTS or grid.count > _MOST_ITEMS:
+            raise UnsupportedError(f"{launch.kernel} is too large to be checked")
+        self._gaps = [f"{kind} needs {_LONG_ATOMICS}, which the device lacks" for kind in lost]
+        self._gaps += checked.plan.gaps
+        if checked.plan.finds and self._has_svm:
+            self._gaps.append(
+                "pointers stored in shared virtual memory are checked only in arguments"
+            )
+        self._built = program.build(launch.kernel, checked.sources(self._settings(probe)), grid)
+        room = setting("LANESCOPE_SHADOW_BYTES", SHADOW_BYTES)
+        self._results = Results(checked, launch, grid, min(room, self._device.max_allocation // 2))
+        self._control = self._control_of(grid)
+        self._buffers: list[cl.Buffer] = []
+
+    def run(self, launch: Launch, runner: Runner, probe: Check, setup: Setup) -> Checked:
+        device, geometry, results = self._device, self._geometry, self._results
+        outcome = Checked(seconds=0.0, faults=[], gaps=list(self._gaps))
+        if setup.patches:
+            outcome.gaps.append(
+                "the launch was checked as it was recorded, without the assignments"
+            )
+        findings = Findings(self._checked.plan, launch, geometry, results)
+        sizes = self._control.bytes.size, results.size
+        steering, reports = buffers = self._buffers or [device.allocate(size) for size in sizes]
+        self._buffers = buffers if sum(sizes) <= _MOST_KEPT_BYTES else []
+        self._control["budget"] = setup.step_budget
+        has_state = self._checked.template.has_program_state
         for part, start in enumerate(results.starts()):
-            device.clear(buffer, results.size)
-            device.write(buffer, start)
-            control = self._control(checked, geometry, setup.step_budget)
-            on_device = device.buffer(control.bytes)
-            execution = self.runner.run(
-                program,
-                [on_device, buffer],
+            device.clear(reports, results.size)
+            device.write(reports, start)
+            device.write(steering, self._control.bytes)
+            execution = runner.run(
+                self._built,
+                buffers,
                 local_size=geometry.local_size[: geometry.dimensions],
-                read_outputs=part == 0,
-                earlier=(lambda launch: self._idle(checked, launch))
-                if checked.template.has_program_state
-                else None,
+                read_outputs=probe.wants_outputs and part == 0,
+                earlier=partial(self._idle, launch) if has_state else None,
             )
             outcome.seconds += execution.seconds
             outcome.outputs = outcome.outputs or execution.outputs
-            data = device.read(buffer, results.report_size)
-            for report in results.reports(data):
-                findings.add(*report)
-            if results.is_out_of_epochs(data):
+            head = device.read(reports, results.head_size)
+            if results.has_reports(head):
+                for report in results.reports(device.read(reports, results.report_size)):
+                    findings.add(*report)
+            if results.is_out_of_epochs(head):
                 outcome.gaps.append(
                     "races were looked for only until the count of barriers ran out"
                 )
-            control.bytes = device.read(on_device)
-            if spent := control.spent:
+            ended = copy(self._control)
+            ended.bytes = device.read(steering, sizes[0])
+            if spent := ended.spent:
                 outcome.spent = spent
                 break
         outcome.faults, outcome.gaps = findings.faults(), list(dict.fromkeys(outcome.gaps))
         return outcome
 
-    @property
-    def _has_svm(self) -> bool:
-        return any(memory.svm_address is not None for memory in self.launch.memory)
-
-    def _gaps(self, checked: Instrumented, setup: Setup) -> list[str]:
-        gaps = list(checked.plan.gaps)
-        if checked.plan.finds and self._has_svm:
-            gaps.append("pointers stored in shared virtual memory are checked only in arguments")
-        if setup.patches:
-            gaps.append("the launch was checked as it was recorded, without the assignments")
-        return gaps
-
-    def _settings(self, checked: Instrumented, probe: Check) -> dict[str, object]:
+    def _settings(self, probe: Check) -> dict[str, object]:
+        checked = self._checked
         plan, variables = checked.plan, checked.template.symbols.variables
         has_globals = any(variable.space == Space.GLOBAL for variable in variables)
         # Told how small local ids are, a GPU's compiler proves most indices of local arrays.
-        is_told = not self.device.is_cpu and not checked.template.has_program_state
+        is_told = not self._device.is_cpu and not checked.template.has_program_state
         # PoCL takes all work-items to the barriers of the first, so they always agree.
-        can_part = plan.has_barriers and not self.device.is_pocl
-        masks = [(1 << (size - 1).bit_length()) - 1 for size in self.geometry.local_size]
+        can_part = plan.has_barriers and not self._device.is_pocl
+        masks = [(1 << (size - 1).bit_length()) - 1 for size in self._geometry.local_size]
         return {
-            "CPU": int(self.device.is_cpu),
-            "POCL": int(self.device.is_pocl),
-            "STATIC": "static" * self.has_static,
+            "CPU": int(self._device.is_cpu),
+            "POCL": int(self._device.is_pocl),
+            "STATIC": "static" * self._has_static,
             "HAS_OTHER_MEMORY": int(self._has_svm or has_globals),
             "SAME_VALUES": int(probe.same_values),
             "MEETINGS": int(can_part and FaultKind.BARRIER_DIVERGENCE in plan.kinds),
@@ -116,16 +114,22 @@ class Checker:
             },
         }
 
-    @staticmethod
-    def _control(checked: Instrumented, geometry: Geometry, budget: int) -> Control:
-        return Control(checked.template, geometry, budget, [0] * len(checked.template.buffers))
+    def _control_of(self, geometry: Geometry) -> Control:
+        template = self._checked.template
+        return Control(template, geometry, 2**62, [0] * len(template.buffers))
 
-    def _idle(self, checked: Instrumented, launch: Launch) -> list[cl.Buffer]:
-        local_size = triple(launch.local_size or (), 1)
-        grid = Geometry(3, triple(launch.global_size, 1), local_size, (0, 0, 0))
-        control = self._control(checked, grid, 2**62)
+    def _idle(self, launch: Launch, earlier: Launch) -> list[cl.Buffer]:
+        grid = idle_geometry(earlier)
+        control = self._control_of(grid)
         control["is_idle"] = 1
-        results = Results(checked, self.launch, grid, 0)
-        buffer = self.device.buffer(results.size)
-        self.device.write(buffer, results.idle_start())
-        return [self.device.buffer(control.bytes), buffer]
+        results = Results(self._checked, launch, grid, 0)
+        buffer = self._device.buffer(results.size)
+        self._device.write(buffer, results.idle_start())
+        return [self._device.buffer(control.bytes), buffer]
+
+
+def shape_of(launch: Launch) -> Hashable:
+    """All that a `Checker` takes from the launch with which it is made."""
+    arguments = (None if isinstance(each, ValueArgument) else each for each in launch.arguments)
+    memory = ((each.access, each.svm_address is None) for each in launch.memory)
+    return launch.kernel, tuple(arguments), tuple(memory)

@@ -61,6 +61,7 @@ class Results:
         ]
         self._at = {name: sum(sizes[: n + 1]) * WORD for n, name in enumerate(_OFFSETS)}
         self.size = -(-(self._at["marks"] + self._part) // 128) * 128
+        self.head_size = self._at["entries"]
         self.report_size = self._at["groups"]
         self._header = np.zeros(1, _HEADER)
         for name, offset in self._at.items():
@@ -83,6 +84,9 @@ class Results:
             objects[name][is_argument] = _ENDLESS
         objects["cell"] = _NO_CELL
         return np.concatenate([self._header.view(np.uint8), objects.view(np.uint8)])
+
+    def has_reports(self, head: NDArray[np.uint8]) -> bool:
+        return bool(np.count_nonzero(head[self._at["rows"] :]))
 
     def reports(self, data: NDArray[np.uint8]) -> Iterator[tuple[int, int, np.void]]:
         """For each point that failed: its number, its count, and its lowest work-item's entry."""

@@ -7,6 +7,7 @@ changes a neighbour, and reads the same in every run.
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.runtime.device import Device
 
-_MARGIN = 1 << 16
+SMALL = _MARGIN = 1 << 16
 
 
 def _margin(device: Device, size: int) -> int:
@@ -40,16 +41,34 @@ class BufferAllocation:
             self._views[offset, size] = view
         return self._views[offset, size]
 
-    def clear_margins(self) -> None:
+    def restore(self, data: NDArray[np.uint8] | None) -> None:
+        """With no data, the contents are known to be right."""
         end = self._start + self._size
         self._device.clear(self._buffer, self._start)
         self._device.clear(self._buffer, self._buffer.size - end, end)
-
-    def write(self, data: NDArray[np.uint8]) -> None:
-        self._device.write(self._buffer, data, self._start)
+        if data is not None:
+            self._device.write(self._buffer, data, self._start)
 
     def read_into(self, data: NDArray[np.uint8], offset: int) -> None:
         self._device.read_into(self._buffer, data, self._start + offset)
+
+
+class SmallAllocation(BufferAllocation):
+    """Launches take turns with it, so it is written whole for each run, margins and all."""
+
+    def __init__(self, device: Device, size: int, shift: int) -> None:
+        super().__init__(device, size, shift)
+        self._whole = np.zeros(self._buffer.size, np.uint8)
+
+    def restore(self, data: NDArray[np.uint8] | None) -> None:
+        assert data is not None
+        self._whole[self._start : self._start + self._size] = data
+        self._device.write(self._buffer, self._whole)
+
+
+@lru_cache(maxsize=256)
+def _small(device: Device, number: int, size: int, shift: int) -> SmallAllocation:
+    return SmallAllocation(device, size, shift)
 
 
 class SharedAllocation:
@@ -66,14 +85,12 @@ class SharedAllocation:
     def argument(self, offset: int, size: int) -> cl.SVM[Any]:
         return self._part(self._start + offset, None)
 
-    def clear_margins(self) -> None:
+    def restore(self, data: NDArray[np.uint8] | None) -> None:
         zeros = np.zeros(self._start, np.uint8)
         self._copy(self._part(0, self._start), zeros, zeros.size)
         self._copy(self._part(self._end, None), zeros, zeros.size)
-
-    def write(self, data: NDArray[np.uint8]) -> None:
-        # PyOpenCL takes only writable arrays for these copies.
-        self._copy(self._part(self._start, self._end), np.require(data, None, "W"), data.size)
+        if data is not None:  # PyOpenCL takes only writable arrays for these copies.
+            self._copy(self._part(self._start, self._end), np.require(data, None, "W"), data.size)
 
     def read_into(self, data: NDArray[np.uint8], offset: int) -> None:
         self._copy(data, self._part(self._start + offset, self._end), data.size)
@@ -89,10 +106,14 @@ class SharedAllocation:
 Allocation = BufferAllocation | SharedAllocation
 
 
-def allocate(device: Device, size: int, offsets: Collection[int], is_shared: bool) -> Allocation:
-    """Memory into which arguments will point at `offsets`."""
+def allocate(
+    device: Device, number: int, size: int, offsets: Collection[int], is_shared: bool
+) -> Allocation:
+    """For a launch's memory of that number, into which arguments will point at `offsets`."""
     shifts = {-offset % device.alignment for offset in offsets} or {0}
     if not is_shared and len(shifts) == 1:
+        if size <= SMALL:
+            return _small(device, number, size, shifts.pop())
         return BufferAllocation(device, size, shifts.pop())
     if device.has_svm:
         return SharedAllocation(device, size)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
 
 from lanescope.capture import Capture, layout, model
-from lanescope.opencl.runtime.allocations import Allocation, SharedAllocation, allocate
+from lanescope.opencl.runtime.allocations import SMALL, Allocation, SharedAllocation, allocate
 from lanescope.opencl.runtime.device import Device
 from lanescope.opencl.runtime.images import DeviceImage
 from lanescope.trace.outputs import output_of
@@ -14,11 +15,17 @@ from lanescope.trace.probes import Output
 from lanescope.trace.relocation import Move, relocate
 
 
+def _contents(capture: Capture, memory: model.Memory) -> NDArray[np.uint8]:
+    if memory.size <= SMALL:  # Mapping it would take longer.
+        return np.frombuffer(capture.read(memory.before), np.uint8)
+    return capture.map(memory.before)
+
+
 class Arguments:
     def __init__(self, capture: Capture, launch: model.Launch, device: Device) -> None:
         self._launch = launch
         self._device = device
-        self._before = [capture.map(memory.before) for memory in launch.memory]
+        self._before = [_contents(capture, memory) for memory in launch.memory]
         self._allocations: dict[int, Allocation] = {}
         self._images = {
             argument: DeviceImage(device, argument, launch.memory[argument.memory])
@@ -37,9 +44,8 @@ class Arguments:
         """Make ready for a run."""
         unchanged, self._unchanged = self._unchanged, set()
         for number, allocation in self._allocations.items():
-            allocation.clear_margins()
-            if number not in unchanged:
-                allocation.write(relocate(self._before[number], self._moves))
+            is_kept = number in unchanged and self._before[number].size > SMALL
+            allocation.restore(None if is_kept else relocate(self._before[number], self._moves))
         for argument, image in self._images.items():
             if argument.memory not in unchanged:
                 image.write(self._before[argument.memory][image.span])
@@ -65,7 +71,7 @@ class Arguments:
         }
         address = memory.svm_address
         if offsets or address is not None:
-            allocation = allocate(self._device, memory.size, offsets, address is not None)
+            allocation = allocate(self._device, number, memory.size, offsets, address is not None)
             self._allocations[number] = allocation
             if address is not None and isinstance(allocation, SharedAllocation):
                 self._moves.append(Move(address, allocation.address, memory.size))

@@ -1,19 +1,24 @@
 """One device with its context and queue, and the choice among this machine's devices."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, lru_cache
+from math import gcd
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
+from pyopencl._cl import _enqueue_fill_buffer, _enqueue_read_buffer, _enqueue_write_buffer
 
 from lanescope.capture import model
 from lanescope.drivers import NO_DEVICE
 from lanescope.errors import DeviceError
 
 _NVIDIA = 0x10DE
+_LARGEST_UNAWAITED = 1 << 18
+_ZEROS = np.zeros(128, np.uint8)
 
 
 @contextmanager
@@ -38,6 +43,8 @@ class Device:
         self.max_allocation: int = handle.max_mem_alloc_size
         self.alignment: int = max(handle.mem_base_addr_align // 8, 1)
         """In bytes, of the start of a sub-buffer."""
+        self._writes: deque[cl.Event] = deque(maxlen=32)
+        """PyOpenCL waits for a write when its event is let go, and each wait wakes a thread."""
         self._extensions = frozenset(handle.extensions.split())
         with driver_errors(f"open {self.name}"):
             self.context = cl.Context([handle])
@@ -79,15 +86,24 @@ class Device:
 
     def clear(self, buffer: cl.Buffer, size: int, offset: int = 0) -> None:
         # Drivers copy the pattern once for each repeat, so a long one is much faster.
-        width = next(width for width in (128, 16, 4, 1) if (size | offset) % width == 0)
-        if size:
-            with driver_errors(f"fill {size:,} bytes on {self.name}"):
-                cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(width, np.uint8), offset, size)
+        pattern = _ZEROS[: gcd(size, offset, _ZEROS.size)]
+        try:
+            if size:
+                _enqueue_fill_buffer(self.queue, buffer, pattern, offset, size)
+        except cl.Error as error:
+            raise DeviceError(f"cannot fill {size:,} bytes on {self.name}: {error}") from None
 
     def write(self, buffer: cl.Buffer, data: NDArray[np.uint8], offset: int = 0) -> None:
-        if data.size:
-            with driver_errors(f"copy {data.size:,} bytes to {self.name}"):
-                cl.enqueue_copy(self.queue, buffer, data, dst_offset=offset)
+        """The array must not change before the next launch or read has ended."""
+        try:
+            if data.size > _LARGEST_UNAWAITED:
+                _enqueue_write_buffer(self.queue, buffer, data, offset)
+            elif data.size:
+                self._writes.append(
+                    _enqueue_write_buffer(self.queue, buffer, data, offset, None, False)
+                )
+        except cl.Error as error:
+            raise DeviceError(f"cannot copy {data.size:,} bytes to {self.name}: {error}") from None
 
     def read(
         self, buffer: cl.Buffer, size: int | None = None, offset: int = 0
@@ -97,9 +113,13 @@ class Device:
         return data
 
     def read_into(self, buffer: cl.Buffer, data: NDArray[np.uint8], offset: int) -> None:
-        if data.size:
-            with driver_errors(f"copy {data.size:,} bytes from {self.name}"):
-                cl.enqueue_copy(self.queue, data, buffer, src_offset=offset)
+        try:
+            if data.size:
+                _enqueue_read_buffer(self.queue, buffer, data, offset)
+        except cl.Error as error:
+            raise DeviceError(
+                f"cannot copy {data.size:,} bytes from {self.name}: {error}"
+            ) from None
 
 
 @lru_cache(maxsize=16)

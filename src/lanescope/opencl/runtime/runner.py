@@ -103,8 +103,10 @@ class Runner:
                 f"{self._device.name}, and the launch has {len(values) - len(extra)}"
             )
         for position, value in enumerate(values):
-            with driver_errors(f"set argument {position} of {name}"):
+            try:
                 kernel.set_arg(position, value)
+            except cl.Error as error:
+                raise DeviceError(f"cannot set argument {position} of {name}: {error}") from None
 
     def _check_local_memory(self) -> None:
         # PoCL aborts where other drivers refuse the launch.
