@@ -1,6 +1,7 @@
 """Work-items that run long, and launches with many of them."""
 
 import numpy as np
+import pytest
 
 from lanescope import Reason
 
@@ -61,3 +62,21 @@ def test_continue_finds_hits_that_lie_far_apart(debug):
     stops += [debugger.resume(reverse=True) for _ in hitting[1:]]
     assert [stop.work_item[0] for stop in stops] == hitting + hitting[-2::-1]
     assert {(stop.reason, stop.hit_count) for stop in stops} == {(Reason.BREAKPOINT, 5)}
+
+
+@pytest.mark.parametrize(
+    ("statement", "final"),
+    [
+        # The later group finds 300, and itself writes each byte of that at some time.
+        ("for (int i = 0; i < 300; i++) atomic_inc(data);", 600),
+        # It finds 9, and writes 9.
+        ("atomic_max(data, get_group_id(0) ? 1 : 9);", 9),
+    ],
+)
+def test_what_another_groups_atomic_changes_is_not_shown_as_it_began(debug, statement, final):
+    source = f"kernel void k(global int *data) {{ {statement} }}"
+    debugger = debug(source, [0, 0], [final, 0], group=1)
+    debugger.start()
+    debugger.focus([1])
+    assert "another work-group" in str(debugger.evaluate("data[0]"))
+    assert str(debugger.evaluate("data[1]")) == "0"

@@ -99,10 +99,10 @@ class Accesses(Slots):
 
     @staticmethod
     def sort(events: Events, times: Indices) -> tuple[Indices, Indices]:
-        chosen = events.take(times)
-        keys = chosen["address"].clip(-_FARTHEST, _FARTHEST)
+        """A key is an offset, 4 bits of size, and the 3 bits that tell kinds of access apart."""
+        keys = events["address"][times].clip(-_FARTHEST, _FARTHEST)
         keys <<= 7
-        keys |= chosen["size"] << 3 | chosen["kind"] & 7
+        keys |= events["size"][times] << 3 | events["kind"][times] & 7
         return by_key(keys, times)
 
     def overlapping(self, start: int, size: int) -> Indices:

@@ -4,7 +4,7 @@ Barriers cut time into epochs. Within one epoch nothing orders two lanes, so whe
 different values to one byte, the trace cannot say which stayed.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,9 @@ from lanescope.trace.index import NEVER, Accesses, Indices, by_key, grouped
 
 RACE = "unknown: work-items wrote different values here, with no barrier between them"
 
+_SCATTER = np.uint64(0x9E37_79B9_7F4A_7C15)  # It makes one number of a place and a value.
+
+Bits = NDArray[np.uint64]
 WrittenBytes = tuple[Indices, Indices, NDArray[np.uint8]]
 """For each byte of some writes: the write's number, the byte's index, and its value."""
 _Ring = tuple[Cells, Cells, int]
@@ -59,7 +62,7 @@ class SharedHistory:
         self._epochs, writes = by_key(epochs[writes], writes)
         self._events, self._lanes = events.take(writes), lanes[writes]
         self._found = events["bits"][writes - 1]  # For an atomic, the value before it.
-        self._chain_ends: dict[tuple[int, int, int, int], Counter[int]] = {}
+        self._chain_ends: dict[tuple[int, int, int, int], Bits] = {}
         self._all: defaultdict[int, Accesses] = defaultdict(lambda: Accesses(NEVER, NEVER))
         self._final = self._all.copy()
         turns = self._epochs * len(counts) + self._lanes
@@ -108,18 +111,32 @@ class SharedHistory:
         return self._bytes(writes[self._lanes[writes] != lane], cells)[1]
 
     def unexplained(self, cells: Cells, storage: int) -> Indices:
-        """Where an atomic found a byte that was neither there at first nor written by the group."""
-        final = self._final[storage]
-        _, lasts = final.last(final.overlapping(cells.start, cells.size), len(self._events))
-        if Kind.ATOMIC_WRITE.value not in self._events["kind"][lasts]:
+        """Where an atomic found a value that was not there at first, nor written by the group."""
+        every = self._all[storage]
+        slots = every.overlapping(cells.start, cells.size)
+        _, samples = every.last(slots, len(self._events))
+        if Kind.ATOMIC_WRITE.value not in self._events["kind"][samples]:
             return NEVER
-        index, where, values = self.every_byte(cells, storage)
-        atomic = of_kind(self._events["kind"][index], Kind.ATOMIC_WRITE)
-        index, at = index[atomic], where[atomic]
+        writes = every.within(slots)
+        events = self._events.take(writes)
+        places = _places(events).view(np.uint64) * _SCATTER
+        is_atomic = events["kind"] == Kind.ATOMIC_WRITE.value
+        met, left = places + self._found[writes], places + events["bits"]
+        # An atomic that changes nothing does not explain what it found.
+        atomics = writes[is_atomic & (_occurrences(met, left[~is_atomic | (left != met)]) == 0)]
+
+        index, at, _ = self._bytes(atomics, cells)
         shifts = 8 * (at + cells.start - self._events["address"][index]).astype(np.uint64)
         found = (self._found[index] >> shifts).astype(np.uint8)
-        is_initial = cells.restarted(cells.start, cells.size).raw[at] == found
-        is_strange = ~is_initial & ~np.isin(at * 256 + found, where * 256 + values)
+        is_strange = cells.restarted(cells.start, cells.size).raw[at] != found
+        # Where writes of other sizes overlap it, a value may be put together from several.
+        sample, where, _ = self._bytes(samples, cells)
+        kept = last_of_each(where)
+        shapes = _places(self._events.take(sample))
+        mixed = where[shapes != shapes[kept][where[kept].searchsorted(where)]]
+        if (is_mixed := np.isin(index, index[np.isin(at, mixed)])).any():
+            _, where, values = self._bytes(writes, cells)
+            is_strange &= ~(is_mixed & np.isin(at * 256 + found, where * 256 + values))
         return at[np.isin(index, index[is_strange])]
 
     def _first_of(self, epoch: int) -> int:
@@ -173,24 +190,36 @@ class SharedHistory:
             if other_sizes or overlapping(plain, start, size).any():
                 continue
             ends = self._ends_of_chain(storage, start, size, epoch)
-            if ends.total() == 1:
-                end = np.array([(0, 0, size, 0, 0, start, *ends)], events.dtype)
+            if len(ends) == 1:
+                end = np.array([(0, 0, size, 0, 0, start, ends[0])], events.dtype)
                 _, where, values = bytes_of(end, cells.start, cells.size)
                 cells.raw[where], cells.gaps[where] = values, 0
-            elif not ends:
+            elif not len(ends):
                 rings.append((cells, cells.restarted(start, size), epoch))
         return rings
 
-    def _ends_of_chain(self, storage: int, start: int, size: int, epoch: int) -> Counter[int]:
+    def _ends_of_chain(self, storage: int, start: int, size: int, epoch: int) -> Bits:
         key = storage, start, size, epoch
         if key not in self._chain_ends:
             writes = self._in_epoch(self._all[storage], start, size, epoch)
             events = self._events.take(writes)
             is_link = (events["kind"] == Kind.ATOMIC_WRITE) & (events["address"] == start)
             is_link &= events["size"] == size
-            left, found = events["bits"][is_link], self._found[writes[is_link]]
-            self._chain_ends[key] = Counter(left.tolist()) - Counter(found.tolist())
+            left, counts = np.unique(events["bits"][is_link], return_counts=True)
+            counts -= _occurrences(left, self._found[writes[is_link]])
+            self._chain_ends[key] = np.repeat(left, counts.clip(0))
         return self._chain_ends[key]
+
+
+def _places(events: Events) -> Indices:
+    """A number for each offset and size."""
+    return np.asarray(events["address"] << 4 | events["size"])
+
+
+def _occurrences(wanted: Bits, numbers: Bits) -> Indices:
+    """How often each is among the numbers."""
+    numbers = np.sort(numbers)
+    return np.asarray(numbers.searchsorted(wanted, side="right") - numbers.searchsorted(wanted))
 
 
 def _first_break(events: Events, lanes: np.ndarray, epochs: np.ndarray, count: int) -> Break | None:

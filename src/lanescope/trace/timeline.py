@@ -23,6 +23,7 @@ from lanescope.trace.shared import Break
 
 # A storage with more events than this is indexed at once, so that no first look has to wait.
 _BUSY = 4096
+_STRIDE = 2**16
 _LINE_BITS = 32
 _ENTER, _LEAVE = Kind.ENTER.value, Kind.LEAVE.value
 
@@ -183,15 +184,18 @@ class Timeline:
     @cached_property
     def first_stray_write(self) -> int | None:
         """A write outside every variable and buffer may have changed any of them."""
-        writes = np.flatnonzero(self.kinds >= FIRST_WRITE.value)
-        events = self.events.take(writes)
         sizes = np.array([variable.type.size for variable in self.symbols.variables] + [0])
-        room = sizes.take(events["subject"], mode="clip")
-        is_outside = (events["address"] < 0) | (events["address"] + events["size"] > room)
-        is_stray = (events["subject"] == NOWHERE) | ((events["space"] == NAMED) & is_outside)
-        if self.symbols.has_nameless_objects:
-            is_stray &= ~np.isin(events["space"], MAY_BE_PRIVATE)
-        return int(writes[is_stray.argmax()]) if is_stray.any() else None
+        for start in range(0, len(self.events), _STRIDE):
+            writes = start + np.flatnonzero(self.kinds[start:][:_STRIDE] >= FIRST_WRITE.value)
+            events = self.events.take(writes)
+            room = sizes.take(events["subject"], mode="clip")
+            is_outside = (events["address"] < 0) | (events["address"] + events["size"] > room)
+            is_stray = (events["subject"] == NOWHERE) | ((events["space"] == NAMED) & is_outside)
+            if self.symbols.has_nameless_objects:
+                is_stray &= ~np.isin(events["space"], MAY_BE_PRIVATE)
+            if is_stray.any():
+                return int(writes[is_stray.argmax()])
+        return None
 
     def _index_memory(self) -> None:
         def by_subject(times: Indices) -> dict[int, Indices]:
