@@ -8,15 +8,14 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from io import TextIOWrapper
 
 from rich.console import Console
 from rich.live import Live
 from rich.spinner import Spinner
-from rich.syntax import Syntax
 from rich.text import Text
 
+from lanescope.repl.colouring import ColouredFile
 from lanescope.text import printable
 
 Piece = str | tuple[str, str]
@@ -39,6 +38,7 @@ class Screen:
         self.is_terminal = sys.stdout.isatty()
         self._console = Console(soft_wrap=True, force_terminal=self.is_terminal)
         self._progress: _Progress | None = None
+        self._file = ColouredFile({})
 
     @property
     def width(self) -> int:
@@ -62,13 +62,14 @@ class Screen:
     def source(
         self, lines: Mapping[int, str], numbers: Iterable[int], marked: int | None = None
     ) -> None:
-        """Some lines of a file. All of it is lexed, since a comment may begin further up."""
-        coloured = _highlighted(tuple(lines.items())) if self.is_terminal else {}
+        """Some lines of a file."""
+        if self._file.lines is not lines:
+            self._file = ColouredFile(lines)
         for number in numbers:
             gutter = f"{'=>' if number == marked else '':2}{number:4}  "
             if self.is_terminal:
                 style = "bold" if number == marked else QUIET
-                self._console.print(Text.assemble((gutter, style), coloured[number]))
+                self._console.print(Text.assemble((gutter, style), self._file.line(number)))
             else:
                 self.line((gutter + lines[number]).rstrip())
 
@@ -124,12 +125,3 @@ class _Progress:
         self._timer.cancel()
         self._timer.join()
         self._live.stop()
-
-
-@lru_cache(maxsize=16)
-def _highlighted(lines: tuple[tuple[int, str], ...]) -> dict[int, Text]:
-    code = "".join(printable(text).expandtabs() + "\n" for _, text in lines)
-    # Pygments has no OpenCL lexer. CUDA's knows the vector types.
-    syntax = Syntax("", "cuda", theme="ansi_dark")
-    texts = syntax.highlight(code).split("\n", allow_blank=True)
-    return {number: text for (number, _), text in zip(lines, texts, strict=False)}
