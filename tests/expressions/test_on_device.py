@@ -15,7 +15,7 @@ from lanescope.opencl.expression_source import (
     has_value_source,
     spell,
 )
-from lanescope.symbols.types import DOUBLE, FLOAT, Vector
+from lanescope.symbols.types import DOUBLE, FLOAT, INT, UINT, Vector
 
 from .generator import VARIABLES, exact_expressions, random_world
 from .world import World, furnished
@@ -89,6 +89,27 @@ def test_exact_expressions_agree(queue, seed):
                 wrong[text] = f"host {ours}, device {theirs}, with {inputs}"
     assert not wrong
     assert known > 0.7 * len(texts) * len(worlds)
+
+
+def test_upsample_and_ctz(queue):
+    expected = {
+        "upsample((char)-1, (uchar)2)": "-254",
+        "upsample((ushort)0xABCD, 0x1234)": str(0xABCD1234),
+        "upsample(i, u)": str(-8 << 32 | 3),
+        "upsample((uchar2)(1, 255), (uchar2)(2, 255))": "{258, 65535}",
+        "upsample((int3)(i, 0, 1), (uint3)u)": f"{{{-8 << 32 | 3}, 3, {1 << 32 | 3}}}",
+        "ctz(i)": "3",
+        "ctz((long)i << 60)": "63",
+        "ctz((short)(u - 3))": "16",
+        "ctz((char4)(0, 1, -128, 12))": "{8, 0, 7, 2}",
+    }
+    world = World()
+    world.declare("i", INT, -8)
+    world.declare("u", UINT, 3)
+    trees = [compile_expression(text, world) for text in expected]
+    (theirs,) = on_device(queue, [world], trees)
+    assert [str(evaluate(tree, world)) for tree in trees] == list(expected.values())
+    assert list(map(str, theirs)) == list(expected.values())
 
 
 def test_approximate_functions_are_close(queue):

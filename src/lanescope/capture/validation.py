@@ -1,6 +1,7 @@
 """The constraints on a capture's records that their types do not express."""
 
 import posixpath
+import re
 from math import prod
 
 from lanescope.capture.layout import is_possible_path
@@ -15,9 +16,12 @@ from lanescope.capture.model import (
     SamplerArgument,
 )
 
+_NOT_IN_NAMES = re.compile("[\0\ud800-\udfff]")
 _IMAGE_DIMENSIONS = {"1d": 1, "1d_buffer": 1, "1d_array": 2, "2d": 2, "2d_array": 3, "3d": 3}
 _SIZES = range(2**64)
+_AMOUNTS = range(2**63)
 _CONSTANTS = range(2**32)
+_LINES = range(1, 2**31)
 
 
 def launch_fault(launch: Launch, index: int) -> str | None:
@@ -36,9 +40,9 @@ def launch_fault(launch: Launch, index: int) -> str | None:
     for memory in launch.memory:
         amounts += [(memory.svm_address or 0) + end for end in (0, memory.size)]
         amounts.append(memory.allocation_offset)
-    if not all(amount in _SIZES for amount in amounts):
+    if not all(amount in _AMOUNTS for amount in amounts):
         return "has an impossible number"
-    if "\0" in launch.kernel + (launch.symbol or ""):
+    if _NOT_IN_NAMES.search(launch.kernel + (launch.symbol or "")):
         return "has an impossible name"
     if launch.finished and any(memory.after is None for memory in launch.memory):
         return "is finished, but lacks outputs"
@@ -60,7 +64,8 @@ def program_fault(program: Program, index: int) -> str | None:
         if any("\0" in text for text in (unit.name, unit.options, *unit.headers)):
             return "has an impossible name or option"
         for span in unit.spans:
-            if span.path not in unit.files or min(span.line, span.count, span.file_line) < 1:
+            numbers = span.line, span.count, span.file_line
+            if span.path not in unit.files or not all(number in _LINES for number in numbers):
                 return f"maps lines to an impossible place in {span.path!r}"
     return None
 

@@ -28,13 +28,17 @@ from lanescope.expressions.tree import Expression
 from lanescope.expressions.type_names import NUMERIC_TYPES
 from lanescope.symbols.types import (
     BOOL,
+    CHAR,
     DOUBLE,
     FLOAT,
     HALF,
     INT,
     LONG,
+    SHORT,
+    UCHAR,
     UINT,
     ULONG,
+    USHORT,
     Pointer,
     Scalar,
     Type,
@@ -58,7 +62,10 @@ _ARITIES = {
     **dict.fromkeys(PER_DIMENSION, 1),
     **dict.fromkeys(("get_work_dim", "get_global_linear_id", "get_local_linear_id"), 0),
     "bitselect": 3,
+    "upsample": 2,
+    "ctz": 1,
 }
+_WIDER = {CHAR: SHORT, UCHAR: USHORT, SHORT: INT, USHORT: UINT, INT: LONG, UINT: ULONG}
 _TYPE = "|".join(name for name in NUMERIC_TYPES if name != "bool")
 _CONVERT = re.compile(rf"convert_({_TYPE})(_sat)?(?:_(rt[ezpn]))?")
 _REINTERPRET = re.compile(rf"as_({_TYPE})")
@@ -100,6 +107,10 @@ def call(name: str, arguments: Sequence[Expression], has_double: bool) -> Expres
         return _select(*arguments)
     if name == "bitselect":
         return _bitselect(arguments)
+    if name == "upsample":
+        return _upsample(*arguments)
+    if name == "ctz":
+        return _trailing_zeros(*arguments)
     if name == "abs" and is_floating(arguments[0].type):
         name = "fabs"
     return _function(name, arguments, has_double)
@@ -178,6 +189,31 @@ def _bitselect(arguments: Sequence[Expression]) -> Expression:
     if_clear, if_set, mask = (tree.Reinterpret(bits, convert(each, type_)) for each in arguments)
     chosen = binary("|", binary("&", if_clear, unary("~", mask)), binary("&", if_set, mask))
     return tree.Reinterpret(type_, convert(chosen, bits))
+
+
+def _upsample(high: Expression, low: Expression) -> Expression:
+    narrow, lanes = element_of(high.type), lane_count(high.type)
+    wide = _WIDER.get(narrow)
+    halves = integer_like(high.type, signed=False)
+    if wide is None or not (low.type == halves or adapts(low, element_of(halves))):
+        raise ExpressionError(
+            "upsample takes a char, short or int, and an unsigned one of the same size; "
+            f"not {high.type.name} and {low.type.name}"
+        )
+    bits = integer_like(shaped(wide, lanes), signed=False)
+    upper, lower = (tree.Convert(bits, each) for each in (high, convert(low, halves)))
+    joined = binary("|", binary("<<", upper, constant(8 * narrow.size, UCHAR)), lower)
+    return tree.Reinterpret(shaped(wide, lanes), convert(joined, bits))
+
+
+def _trailing_zeros(number: Expression) -> Expression:
+    """OpenCL C 2.0, section 6.13.3, in terms that 1.2 has too."""
+    type_ = _shared_type("ctz", [number])
+    if is_floating(type_):
+        raise ExpressionError(f"ctz takes integers, not {type_.name}")
+    bits = tree.Reinterpret(integer_like(type_, signed=False), convert(number, type_))
+    below = binary("&", unary("~", bits), binary("-", bits, constant(1, element_of(bits.type))))
+    return tree.Reinterpret(type_, tree.Call(bits.type, "popcount", (convert(below, bits.type),)))
 
 
 def _shared_type(name: str, arguments: Sequence[Expression]) -> Scalar | Vector:

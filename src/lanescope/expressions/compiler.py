@@ -23,6 +23,9 @@ from lanescope.symbols.types import DROPPED, INT, ULONG, Array, Opaque, Space, T
 from lanescope.symbols.variables import Variable
 from lanescope.text import counted, suggestion
 
+MOST_OPERATIONS = 20_000
+MOST_LEVELS = 160
+
 
 def compile_expression(text: str, scope: Scope, history: Sequence[Value] = ()) -> Expression:
     """Parse and type-check. `$`, `$$` and `$N` stand for values of the history, oldest first."""
@@ -89,6 +92,7 @@ class _Compiler:
         self._is_cpp = scope.language == "cuda"
         self.operators: _Operators = cpp_operators if self._is_cpp else operators
         self._member = classes.member if self._is_cpp else access.member
+        self._measures: dict[int, tuple[Expression, tuple[int, int]]] = {}
 
     def operand(self, syntax: Syntax) -> Expression:
         expression = self.compile(syntax)
@@ -99,6 +103,23 @@ class _Compiler:
         return expression
 
     def compile(self, syntax: Syntax) -> Expression:
+        expression = self._typed(syntax)
+        count, depth = self._measure(expression)
+        if count > MOST_OPERATIONS or depth > MOST_LEVELS:
+            raise ExpressionError(
+                f"with its conversions, an expression has at most {MOST_OPERATIONS:,} operations "
+                f"and nests at most {MOST_LEVELS} levels deep"
+            )
+        return expression
+
+    def _measure(self, node: Expression) -> tuple[int, int]:
+        """A call may become several operations, and use an argument twice."""
+        if id(node) not in self._measures:
+            counts, depths = zip((0, 0), *map(self._measure, node.children), strict=True)
+            self._measures[id(node)] = node, (1 + sum(counts), 1 + max(depths))
+        return self._measures[id(node)][1]
+
+    def _typed(self, syntax: Syntax) -> Expression:
         text = syntax.text
         if syntax.form == "call":
             self._require_callable(text)

@@ -23,6 +23,7 @@ MOST_SECONDS = 60
 _UNWANTED = ("CPATH", "C_INCLUDE_PATH", "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
 _GIVING_UP = re.compile(r"^(cc1: out of memory|virtual memory|cpp: .*signal terminated)", re.M)
 _INCLUDED = re.compile(r"^\.+ (.*)\n", re.M)
+_INCLUDER = re.compile(r"^ +from .*[,:]\n", re.M)
 _ADVICE = "Multiple include guards may be useful for:"
 _LONGEST_COMPLAINT = 4000
 _NOT_FOUND = 127
@@ -74,8 +75,9 @@ def run(command: Sequence[str], text: bytes, folder: Path | None = None) -> Outc
             f"expanding macros and includes takes over {format_size(MOST_MEMORY)} of memory, "
             f"{MOST_CPU_SECONDS} s of processor time or {MOST_SECONDS} s in all"
         )
-    complaint = _INCLUDED.sub("", said).partition(_ADVICE)[0].strip()[:_LONGEST_COMPLAINT]
-    return Outcome(output, process.returncode, complaint, frozenset(_INCLUDED.findall(said)))
+    complaint = _INCLUDER.sub("", _INCLUDED.sub("", said)).partition(_ADVICE)[0].strip()
+    included = frozenset(_INCLUDED.findall(said))
+    return Outcome(output, process.returncode, complaint[:_LONGEST_COMPLAINT], included)
 
 
 def _output_of(process: subprocess.Popen[bytes]) -> bytes:

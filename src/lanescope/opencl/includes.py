@@ -9,6 +9,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -82,7 +83,7 @@ class IncludeTree:
                     f"{self._unit.name} includes {os.path.normpath(path)}, which the capture does "
                     "not hold; lanescope gives no other file to a compiler"
                 )
-        return outcome
+        return replace(outcome, complaint=outcome.complaint.replace(f"{self._root}/", "/"))
 
     def redirect(self, text: bytes) -> bytes:
         """Point includes at the saved copies, also where a macro has the absolute path."""
