@@ -26,15 +26,10 @@ corpus: $(INSTALLED)
 	$(BIN)/python -m corpus $(CORPUS)
 
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.first_stop
-	$(BIN)/python -m benchmarks.launch_overhead
-	$(BIN)/python -m benchmarks.log_ring
-	$(BIN)/python -m benchmarks.checks
+	$(BIN)/python -m benchmarks $(BENCH)
 
 bench-cuda: $(INSTALLED)
-	$(BIN)/python -m benchmarks.cuda_first_stop
-	$(BIN)/python -m benchmarks.cuda_variables
-	$(BIN)/python -m benchmarks.cuda_checks
+	PYOPENCL_CTX=NVIDIA $(BIN)/python -m benchmarks first_stop cuda_variables cuda_checks
 
 $(INSTALLED): pyproject.toml setup.py $(NATIVE)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -1,5 +1,7 @@
 """The kernel time of the tiled matrix product: native, with one group traced, and searched.
 
+The debugger traces a group alone once the whole launch has run, unless groups affect each other.
+
 Usage: python -m benchmarks.trace_cost [N], for an N × N product: 4096 on a GPU, else 512.
 """
 
@@ -20,11 +22,12 @@ RUNS = 3
 SETUP = Setup(2**20)
 
 
-def whole_trace(backend: Backend, group: tuple[int, int, int]) -> Trace:
+def whole_trace(backend: Backend, group: tuple[int, int, int], alone: bool) -> Trace:
     """With room for every event."""
     windows = np.zeros(matmul.TILE**2, WINDOW)
-    windows["capacity"] = backend.run(Trace(group, windows), SETUP).summaries["count"]
-    return Trace(group, windows)
+    probe = Trace(group, windows, alone=alone, wants_outputs=False)
+    windows["capacity"] = backend.run(probe, SETUP).summaries["count"]
+    return probe
 
 
 def measure(language: str, product: matmul.Product, folder: Path, n: int) -> None:
@@ -33,8 +36,8 @@ def measure(language: str, product: matmul.Product, folder: Path, n: int) -> Non
         last = n // matmul.TILE - 1
         probes: dict[str, Probe[Result]] = {
             "native": Plain(),
-            "tracing the first group": whole_trace(backend, (0, 0, 0)),
-            "tracing the last group": whole_trace(backend, (last, last, 0)),
+            "tracing a group alone": whole_trace(backend, (last, last, 0), alone=True),
+            "the same, among the others": whole_trace(backend, (last, last, 0), alone=False),
             "searching": Find((Condition(len(backend.layout().symbols.sites) - 1, 0),)),
         }
         print(f"{language}, {n}² on {backend.layout().device}, the fastest of {RUNS} runs")
@@ -42,7 +45,7 @@ def measure(language: str, product: matmul.Product, folder: Path, n: int) -> Non
         for label, probe in probes.items():
             seconds = min(backend.run(probe, SETUP).seconds for _ in range(RUNS))
             native = native or seconds
-            print(f"  {label:<26}{seconds * 1000:>9.1f} ms {seconds / native:>6.2f}× native")
+            print(f"  {label:<28}{seconds * 1000:>9.1f} ms {seconds / native:>6.2f}× native")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """With no GPU: each program's symbols agree with its DWARF, and each kind of probe assembles."""
 
+import pickle
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -175,3 +176,9 @@ def test_the_log_assembles(case, tmp_path):
 
 def test_a_trace_assembles(case, tmp_path):
     case.assemble(TRACE, Setup(BUDGET), tmp_path)
+
+
+def test_a_template_from_the_cache_writes_the_same_code(case):
+    cached = pickle.loads(pickle.dumps(case.template))
+    for probe in (TRACE, Find((Condition(case.site.id, 0),))):
+        assert cached.fill(probe, Setup(BUDGET)) == case.template.fill(probe, Setup(BUDGET))

@@ -1,5 +1,6 @@
 """The worker process's side: answer requests until the parent goes."""
 
+import gc
 import os
 import resource
 import shutil
@@ -143,6 +144,7 @@ def _die_with_parent(lifeline: int, scratch: Path) -> None:
 
 def main(connection: int, lifeline: int) -> None:
     scratch = Path.cwd()
+    gc.set_threshold(50_000)  # As often as usual, it takes half the time of reading a large tree.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for descriptor in (connection, lifeline):
         os.set_inheritable(descriptor, False)

@@ -164,7 +164,9 @@ class Plan:
     def settle_objects(self) -> None:
         for sources, space, grain, writes in set(self._uses):
             reached = self.reached(sources)
-            for number, each in self.objects.items():
+            for number in self.objects if Special.UNKNOWN in reached else reached:
+                if (each := self.objects.get(number)) is None:
+                    continue
                 may_be_found = Special.UNKNOWN in reached and space in (
                     Space.GENERIC,
                     space_of(each),

@@ -41,6 +41,7 @@ typedef struct {
     __LS_FIELD(stack);
     __LS_FIELD(chosen_way);  // Plus one, with the site in the upper half.
 } __ls_lane;
+#undef __LS_FIELD
 
 typedef struct {
     __global __ls_control *control;
