@@ -4,6 +4,9 @@ import shutil
 from collections.abc import Iterator
 
 import pytest
+
+pytest.importorskip("playwright")
+
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 _BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
