@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from lanescope import replay_launches
+from lanescope import Debugger, replay_launches
 from lanescope.capture.model import Unit
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.errors import LimitError, UnsupportedError
@@ -15,7 +15,9 @@ from lanescope.opencl.includes import IncludeTree
 from lanescope.opencl.parse import ParsedProgram, ParsedUnit
 from lanescope.opencl.preprocess import preprocess
 from lanescope.opencl.screening import screen
+from lanescope.trace import group
 from tests.capture.editing import Copy
+from tests.formats.test_version1 import OPENCL
 from tests.replay.support import DEVICE
 
 
@@ -148,3 +150,16 @@ def test_a_file_that_includes_itself_is_refused(read):
 def test_a_comment_may_end_on_a_line_that_looks_like_a_directive(read):
     expanded, _ = read("/* steps:\n # 1 load */ int first(void);\n" + kernel(""))
     assert expanded.locate(expanded.text.index("first")).line == 2
+
+
+def test_unicode_spaces_are_spaces_as_for_clang(read):
+    expanded, _ = read(kernel('int\u00a0y\u2003=\u3000"\u00a0"[0];'))
+    assert 'int y = "\xc2\xa0"[0];' in expanded.text
+
+
+def test_a_trace_past_its_limit_is_refused(monkeypatch):
+    monkeypatch.setenv("LANESCOPE_TRACE_EVENTS", "8")
+    monkeypatch.setattr(group, "_MOST_EVENTS", 10)
+    refusal = pytest.warns(RuntimeWarning, match="cannot debug sum .* the limit is 10")
+    with Debugger(OPENCL, device=DEVICE, launches=range(1)) as debugger, refusal:
+        assert debugger.start().reason == "exit"

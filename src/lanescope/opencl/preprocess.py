@@ -17,6 +17,7 @@ from lanescope.opencl import cpp
 from lanescope.opencl.conditionals import cpp_options, with_true_restored
 from lanescope.opencl.includes import IncludeTree
 from lanescope.opencl.normalize import REINTERPRET_MACROS, name_records
+from lanescope.opencl.tokens import with_plain_spaces
 from lanescope.symbols.table import MacroChange
 from lanescope.symbols.variables import Location
 
@@ -79,7 +80,7 @@ def _read_output(output: str, source: SourceMap, tree: IncludeTree) -> Expanded:
             kept.append(line)
             origins.append(_origin(file, number, source))
         number += 1
-    text, record_names = name_records("\n".join(kept) + "\n")
+    text, record_names = name_records(with_plain_spaces("\n".join(kept) + "\n"))
     return Expanded(text, origins or [Location(source.unit.name, 1)], macros, record_names)
 
 

@@ -8,6 +8,12 @@ _PRAGMA_OR_QUOTED = r"""^#.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _LETTER = r"[\w$\\\x80-\xff]"  # cpp writes `é` as `\U000000e9`.
 _TOKEN = re.compile(rf"{_PRAGMA_OR_QUOTED}|{_LETTER}+|\S", re.MULTILINE | re.ASCII)
 _BEYOND_ASCII = re.compile(rf"{_PRAGMA_OR_QUOTED}|([^\0-\x7f])", re.MULTILINE)
+# In UTF-8, those that Clang takes for white space. Text from a web page has them.
+_WIDE_SPACE = re.compile(
+    rf"{_PRAGMA_OR_QUOTED}"
+    r"|(\xc2[\x85\xa0]|\xe2\x80[\x80-\x8a\xa8\xa9\xaf]|\xe2\x81\x9f|\xe3\x80\x80)",
+    re.MULTILINE,
+)
 OPENERS = ("(", "[", "{")
 CLOSERS = (")", "]", "}")
 ATTRIBUTE = ("__attribute__", "__attribute")
@@ -38,6 +44,10 @@ def with_universal_names(text: str) -> str:
     if text.isascii():
         return text
     return _BEYOND_ASCII.sub(lambda m: f"\\U{ord(m[1]):08x}" if m[1] else m[0], text)
+
+
+def with_plain_spaces(text: str) -> str:
+    return text if text.isascii() else _WIDE_SPACE.sub(lambda m: " " if m[1] else m[0], text)
 
 
 def closer(text: str, start: int) -> Token:
