@@ -38,3 +38,12 @@ def test_intel_block_writes(tmp_path):
         make_capture(tmp_path, source, COUNTING, group=(16,), global_size=(16,))
     )
     assert status == "identical", reason
+
+
+def test_an_old_style_definition_is_refused_by_name(tmp_path):
+    source = "int next(x) int x; { return x + 1; } kernel void k(global int *p) { *p = next(*p); }"
+    status, reason = traced(one_work_item(tmp_path, source))
+    assert (status, reason) == (
+        "unsupported",
+        "k.cl:1: cannot probe the K&R-style definition of next",
+    )

@@ -1,4 +1,4 @@
-static size_t lane(void);
+static size_t lane(void), twice(size_t);
 
 // The compiler calls the C library's function of this name to copy a large struct.
 static void memcpy(int *to, int value) { *to = value; }
@@ -8,7 +8,8 @@ static inline int mixed(local int *cells, int count) {
     return cells[0];
 }
 
-size_t lane(void) { return get_local_id(0); }
+size_t lane(void) { return twice(get_local_id(0)); }
+size_t twice(size_t number) { return 2 * number; }
 
 typedef struct { int cells[2000]; } Large;
 

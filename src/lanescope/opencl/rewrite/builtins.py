@@ -123,7 +123,7 @@ class Builtins:
         size, stride = (count * pointer.type.target.size for count in lanes_and_stride(access))
         offset = call.argument(position - 1)
         start = call.argument(position)
-        address = f"(__global char *)({start.text}) + (size_t)({offset.text}) * {stride}"
+        address = f"(__global char *)({start.text}) + (ulong)({offset.text}) * {stride}"
         used = self._places.guard(f"*(__global char (*)[{size}])({address})", size, self._site)
         type_name = self._context.unit.types.declare(pointer.clang_type, "")
         offset.text, start.text = "0", f"({type_name}){used}"

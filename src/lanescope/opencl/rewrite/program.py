@@ -89,7 +89,8 @@ class ProgramRewriter:
                 with suppress(UnsupportedError):  # It is refused where it is used, if it is.
                     context.scopes.bind_type(cursor)
                     checks += _size_check(context, cursor)
-        text = apply_edits(unit.text, edits, 0, len(unit.text))
+        # Functions that are declared together share their specifiers, and so those edits.
+        text = apply_edits(unit.text, list(set(edits)), 0, len(unit.text))
         called = sorted(self._reached, key=lambda function: function.unit is unit)
         text = with_probed_callees(text, {f.name: called_name(f) for f in called})
         if LONG_LONG.search(text):
@@ -130,6 +131,10 @@ class ProgramRewriter:
             return [_without_body(function, start)] if function and cursor.is_definition() else []
 
         header_end = function.body.start if cursor.is_definition() else end
+        if cursor.is_definition() and _is_old_style(text, start, header_end):
+            raise unit.refuse(
+                cursor.location.offset, f"the K&R-style definition of {function.name}"
+            )
         if function in self._entries:
             edits = [declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)]
         else:
@@ -155,8 +160,11 @@ def _without_body(function: Definition, start: int) -> Edit:
         return start, end, ""
     *_, block = function.cursor.get_children()
     brace = block.extent.start.offset
-    has_old_style = unit.text[start:brace].rstrip().endswith(";")
-    return (start, end, "") if has_old_style else (brace, end, ";")
+    return (start, end, "") if _is_old_style(unit.text, start, brace) else (brace, end, ";")
+
+
+def _is_old_style(text: str, start: int, brace: int) -> bool:
+    return text[start:brace].rstrip().endswith(";")
 
 
 def _scope_function(unit: ParsedUnit) -> str:
