@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -26,11 +27,12 @@ static const char *older_processor(void)
     return __builtin_cpu_supports("avx") ? "sandybridge" : "x86-64";
 }
 
-/* Most words are no pointers. Writing from one of those to a pipe fails, and does not crash. */
+/* Most words are no pointers. Writing from one of those to a pipe fails, and does not crash,
+ * unless it goes through the `write` of a sanitizer that the program was built with. */
 static bool names_no_processor(const char *word, const int pipe_ends[2])
 {
     char text[sizeof UNKNOWN];
-    ssize_t size = write(pipe_ends[1], word, sizeof text);
+    ssize_t size = syscall(SYS_write, pipe_ends[1], word, sizeof text);
     return size > 0 && read(pipe_ends[0], text, sizeof text) == sizeof text &&
            memcmp(text, UNKNOWN, sizeof text) == 0;
 }
