@@ -3,6 +3,7 @@
 Each file appears whole, by a rename. Callers add blobs before the records that name them.
 """
 
+import ctypes
 import os
 import shutil
 import threading
@@ -24,6 +25,8 @@ DRAFT = ".partial"
 """The file that is being written."""
 
 _DISK_BLOCK = 4096
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
 
 
 class Pieces(Protocol):
@@ -130,7 +133,8 @@ class CaptureWriter:
 
     def _write(self, name: str, pieces: Iterable[memoryview], size: int, replaced: int = 0) -> int:
         """Gives the disk that the file takes. `replaced` is what its last version took."""
-        draft, disk = f"{self._folder}/{DRAFT}", -(-size // _DISK_BLOCK) * _DISK_BLOCK
+        draft, target = f"{self._folder}/{DRAFT}", f"{self._folder}/{name}"
+        disk = -(-size // _DISK_BLOCK) * _DISK_BLOCK
         with self._lock:
             self._check_budget(disk - replaced)
             file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
@@ -140,7 +144,10 @@ class CaptureWriter:
                         _write_all(file, piece)
                 finally:
                     os.close(file)
-                os.replace(draft, f"{self._folder}/{name}")  # noqa: PTH105
+                if replaced and _exchange(draft, target):
+                    _remove(draft)
+                else:
+                    os.replace(draft, target)  # noqa: PTH105
             except BaseException:
                 _remove(draft)
                 raise
@@ -197,6 +204,15 @@ def _write_all(file: int, piece: memoryview) -> None:
     rest = piece.cast("B") if piece.nbytes else b""
     while rest:
         rest = rest[os.write(file, rest) :]
+
+
+def _exchange(one: str, other: str) -> bool:
+    """False where that cannot be done, as on NFS.
+
+    ext4 sends a file to the disk at once if it is renamed over another, which takes milliseconds.
+    """
+    paths = _AT_FDCWD, os.fsencode(one), _AT_FDCWD, os.fsencode(other)
+    return _renameat2 is not None and _renameat2(*paths, _RENAME_EXCHANGE) == 0
 
 
 def _remove(path: str) -> None:
