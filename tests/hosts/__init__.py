@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import lanescope.record
@@ -28,9 +29,15 @@ def cuda_loader() -> Path | None:
     return next(iter(found), None)
 
 
-def build(source: Path, output: Path, loader: Path | None = None, dlopen: bool = False) -> Path:
+def build(
+    source: Path,
+    output: Path,
+    loader: Path | None = None,
+    dlopen: bool = False,
+    flags: Sequence[str] = (),
+) -> Path:
     command = ["cc", "-g", "-O0", "-D_GNU_SOURCE", "-pthread", f"-I{NATIVE}", f"-I{HOSTS}"]
-    command += [str(source), "-o", str(output)]
+    command += [*flags, str(source), "-o", str(output)]
     loader = loader or default_loader()
     if dlopen:
         command.append(f'-DDLOPEN_LOADER="{loader}"')
@@ -39,3 +46,13 @@ def build(source: Path, output: Path, loader: Path | None = None, dlopen: bool =
         command += [str(loader), f"-Wl,--disable-new-dtags,-rpath,{loader.parent}"]
     subprocess.run([*command, "-ldl"], check=True)
     return output
+
+
+def build_fake_cuda(folder: Path, flags: Sequence[str] = ()) -> tuple[Path, dict[str, str]]:
+    """The program of fake_cuda.c, and the variables with which it is to run."""
+    library, program = folder / "libcuda.so.1", folder / "fake_cuda"
+    shared = ["-shared", "-fPIC", f"-Wl,-soname,{library.name}", f"-I{NATIVE}"]
+    compiler = ["cc", "-g", "-pthread", *flags]
+    subprocess.run([*compiler, *shared, HOSTS / "fake_cuda.c", "-o", library, "-ldl"], check=True)
+    subprocess.run([*compiler, library, "-o", program], check=True)
+    return program, {"LD_LIBRARY_PATH": str(folder), "LANESCOPE_CUPTI": str(library)}

@@ -86,6 +86,17 @@ static void exit_at_once(void)
     _exit(0);
 }
 
+static void cancelled(void)
+{
+    start(0);
+    cl_event gate = clCreateUserEvent(context, NULL), run = launch(gate);
+    CHECK(clSetUserEventStatus(gate, -1));
+    printf("%d\n", clWaitForEvents(1, &run) < 0);
+    /* The first queue may be of no more use. */
+    queue = clCreateCommandQueue(context, device, 0, NULL);
+    print_after(launch(NULL));
+}
+
 static void launch_again(cl_event event, cl_int state, void *unused)
 {
     launch(NULL);
@@ -193,6 +204,8 @@ int main(int argc, char **argv)
         overwritten_from_another_queue();
     else if (!strcmp(argv[1], "exit"))
         exit_at_once();
+    else if (!strcmp(argv[1], "cancelled"))
+        cancelled();
     else if (!strcmp(argv[1], "callback"))
         from_callback();
     else if (!strcmp(argv[1], "threads"))

@@ -60,6 +60,29 @@ def test_a_kernel_that_waits_for_the_host_still_ends(tmp_path):
     assert record_feature(tmp_path, "waits_for_host").changes() == [([0], [2])]
 
 
+def test_a_launch_that_the_program_cancels_says_so(build_host, tmp_path):
+    host = build_host("ordering")
+    recorded = record_in(tmp_path, host, "cancelled")
+    assert recorded.output == run_plainly(tmp_path, host, "cancelled") == "1\n1 1 1 1\n"
+    cancelled, later = recorded.launches
+    assert "the program has cancelled it" in cancelled.unsupported
+    assert cancelled.error == "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"
+    assert not cancelled.finished
+    assert recorded.values(later.memory[0].after) == [1] * 4
+
+
+@pytest.mark.parametrize("case", ["user-event", "out-of-order", "callback", "refused"])
+def test_inputs_alone_are_the_same_inputs(case, build_host, tmp_path):
+    def inputs(recorded):
+        return [recorded.values(launch.memory[0].before) for launch in recorded.launches]
+
+    whole = record_in(tmp_path, build_host("ordering"), case)
+    expected = inputs(whole)
+    alone = record_in(tmp_path, build_host("ordering"), case, keeps_outputs=lambda _: False)
+    assert (alone.exit.status, alone.output, inputs(alone)) == (0, whole.output, expected)
+    assert not any(launch.finished for launch in alone.launches)
+
+
 def test_a_launch_that_the_driver_refuses_says_so(build_host, tmp_path):
     recorded = record_in(tmp_path, build_host("ordering"), "refused")
     assert recorded.output == "1\n1 1 1 1\n"

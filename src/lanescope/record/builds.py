@@ -11,7 +11,9 @@ from msgspec.structs import replace
 
 from lanescope.capture import Capture, CaptureWriter
 from lanescope.capture.model import Program, Unit
+from lanescope.capture.validation import program_fault
 from lanescope.record import binaries, messages
+from lanescope.record.garbled import expect
 from lanescope.record.includes import absolute, find_includes, include_folders, read_source
 from lanescope.record.link import Link
 from lanescope.record.search import FileSearch
@@ -79,6 +81,7 @@ class Builds:
 
     def program_of(self, origin: int, build: int) -> int:
         """A binary may be used with no build at all."""
+        expect(build < len(self.programs), "it names no build")
         if build >= 0:
             return build
         if origin not in self._implied:
@@ -86,15 +89,18 @@ class Builds:
         return self._implied[origin]
 
     def note_binaries(self, build: int, parts: list[bytearray]) -> None:
-        if build >= 0 and self.programs[build].units:
+        if 0 <= build < len(self.programs) and self.programs[build].units:
             for binary in parts:
                 binaries.remember(binary, self.programs[build], Capture(self.writer.path).read)
 
     def add_program(self, program: Program) -> None:
+        fault = program_fault(program, program.index)
+        expect(fault is None, f"a program {fault}")
         self.writer.add_program(program)
         self.programs.append(program)
 
     def _origin(self, number: int) -> _Origin:
+        expect(number < len(self._origins), "it names no program")
         return self._origins[number] if number >= 0 else _Origin("unseen")
 
     def _add_prebuilt(self, origin: _Origin) -> int:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from lanescope.capture import CaptureWriter, model
 from lanescope.record import messages
 from lanescope.record.contents import Contents
+from lanescope.record.garbled import expect
 from lanescope.record.memory import MemoryPlan
 from lanescope.record.names import status_name
 from lanescope.record.saving import PendingLaunch
@@ -15,6 +16,9 @@ _WHY_NO_ARGUMENT = {
     "pipe": "is a pipe, whose contents the host cannot read",
     "system_pointer": "points to memory that clSVMAlloc did not give, so its extent is unknown",
 }
+_EARLIER_FAILURE = -14
+# PoCL ends such a command with -1, whose name is CL_DEVICE_NOT_FOUND.
+_CANCELLED = (-1, _EARLIER_FAILURE)
 
 
 class OpenCLLaunch(PendingLaunch):
@@ -51,7 +55,9 @@ class OpenCLLaunch(PendingLaunch):
         self, report: messages.Inputs, host_stack: list[model.HostFrame], snapshot: Contents
     ) -> None:
         self.record = replace(self.record, host_stack=host_stack)
-        if report.status:
+        if report.status in _CANCELLED:
+            self.give_up("a command that it waits for has failed, or the program has cancelled it")
+        elif report.status:
             self.note_unread_inputs(status_name(report.status))
         else:
             self._snapshot, self._has_inputs = snapshot, True
@@ -70,13 +76,14 @@ class OpenCLLaunch(PendingLaunch):
                 for allocation, blob in zip(self._plan.allocations, blobs, strict=True)
             ]
             self.record = replace(self.record, arguments=self._arguments, memory=memory)
-        writer.add_launch(self.record)
+        self.write(writer)
 
     def note_outputs(self, report: messages.Outputs, snapshot: Contents) -> None:
         if report.refusal:
             self.note_refusal(status_name(report.refusal))
         elif status := report.failure or report.status:
-            self.record = replace(self.record, error=status_name(status))
+            error = status_name(_EARLIER_FAILURE if status in _CANCELLED else status)
+            self.record = replace(self.record, error=error)
         elif self._has_inputs:
             self._snapshot = snapshot
 
@@ -85,14 +92,13 @@ class OpenCLLaunch(PendingLaunch):
             pairs = zip(self.record.memory, blobs, strict=True)
             memory = [replace(each, after=blob) for each, blob in pairs]
             self.record = replace(self.record, memory=memory, finished=True)
-        writer.add_launch(self.record)
+        self.write(writer)
 
     def _save_snapshot(self, writer: CaptureWriter) -> list[model.BlobId] | None:
         snapshot, self._snapshot = self._snapshot, None
         if snapshot is None:
             return None
-        if len(snapshot) != self._plan.snapshot_size:
-            raise ValueError("a snapshot has another size than its memories")
+        expect(len(snapshot) == self._plan.snapshot_size, "a snapshot has the wrong size")
         return [writer.add_pieces(snapshot.of(*each.stretches)) for each in self._plan.allocations]
 
     def _argument(self, argument: messages.Argument) -> model.Argument:

@@ -15,6 +15,7 @@ import msgspec
 from lanescope.record import messages
 from lanescope.record.contents import Contents
 from lanescope.record.cuda import messages as cuda_messages
+from lanescope.record.garbled import GarbledError, expect
 
 _REQUEST = struct.Struct("=qQq")
 _CREDENTIALS = struct.Struct("=iII")
@@ -45,12 +46,15 @@ class _Envelope(msgspec.Struct, array_like=True):
     report: Report
 
 
-def decode(text: bytes, kind: type[Answer]) -> Answer:
-    return msgspec.convert(json.loads(os.fsdecode(text)), kind)
-
-
 class LinkLostError(Exception):
     """The process has ended, or has closed the line."""
+
+
+def decode(text: bytes, kind: type[Answer]) -> Answer:
+    try:
+        return msgspec.convert(json.loads(os.fsdecode(text)), kind)
+    except (ValueError, RecursionError) as error:
+        raise GarbledError(error) from None
 
 
 class Link:
@@ -95,7 +99,7 @@ class Link:
 
     def peek(self, address: int, size: int) -> bytes:
         """Up to 4,096 bytes of the process's memory; fewer where the address is bad."""
-        return b"".join(self.ask(messages.Data, Verb.PEEK, address, min(size, 4096))[1])
+        return b"".join(self.ask(messages.Data, Verb.PEEK, address, min(size, 4096))[1])[:size]
 
     def stack(self) -> messages.Stack:
         return decode(self.stack_text(), messages.Stack)
@@ -147,6 +151,7 @@ class Link:
     def _receive(self) -> tuple[bytes, list[bytearray]]:
         self._shared = None
         (count,) = struct.unpack("=Q", self._read(8))
+        expect(count > 0, "it has no text")
         text, *parts = [self._read(size) for size in memoryview(self._read(8 * count)).cast("Q")]
         return bytes(text), parts
 

@@ -1,8 +1,10 @@
 """What the shim says. The C files in native/ write these as JSON."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+from lanescope.record.garbled import expect, expect_words
 
 
 class Origin(Struct, tag="origin"):
@@ -95,12 +97,15 @@ class Memory(Struct):
     is_padded: bool
     map_count: int
 
+    def __post_init__(self) -> None:
+        expect_words(self.offset, self.size, 2 * (self.offset + self.size))
+
 
 class Argument(Struct):
     kind: Literal[
         "value", "local", "null", "memory", "sampler", "unset", "released", "pipe", "system_pointer"
     ]
-    digits: str = ""
+    digits: Annotated[str, Meta(pattern=r"^([0-9a-f]{2})*\Z")] = ""
     size: int = 0
     memory: int = 0
     offset: int = 0
@@ -124,6 +129,10 @@ class Proposal(Struct, tag="launch"):
     global_size: tuple[int, ...]
     local_size: tuple[int, ...] | None = None
     global_offset: tuple[int, ...] | None = None
+
+    def __post_init__(self) -> None:
+        places = [each.memory for each in self.arguments if each.kind == "memory"]
+        expect(all(0 <= place < len(self.memories) for place in places), "it names no memory")
 
 
 class Inputs(Struct, tag="inputs"):
@@ -149,6 +158,9 @@ class Call(Struct, tag="call"):
     value: int = 0
     status: int | None = None
     """None before the call is made."""
+
+    def __post_init__(self) -> None:
+        expect_words(*self.words)
 
 
 class Frame(Struct):

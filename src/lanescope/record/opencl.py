@@ -2,6 +2,7 @@
 
 from lanescope.record import messages
 from lanescope.record.events import BuildFailed
+from lanescope.record.garbled import expect
 from lanescope.record.launches import OpenCLLaunch
 from lanescope.record.link import Link
 from lanescope.record.names import status_name
@@ -26,7 +27,7 @@ class OpenCLRecorder:
             case messages.Outputs() if launch := self._pending.pop(report.index, None):
                 launch.note_outputs(report, link.contents(parts))
                 self._saver.end(launch)
-            case messages.BuildFailure() if report.build >= 0:
+            case messages.BuildFailure() if 0 <= report.build < len(self._builds.programs):
                 logs = dict.fromkeys(part.decode(errors="replace").strip() for part in parts)
                 log = "\n".join(filter(None, logs)) or status_name(report.status)
                 self._saver.pause(link, BuildFailed(report.build, log))
@@ -62,6 +63,7 @@ class OpenCLRecorder:
         return _RECORD if launch.keeps_outputs else _RECORD_INPUTS
 
     def _inputs(self, link: Link, report: messages.Inputs, parts: list[bytearray]) -> None:
+        expect(report.index in self._pending and len(parts) > 0, "it has inputs of no launch")
         launch = self._pending.pop(report.index)
         host_stack = self._saver.symbolizer.host_stack(link, bytes(parts.pop(0)))
         launch.note_inputs(report, host_stack, link.contents(parts))

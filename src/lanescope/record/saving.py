@@ -10,10 +10,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lanescope.capture import CaptureWriter, Selection, model
+from lanescope.capture.validation import launch_fault
 from lanescope.errors import CaptureError
 from lanescope.record.builds import Builds
 from lanescope.record.control import Control
 from lanescope.record.events import LaunchHeld
+from lanescope.record.garbled import expect
 from lanescope.record.link import Link
 from lanescope.record.pauses import Occasion, Question
 from lanescope.record.stacks import Symbolizer
@@ -29,6 +31,12 @@ class PendingLaunch(ABC):
 
     @abstractmethod
     def save_outputs(self, writer: CaptureWriter) -> None: ...
+
+    def write(self, writer: CaptureWriter) -> None:
+        """One impossible record would keep the whole capture from being listed."""
+        fault = launch_fault(self.record, self.record.index)
+        expect(fault is None and self.record.index >= 0, f"a launch {fault or 'has no number'}")
+        writer.add_launch(self.record)
 
     def give_up(self, why: str) -> None:
         """The first reason for which it cannot be replayed stands."""

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from lanescope.record.garbled import GarbledError
 from lanescope.record.link import Link, LinkLostError
 
 
@@ -63,6 +64,8 @@ class Server:
             self._serve(link)
         except LinkLostError:
             pass
+        except GarbledError as error:
+            self._fail(f"a message from the program was garbled, as by a stray write ({error})")
         except Exception as error:
             self._fail(f"lanescope failed ({error!r})")
         finally:

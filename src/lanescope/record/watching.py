@@ -9,6 +9,7 @@ from lanescope.record.cuda import calls as cuda_calls
 from lanescope.record.cuda import messages as cuda
 from lanescope.record.cuda import requests
 from lanescope.record.events import CallCaught
+from lanescope.record.garbled import expect
 from lanescope.record.link import Link
 from lanescope.record.names import status_name
 from lanescope.record.saving import Saver
@@ -30,7 +31,9 @@ class CallWatcher:
             self._tell_shims()
 
     def on_opencl(self, link: Link, call: messages.Call) -> None:
-        name = signatures()[call.call].name
+        expect(0 <= call.call < len(signatures()), "it names no call")
+        name, parameters = signatures()[call.call].name, signatures()[call.call].parameters
+        expect(len(call.words) >= len(parameters), "it lacks an argument")
         if call.status is not None and self._logs:
             narrator = CallNarrator(link)
             self._log(link, narrator.call(call) + narrator.outcome(call))

@@ -12,6 +12,7 @@ from lanescope.record.contents import Contents
 from lanescope.record.cuda import messages, requests
 from lanescope.record.cuda.messages import Allocation
 from lanescope.record.cuda.programs import Loaded
+from lanescope.record.garbled import expect
 from lanescope.record.link import Link
 from lanescope.record.saving import PendingLaunch
 
@@ -38,6 +39,7 @@ class CudaLaunch(PendingLaunch):
         host_stack: list[model.HostFrame],
     ) -> None:
         self._link, self._loaded = link, loaded
+        expect(len(arguments) == len(proposal.sizes), "it lacks an argument")
         sizes = zip(arguments, proposal.sizes, strict=True)
         self._arguments = [bytes(data).ljust(size, b"\0") for data, size in sizes]
         threads = [a * b for a, b in zip(proposal.grid, proposal.block, strict=True)]
@@ -82,7 +84,7 @@ class CudaLaunch(PendingLaunch):
             self.note_unread_inputs(str(error))
         except UnsupportedError as error:
             self.give_up(str(error))
-        writer.add_launch(self.record)
+        self.write(writer)
 
     def await_end(self, report: messages.Launched) -> None:
         if report.error:
@@ -103,7 +105,7 @@ class CudaLaunch(PendingLaunch):
                 self.record = replace(self.record, memory=memory, finished=True)
         except DeviceError as error:
             self.record = replace(self.record, error=str(error))
-        writer.add_launch(self.record)
+        self.write(writer)
 
     def _inputs(self, writer: CaptureWriter) -> Iterator[model.Memory]:
         from lanescope.record.cuda.reach import AddressSpace  # NumPy is slow to load.

@@ -1,12 +1,14 @@
 """What the CUDA and NVRTC shims say."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from lanescope.drivers.cuda import NO_CUPTI
+from lanescope.record.garbled import expect_words
 
 Triple = tuple[int, int, int]
+ParameterSize = Annotated[int, Meta(ge=0, le=1 << 20)]
 
 
 class Hello(Struct, tag="cuda_hello"):
@@ -71,10 +73,13 @@ class Proposal(Struct, tag="cuda_launch"):
     """None for a graph, and where the call names no valid kernel."""
     image: int = 0
     """The process's number for the code that holds the kernel. 0 if its loading was not seen."""
-    sizes: list[int] = []
+    sizes: list[ParameterSize] = []
     """Of the kernel's parameters."""
     usage: Attributes | None = None
     """Only where builds are inspected."""
+
+    def __post_init__(self) -> None:
+        expect_words(self.image)
 
 
 class Launched(Struct, tag="cuda_launched"):
@@ -98,6 +103,9 @@ class Call(Struct, tag="cuda_call"):
     """None before the call is made."""
     error: str | None = None
     """The driver's name for the status."""
+
+    def __post_init__(self) -> None:
+        expect_words(self.parameters)
 
 
 class Compilation(Struct, tag="nvrtc_compile"):
@@ -125,11 +133,22 @@ class Allocation(NamedTuple):
 class Allocations(Struct, tag="allocations"):
     allocations: list[Allocation]
 
+    def __post_init__(self) -> None:
+        for each in self.allocations:
+            _expect_memory(each.address, each.size)
+
 
 class Outcome(Struct, tag="outcome"):
     error: str | None = None
     address: int = 0
     size: int = 0
+
+    def __post_init__(self) -> None:
+        _expect_memory(self.address, self.size)
+
+
+def _expect_memory(address: int, size: int) -> None:
+    expect_words(address, 2 * size, address + size)
 
 
 Report = Hello | Loading | Proposal | Launched | Linking | Call | Compilation | Compiled

@@ -15,6 +15,7 @@ from pathlib import Path
 from lanescope.capture.model import Span
 from lanescope.errors import UnsupportedError
 from lanescope.record.cuda import messages, requests
+from lanescope.record.garbled import expect
 from lanescope.record.includes import absolute
 from lanescope.record.link import Link
 from lanescope.record.spans import SourceFile, find_spans
@@ -46,6 +47,7 @@ class Source:
     def __init__(self, report: messages.Compilation, parts: Sequence[bytearray]) -> None:
         words = [bytes(part) for part in parts]
         self.options, files = words[: report.option_count], words[report.option_count :]
+        expect(len(files) > 0 and len(files) % 2 == 0, "a file lacks its name or its text")
         self.name, self.text = files[0], files[1].removeprefix(codecs.BOM_UTF8)
         self.headers = dict(zip(map(os.fsdecode, files[2::2]), files[3::2], strict=True))
 

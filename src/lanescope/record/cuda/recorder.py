@@ -22,15 +22,14 @@ class CudaRecorder:
                 saver.problems[report.problem] = None
             case messages.Proposal():
                 return self._proposal(link, report, parts)
-            case messages.Launched():
-                launch = self._pending.pop(report.index)
+            case messages.Launched() if launch := self._pending.pop(report.index, None):
                 launch.await_end(report)
                 saver.end(launch)
             case messages.Compilation() if saver.stopped is None:
                 return self._compilation(link, nvrtc.Source(report, parts))
             case messages.Linking() if saver.stopped is None:
                 with saver.lock:
-                    self._programs.note_linking(link, report, bytes(parts[0]))
+                    self._programs.note_linking(link, report, b"".join(parts))
         return -1
 
     def _compilation(self, link: Link, source: nvrtc.Source) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lanescope.errors import DeviceError
 from lanescope.record.contents import Contents
 from lanescope.record.cuda.messages import Allocation, Allocations, Outcome
+from lanescope.record.garbled import expect
 from lanescope.record.link import Link, Verb
 
 NOT_READY = "CUDA_ERROR_NOT_READY"
@@ -19,8 +20,8 @@ def read_range(link: Link, address: int, size: int) -> Contents:
     outcome, parts = link.ask(Outcome, Verb.READ_RANGE, address, size)
     if outcome.error:
         raise DeviceError(outcome.error)
-    if len(contents := link.contents(parts)) != size:
-        raise ValueError("a snapshot has another size than its memory")
+    contents = link.contents(parts)
+    expect(len(contents) == size, "a snapshot has the wrong size")
     return contents
 
 
@@ -51,4 +52,5 @@ def compile_twin(
     words = [*options, *(word for file in files for word in file)]
     text = b"".join(word + b"\0" for word in words)
     outcome, parts = link.ask(Outcome, Verb.TRY_COMPILING, len(options), len(text), text)
+    expect(outcome.error is not None or len(parts) == 2, "it lacks a product")
     return None if outcome.error else [bytes(part) for part in parts]

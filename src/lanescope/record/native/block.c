@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "channel.h"
@@ -26,12 +27,17 @@ static bool reserve(int file, size_t size)
     return true;
 }
 
+/* Passing the limit on files raises SIGXFSZ, and passing the machine's memory wakes its killer. */
+static bool may_share(size_t size)
+{
+    struct rlimit limit;
+    struct sysinfo machine;
+    return !getrlimit(RLIMIT_FSIZE, &limit) && size <= limit.rlim_cur && !sysinfo(&machine) &&
+           size / machine.mem_unit < machine.totalram + machine.totalswap;
+}
+
 static bool share(struct block *block)
 {
-    /* The limit on files holds for shared memory too, and passing it raises SIGXFSZ. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) || block->size > limit.rlim_cur)
-        return false;
     block->file = own_descriptor(memfd_create("lanescope-snapshot", MFD_CLOEXEC));
     void *bytes = MAP_FAILED;
     if (block->file.number >= 0 && reserve(block->file.number, block->size))
@@ -48,7 +54,7 @@ bool open_block(struct block *block, size_t size)
 {
     int saved_errno = errno;
     *block = (struct block){.size = size};
-    block->is_shared = size >= SMALLEST_SHARED && share(block);
+    block->is_shared = size >= SMALLEST_SHARED && may_share(size) && share(block);
     if (!block->is_shared)
         block->bytes = calloc(size ?: 1, 1);
     errno = saved_errno;

@@ -42,7 +42,7 @@ void close_descriptor(struct descriptor *descriptor)
     descriptor->number = -1;
 }
 
-static void hang_up(void)
+void hang_up(void)
 {
     close_descriptor(&line);
     state = LOST;

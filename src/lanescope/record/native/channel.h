@@ -108,6 +108,8 @@ struct request {
     int64_t verb, value, size;
 };
 
+/* For a request that makes no sense. The program goes on unrecorded. */
+void hang_up(void);
 void serve(const struct request *request);
 /* The verbs that each shim serves in its own way. */
 void serve_device(const struct request *request);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,8 +36,9 @@ bool is_new(const uint64_t *words, size_t count)
     return atomic_exchange(&seen[hash % REMEMBERED], hash) != hash;
 }
 
-/* The address is the program's, and may be bad. A pipe then gives an error, and no signal. */
-static void peek(const char *address, size_t size)
+/* The address is the program's, and may be bad. A pipe then gives an error, and no signal.
+ * In a program built with a sanitizer, `write` would take the look for a fault. */
+static void peek(uintptr_t address, size_t size)
 {
     char bytes[MAX_PEEK];
     size_t have = 0;
@@ -44,9 +46,9 @@ static void peek(const char *address, size_t size)
     size = size < MAX_PEEK ? size : MAX_PEEK;
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0) {
         while (have < size) {
-            size_t in_page = MAX_PEEK - (uintptr_t)(address + have) % MAX_PEEK;
+            size_t in_page = MAX_PEEK - (address + have) % MAX_PEEK;
             size_t wanted = in_page < size - have ? in_page : size - have;
-            ssize_t got = write(ends[1], address + have, wanted);
+            ssize_t got = syscall(SYS_write, ends[1], address + have, wanted);
             if (got <= 0 || read(ends[0], bytes + have, (size_t)got) != got)
                 break;
             have += (size_t)got;
@@ -80,7 +82,7 @@ void serve(const struct request *request)
 {
     switch (request->verb) {
     case PEEK:
-        peek((const char *)request->value, (size_t)request->size);
+        peek((uintptr_t)request->value, (size_t)request->size);
         break;
     case SHOW_STACK:
         show_stack();

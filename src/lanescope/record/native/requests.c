@@ -106,4 +106,6 @@ void serve_device(const struct request *request)
         list_buffers();
     else if (request->verb == READ_BUFFER)
         read_buffer((uint64_t)request->value);
+    else
+        hang_up();
 }

@@ -259,5 +259,7 @@ void serve_device(const struct request *request)
     case SHOW_IMAGE:
         show_image((uint64_t)request->value);
         break;
+    default:
+        hang_up();
     }
 }

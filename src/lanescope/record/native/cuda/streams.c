@@ -56,10 +56,11 @@ static int64_t now_ms(void)
 
 static int poll_until(int (*query)(handle), handle subject, int64_t milliseconds)
 {
-    int64_t deadline = now_ms() + milliseconds;
+    const int64_t start = now_ms();
     struct timespec nap = {0, 1000};
     int status;
-    while ((status = query(subject)) == ABI_CUDA_ERROR_NOT_READY && now_ms() < deadline) {
+    while ((status = query(subject)) == ABI_CUDA_ERROR_NOT_READY &&
+           now_ms() - start < milliseconds) {
         nanosleep(&nap, NULL);
         nap.tv_nsec *= nap.tv_nsec < LONGEST_NAP_NS ? 2 : 1;
     }

@@ -194,11 +194,15 @@ static int compile_twin(struct program *program, const struct texts *given, size
 void serve_device(const struct request *request)
 {
     char *packed = request->verb == TRY_COMPILING ? receive_text((size_t)request->size) : NULL;
-    if (!packed)
-        return;
     struct texts given = {0};
-    for (const char *rest = packed; rest < packed + request->size; rest += strlen(rest) + 1)
+    for (const char *rest = packed; rest && rest < packed + request->size; rest += strlen(rest) + 1)
         add_text(&given, rest);
+    free(packed);
+    if (given.count < 2 || (size_t)request->value > given.count - 2) {
+        free_texts(&given);
+        hang_up();
+        return;
+    }
     int status = compile_twin(compiling, &given, (size_t)request->value);
     struct message message;
     message_open(&message, "outcome");
@@ -209,5 +213,4 @@ void serve_device(const struct request *request)
     free(cubin);
     free(ptx);
     free_texts(&given);
-    free(packed);
 }

@@ -1,0 +1,128 @@
+/* Stands for libcuda.so.1, for CUPTI and for a program, so that the CUDA shim runs with no GPU:
+ * `fake_cuda THREADS LAUNCHES BYTES`.
+ *
+ * Each thread has a table, whose last word points to a counter. A launch adds 1 to that counter.
+ */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda/abi.h"
+
+enum { INVALID_VALUE = 1, NOT_FOUND = 500, MOST_THREADS = 8 };
+enum { LOAD = 1, ALLOCATE, LAUNCH, FREE };
+
+static const char PTX[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
+                          ".visible .entry bump(.param .u64 table)\n{\nret;\n}\n";
+static void (*subscriber)(void *, int, uint32_t, const void *);
+static int context, module, function, launches;
+static size_t table_size;
+static _Thread_local char *table;
+static _Thread_local long *counter;
+
+#define SUCCEEDS(name)                                                                             \
+    int name() { return 0; }
+#define FAILS(name)                                                                                \
+    int name() { return NOT_FOUND; }
+#define GIVES(name, type, value)                                                                   \
+    int name(type *result) { return *result = value, 0; }
+
+SUCCEEDS(cuCtxGetDevice) SUCCEEDS(cuCtxGetLimit) SUCCEEDS(cuCtxPopCurrent_v2)
+SUCCEEDS(cuCtxPushCurrent_v2) SUCCEEDS(cuDeviceGetName) SUCCEEDS(cuEventDestroy_v2)
+SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventRecord) SUCCEEDS(cuStreamDestroy_v2)
+SUCCEEDS(cuStreamIsCapturing) SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize)
+SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuptiEnableCallback)
+SUCCEEDS(cuptiEnableDomain) SUCCEEDS(cuptiGetResultString)
+FAILS(cuFuncGetAttribute) FAILS(cuGetErrorName) FAILS(cuKernelGetFunction)
+FAILS(cuKernelGetLibrary) FAILS(cuLibraryGetManaged) FAILS(cuMemGetAddressRange_v2)
+FAILS(cuMemHostGetDevicePointer_v2) FAILS(cuModuleGetGlobal_v2) FAILS(cuStreamGetCtx)
+FAILS(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+GIVES(cuCtxGetCurrent, handle, &context) GIVES(cuDeviceGetAttribute, int, 9)
+GIVES(cuDriverGetVersion, int, 13000) GIVES(cuEventCreate, handle, &context)
+GIVES(cuFuncGetModule, handle, &module) GIVES(cuFuncGetName, const char *, "bump")
+GIVES(cuStreamCreate, handle, &context)
+
+int cuFuncGetParamInfo(handle kernel, size_t index, size_t *offset, size_t *size)
+{
+    *offset = 0, *size = sizeof table;
+    return index ? INVALID_VALUE : 0;
+}
+
+int cuMemcpyAsync(device_address to, device_address from, size_t size, handle stream)
+{
+    if (!(table && from == (uintptr_t)table && size <= table_size) &&
+        !(counter && from == (uintptr_t)counter && size <= sizeof *counter))
+        return INVALID_VALUE;
+    memcpy((void *)to, (void *)from, size);
+    return 0;
+}
+
+int cuptiSubscribe(handle *unused, void (*callback)(void *, int, uint32_t, const void *))
+{
+    subscriber = callback;
+    return 0;
+}
+
+static void report(uint32_t id, const char *name, const void *parameters, int has_returned)
+{
+    int status = 0;
+    struct callback call = {has_returned, name, parameters, &status, "bump", &context};
+    if (subscriber)
+        subscriber(NULL, ABI_CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+}
+
+static void report_whole(uint32_t id, const char *name, const void *parameters)
+{
+    report(id, name, parameters, 0);
+    report(id, name, parameters, 1);
+}
+
+static void *allocate(size_t size)
+{
+    device_address address = (uintptr_t)calloc(size, 1);
+    report_whole(ALLOCATE, "cuMemAlloc_v2", &(struct allocating){&address, size});
+    return (void *)address;
+}
+
+static void release(void *memory)
+{
+    report_whole(FREE, "cuMemFree_v2", &(struct freeing){(uintptr_t)memory});
+    free(memory);
+}
+
+static void *run(void *unused)
+{
+    table = allocate(table_size);
+    counter = allocate(sizeof *counter);
+    memcpy(table + table_size - sizeof counter, &counter, sizeof counter);
+    struct plain_launch launch = {&function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&table}, NULL};
+    for (int i = 0; i < launches; i++) {
+        report(LAUNCH, "cuLaunchKernel", &launch, 0);
+        ++*counter;
+        report(LAUNCH, "cuLaunchKernel", &launch, 1);
+    }
+    printf("%ld\n", *counter);
+    void *memories[] = {counter, table};
+    counter = NULL, table = NULL;
+    release(memories[0]);
+    release(memories[1]);
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    int count = atoi(argv[1]);
+    launches = atoi(argv[2]);
+    table_size = (size_t)atol(argv[3]);
+    void *shim = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+    ((int (*)(void))dlsym(shim, "InitializeInjection"))();
+    report_whole(LOAD, "cuModuleLoadData", &(struct loading){&(handle){&module}, PTX});
+    pthread_t threads[MOST_THREADS];
+    for (int i = 0; i < count; i++)
+        pthread_create(&threads[i], NULL, run, NULL);
+    for (int i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    return 0;
+}
