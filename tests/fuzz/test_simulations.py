@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lanescope.errors import CaptureError
-from lanescope.replay.simulation import SimulationCapture, signature
+from lanescope.replay.simulation import SimulationCapture, signature, syntax
 from tests.fuzz.mutation import fuzz, mutated
 
 SIMULATIONS = Path(__file__).parents[1] / "replay" / "simulations"
@@ -36,6 +36,7 @@ def test_damaged_simulations(tmp_path, monkeypatch):
         return seen[kernel, unit.text]
 
     monkeypatch.setattr(signature, "parameters_of", parse_once)
+    monkeypatch.setattr(syntax, "machine_memory", lambda: 1 << 20)
 
     def use(text):
         (folder / "k.sim").write_bytes(os.fsencode(text))
@@ -51,6 +52,7 @@ def test_damaged_simulations(tmp_path, monkeypatch):
     ("old", "new", "words"),
     [
         ("size=128", f"size={2**59}", "over half of this machine's memory"),
+        ("size=128", f"size={2**29}", "dump prints at most"),
         ("kernels.cl", "x" * 300, "neither beside it"),
         ("blend", "ble\0nd", "not UTF-8 text"),
     ],

@@ -20,6 +20,8 @@ from lanescope.symbols import types
 from lanescope.symbols.types import Space, Type
 from lanescope.text import counted
 
+MOST_DUMPED = 1 << 26
+
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\0\n]+)', re.MULTILINE)
 _NO_DEVICE = model.Device("", "", "", "")
 
@@ -103,6 +105,8 @@ class SimulationCapture(Capture):
                 raise entry.error("null stands alone")
             return model.NullArgument()
         element, number = _element(entry, name, type_.target), len(self._memory)
+        if "dump" in entry.flags and entry.size > MOST_DUMPED * element.size:
+            raise entry.error(f"dump prints at most {MOST_DUMPED:,} values")
         before = self._writer.add_blob(initial_bytes(entry, element))
         self._memory.append(model.Memory(size=entry.size, access=_access(entry), before=before))
         if "dump" in entry.flags:
