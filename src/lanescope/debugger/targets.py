@@ -12,7 +12,7 @@ from lanescope.capture import Capture, Selection
 from lanescope.capture.model import Program, Unit
 from lanescope.errors import DebuggerError
 from lanescope.janitor import ScratchFolder
-from lanescope.record import Event, Exited, LaunchHeld, Recording
+from lanescope.record import DEFAULT_BUDGET, Event, Exited, LaunchHeld, Recording
 from lanescope.replay import open_target
 
 PathName = str | os.PathLike[str]
@@ -111,7 +111,8 @@ class ProgramTarget:
     def restart(self, wanted: Wanted, attached: Attached) -> None:
         self.close()
         folder = self._resources.enter_context(ScratchFolder())
-        budget = shutil.disk_usage(folder).free * 4 // 5
+        disk = shutil.disk_usage(folder)
+        budget = disk.free * 4 // 5 if disk.total else DEFAULT_BUDGET  # ramfs has no size.
         self._room_for_history = min(_LONGEST_HISTORY, budget // 4)
         self._held: deque[int] = deque()
         self._has_state = False

@@ -6,7 +6,6 @@ several drivers that ocl-icd, the Khronos loader and the CUDA toolkit's loader a
 
 import atexit
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -17,6 +16,7 @@ import xxhash
 
 from lanescope.drivers import discovery
 from lanescope.drivers.cuda import cuda_driver
+from lanescope.janitor import ScratchFolder
 
 NO_DEVICE = (
     "there is no OpenCL device: install your GPU's OpenCL driver, "
@@ -117,7 +117,7 @@ def _cached_folder(kind: str, libraries: list[Path], fill: Callable[[Path], None
             draft.rename(folder)
     except OSError:
         if not os.access(folder, os.R_OK):  # Cluster nodes often have a read-only home.
-            folder = Path(tempfile.mkdtemp(prefix="lanescope-"))
-            atexit.register(shutil.rmtree, folder, ignore_errors=True)
-            fill(folder)
+            stand_in = ScratchFolder()
+            atexit.register(stand_in.close)
+            fill(folder := stand_in.path)
     return folder

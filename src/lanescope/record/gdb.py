@@ -3,10 +3,10 @@
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 
 from lanescope.errors import DebuggerError
+from lanescope.janitor import ScratchFolder
 
 NO_GDB = "gdb is not installed; install it, as with `apt install gdb`"
 
@@ -23,10 +23,10 @@ def run_gdb(thread: int, caller: int | None, commands: Sequence[str]) -> int:
     if caller is not None:
         script += [f"while $pc != {caller:#x}", "up-silently", "end"]
     script.append("frame")
-    with tempfile.NamedTemporaryFile("w", prefix="lanescope-", suffix=".gdb") as file:
-        file.write("\n".join(script) + "\n")
-        file.flush()
-        command = [gdb, "-quiet", "-x", file.name]
+    with ScratchFolder() as folder:
+        file = folder / "attach.gdb"
+        file.write_text("\n".join(script) + "\n")
+        command = [gdb, "-quiet", "-x", str(file)]
         if commands:
             command += ["-batch", "-nx", *(f"--eval-command={each}" for each in commands)]
         sys.stdout.flush()

@@ -2,11 +2,11 @@
 
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from lanescope.janitor import ScratchFolder
 from lanescope.record.events import CallCaught, Exited
 from lanescope.record.recording import Recording
 
@@ -47,7 +47,7 @@ def cuda_problem() -> str | None:
 def _recording(script: list[str]) -> Iterator[Recording]:
     command = [sys.executable, "-P", "-c", *script]
     with (
-        tempfile.TemporaryDirectory(prefix="lanescope-") as folder,
+        ScratchFolder() as folder,
         Recording(command, folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run,
     ):
         yield run

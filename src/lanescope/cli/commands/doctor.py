@@ -1,7 +1,6 @@
 """`lanescope doctor`. The exit status is 1 if something is missing that lanescope needs."""
 
 import argparse
-import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import Literal
 
 from lanescope.builds.tools import ALL_TOOLS, LIBCLC_PURPOSE, find_libclc, libclc_advice
 from lanescope.capture.sizes import format_size
+from lanescope.cli.json_file import add_json_option, write_json
 from lanescope.drivers import NO_DEVICE, embedded_driver, find_library, program_environment
 from lanescope.drivers.cuda import NO_CUPTI, NO_DRIVER, NO_EXTRA, cuda_driver, find_cupti, has_extra
 from lanescope.drivers.discovery import missing_drivers
@@ -29,7 +29,7 @@ class Finding:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", metavar="FILE", type=Path, help="also write the findings as JSON")
+    add_json_option(parser, "the findings")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -43,9 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         print("CUDA" if title == "cuda" else title.capitalize())
         for finding in findings:
             print(printable(f"  {finding.state:8}{finding.subject}: {finding.detail}"))
-    if arguments.json:
-        plain = {title: list(map(asdict, findings)) for title, findings in sections.items()}
-        arguments.json.write_text(json.dumps(plain, indent=2) + "\n")
+    write_json(arguments, {title: list(map(asdict, found)) for title, found in sections.items()})
     return int(any(each.state == "missing" for found in sections.values() for each in found))
 
 

@@ -4,8 +4,8 @@ import argparse
 import json
 import posixpath
 import re
+import sys
 from functools import cache, partial
-from pathlib import Path
 
 import msgspec
 
@@ -13,6 +13,7 @@ from lanescope.capture import Capture
 from lanescope.capture.model import Launch, Program
 from lanescope.capture.sizes import format_size
 from lanescope.capture.sourcemap import SourceMap
+from lanescope.cli.json_file import add_json_option
 from lanescope.cli.selection import add_selection_options, selection_from
 from lanescope.record import describe_host_frame
 from lanescope.text import counted, extent, printable, suggestion
@@ -20,43 +21,52 @@ from lanescope.text import counted, extent, printable, suggestion
 _HEADINGS = ("#", "kernel", "global", "local", "memory", "source", "device", "")
 _LONGEST_NAME = 60
 
+_Entry = tuple[tuple[str, ...], tuple[str, ...]]
+"""A row of the table, and the frames of the host's stack that go under it."""
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("capture", metavar="DIR")
     add_selection_options(parser)
     parser.add_argument("--stack", action="store_true", help="show the host's call stack of each")
-    parser.add_argument("--json", metavar="FILE", type=Path, help="also write the list as JSON")
+    add_json_option(parser, "the list")
 
 
 def run(arguments: argparse.Namespace) -> int:
     capture = Capture(arguments.capture)
     selection = selection_from(arguments)
-    everything = [capture.launch(index) for index in capture.indices()]
-    launches = [each for each in everything if selection.matches(each.index, each.kernel)]
+    source_of = cache(partial(_source_name, capture))
+    indices, kernels = capture.indices(), set[str]()
+    # Only the text is kept: the records of a long program would take ten times as much memory.
+    entries: list[_Entry] = []
+    as_json: list[str] = []
+    for launch in map(capture.launch, indices):
+        kernels.add(launch.kernel)
+        if selection.matches(launch.index, launch.kernel):
+            row = _row(launch, source_of(launch.program, launch.kernel))
+            stack = map(describe_host_frame, launch.host_stack if arguments.stack else [])
+            entries.append((tuple(map(sys.intern, row)), tuple(map(sys.intern, stack))))
+            if arguments.json:
+                as_json.append(json.dumps(msgspec.to_builtins(launch)))
     if arguments.json:
-        arguments.json.write_text(json.dumps({"launches": msgspec.to_builtins(launches)}) + "\n")
-    if not everything:
+        arguments.json.write_text(f'{{"launches": [{", ".join(as_json)}]}}\n')
+    if not indices:
         print(f"{printable(arguments.capture)} holds no launches")
-    elif not launches:
-        near = suggestion(selection.kernel or "", (each.kernel for each in everything))
-        total = counted(len(everything), "launch", "launches")
+    elif not entries:
+        near = suggestion(selection.kernel or "", sorted(kernels))
+        total = counted(len(indices), "launch", "launches")
         print(printable(f"of the capture's {total}, none is selected{near}"))
     else:
-        _print_table(capture, launches, arguments.stack)
+        _print_table([(_HEADINGS, ()), *entries])
     return 0
 
 
-def _print_table(capture: Capture, launches: list[Launch], with_stacks: bool) -> None:
-    source_of = cache(partial(_source_name, capture))
-    rows = [
-        _HEADINGS,
-        *(_row(launch, source_of(launch.program, launch.kernel)) for launch in launches),
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row, launch in zip(rows, [None, *launches], strict=True):
+def _print_table(entries: list[_Entry]) -> None:
+    widths = [max(len(row[column]) for row, _ in entries) for column in range(len(_HEADINGS))]
+    for row, stack in entries:
         print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
-        for frame in launch.host_stack if launch and with_stacks else []:
-            print(printable(f"    {describe_host_frame(frame)}"))
+        for frame in stack:
+            print(printable(f"    {frame}"))
 
 
 def _row(launch: Launch, source: str) -> tuple[str, ...]:
