@@ -40,6 +40,7 @@ class Run:
     def __init__(self, folder, words, launches, prefix=(), **options):
         self.folder, self.temporary = folder, folder / "tmp"
         self.temporary.mkdir(exist_ok=True)
+        self.shared_memory = set(Path("/dev/shm").glob("*lanescope*"))
         settings = {"TMPDIR": str(self.temporary), "LAUNCHES": str(launches)}
         with (folder / "output").open("w") as output:
             self.process = subprocess.Popen(
@@ -65,16 +66,24 @@ class Run:
             saved = [*self.folder.glob("run/launches/*"), *self.temporary.glob("*/*/launches/*")]
             return self.process.poll() is not None or any(int(f.stem) >= launch for f in saved)
 
+    def has_started(self):
+        made = [*self.temporary.glob("lanescope-*"), *self.folder.glob("run/capture.json")]
+        return self.process.poll() is not None or made
+
+    def left_behind(self):
+        shared = set(Path("/dev/shm").glob("*lanescope*")) - self.shared_memory
+        drafts = self.folder.glob("run/.partial")
+        return [*self.processes().values(), *self.temporary.iterdir(), *shared, *drafts]
+
     def end(self):
         """Gives the exit status and the output."""
         try:
             self.process.wait(PATIENCE_SECONDS)
-            wait_until(lambda: not self.processes() and not any(self.temporary.iterdir()))
+            wait_until(lambda: not self.left_behind())
         finally:
             for pid in self.processes():
                 with suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
-        assert not list(Path("/dev/shm").glob("*lanescope*"))
         output = (self.folder / "output").read_text()
         assert "Traceback" not in output
         return self.process.returncode, output
@@ -118,7 +127,7 @@ def test_a_kill_at_any_moment(command, victim, round_, add, tmp_path):
     size = 1 << 16 if victim == "lanescope" else 4
     run = Run(tmp_path, [*COMMANDS[command], "--", *add[:5], f"ints:{size}", "int:3"], count)
     if round_ % 3 == 2:  # As it starts.
-        wait_until(lambda: any(run.temporary.iterdir()) or (tmp_path / "run/capture.json").exists())
+        wait_until(run.has_started)
         time.sleep(chance.uniform(0, 0.3))
     else:
         launch = chance.randrange(4)

@@ -62,8 +62,10 @@ def test_a_kernel_that_waits_for_the_host_still_ends(tmp_path):
 
 def test_a_launch_that_the_program_cancels_says_so(build_host, tmp_path):
     host = build_host("ordering")
+    if run_plainly(tmp_path, "sh", "-c", 'timeout 60 "$0" cancelled; true', host) != "1\n1 1 1 1\n":
+        pytest.skip("this driver does not go on after a cancelled launch")
     recorded = record_in(tmp_path, host, "cancelled")
-    assert recorded.output == run_plainly(tmp_path, host, "cancelled") == "1\n1 1 1 1\n"
+    assert recorded.output == "1\n1 1 1 1\n"
     cancelled, later = recorded.launches
     assert "the program has cancelled it" in cancelled.unsupported
     assert cancelled.error == "CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"

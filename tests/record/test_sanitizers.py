@@ -37,12 +37,13 @@ class Sanitizer:
         self.kind, self.folder = kind, folder
         self.flags = [f"-fsanitize={kind}", "-fno-sanitize-recover=all"]
         self.shim, self.host = cache(self._shim), cache(self._host)
-        # ThreadSanitizer of older compilers cannot start where addresses are very random.
+        # The sanitizers of older compilers often fail to start where addresses are very random.
         self.prefix = ["setarch", "-R"] if self._works(["setarch", "-R", "true"]) else []
         (folder / "empty.c").write_text("int main(void) { return 0; }")
         if not self._works(["cc", *self.flags, folder / "empty.c", "-o", folder / "empty"]):
             pytest.skip(f"the compiler has no -fsanitize={kind}")
-        if not self._works([*self.prefix, folder / "empty"]):
+        trials = range(1 if self.prefix else 40)
+        if not all(self._works([*self.prefix, folder / "empty"]) for _ in trials):
             pytest.skip(f"a program built with -fsanitize={kind} does not start here")
         # The sanitizer sees the locks of the drivers and their compilers, but not their atomics.
         (folder / "drivers").write_text(
@@ -56,10 +57,9 @@ class Sanitizer:
 
     def _works(self, command):
         environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
-        return (
-            shutil.which(command[0])
-            and not subprocess.run(command, env=environment, capture_output=True).returncode
-        )
+        quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with suppress(OSError, subprocess.SubprocessError):
+            return subprocess.run(command, env=environment, timeout=60, check=True, **quietly)
 
     def _shim(self, api):
         own = (hosts.NATIVE / ("" if api == "opencl" else api)).glob("*.c")
