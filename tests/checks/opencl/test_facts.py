@@ -101,3 +101,12 @@ def test_in_parts(name, tmp_path, monkeypatch):
     with Worker(DEVICE) as worker:
         backend = worker.open(cases()[name].capture(tmp_path), 0)
         assert_as_marked(backend, check(backend), cases()[name].marks)
+
+
+def test_a_bad_index_is_named_as_it_was_written(open_source):
+    source = """kernel void k(global int *data) {
+        int rows[3][3] = {{0}}, i = data[0] + 3;
+        data[0] = rows[i][i];
+    }"""
+    (fault,) = check(open_source(source, 1, 1)).faults
+    assert (fault.target.name, fault.target.offset) == ("rows[i]", 4 * 3)

@@ -66,14 +66,16 @@ class Access:
         point = Point(FaultKind.OUT_OF_BOUNDS, work.site, action, has_target=True)
         facts = [self._number(), self._offset, self._extent, remainder]
         refusal = work.fail(point, facts, Taint.UNSET, Taint.REPLACED)
-        tests = [f"((__LS_FITS({self._offset}, {self._extent}, {limit}){aligned}) || {refusal})"]
+        fits = f"((__LS_FITS({self._offset}, {self._extent}, {limit}){aligned}) || {refusal})"
+        # Indices come first, since an offset would show `m[3][3]` of three rows as `m[4][0]`.
+        tests = []
         for name, array in place.inner_indices if work.wants(FaultKind.OUT_OF_BOUNDS) else ():
             assert isinstance(array.type, Array)
             part = work.quote(array), array.type, place.space
             point = Point(FaultKind.OUT_OF_BOUNDS, work.site, action, array=part)
             refusal = work.fail(point, [name], Taint.UNSET, Taint.REPLACED)
             tests.append(f"((ulong){name} < {array.type.length} || {refusal})")
-        allowed = " && ".join(tests)
+        allowed = " && ".join([*tests, fits])
         if place.variable is not None:  # A compiler can often prove this much, and drop the rest.
             usual = " && ".join(f"(ulong){name} < {length}" for name, length in place.indices)
             allowed = f"({usual}) || ({allowed})"
