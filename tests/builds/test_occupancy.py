@@ -64,7 +64,16 @@ def test_llvm_agrees_on_amds_wavefronts(target):
         for v in (3, 23, 24, 36, 64, 84, 128)
         for s in (8, 47, 48, 60, 79, 80, 90)
     )
-    command = ["clang", "-x", "cl", "-target", "amdgcn--", f"-mcpu={target}", "-nogpulib", "-O2"]
+    command = [
+        *CLANG.programs()[:1],
+        "-x",
+        "cl",
+        "-target",
+        "amdgcn--",
+        f"-mcpu={target}",
+        "-nogpulib",
+        "-O2",
+    ]
     text = subprocess.check_output(
         [*command, "-fverbose-asm", "-S", "-o", "-", "-"], input=source, text=True
     )

@@ -126,7 +126,8 @@ def test_cuda_on_traces_that_a_gpu_made(connect):
         "import pytest, lanescope.dap, tests.cuda.stored as stored;"
         "stored.serve_stored_results(pytest.MonkeyPatch()); lanescope.dap.serve()"
     )
-    editor = connect([sys.executable, "-c", script], {"PYTHONPATH": str(stored.FOLDER.parents[2])})
+    path = os.pathsep.join([str(stored.FOLDER.parents[2]), *sys.path])
+    editor = connect([sys.executable, "-c", script], {"PYTHONPATH": path})
     program = PROGRAMS["locals"]
     editor.ask("launch", capture=str(stored.FOLDER / "plain"), sendSource=True)
     editor.break_at({"name": "locals.cu"}, {"line": program.line, "condition": program.condition})

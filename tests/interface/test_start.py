@@ -15,7 +15,7 @@ _HEAVY = {"numpy", "msgspec", "pyopencl", "clang.cindex", "rich"}
     [
         ("--help", 0),
         *((f"{name} --help", 0) for name in ("dap", "demo", "dump", "env", "resources")),
-        *((name, 2) for name in ("debug", "diff", "log", "ui")),
+        *((name, 2) for name in ("debug", "diff", "log", "replay", "ui")),
     ],
 )
 def test_nothing_heavy_is_imported(words, status):

@@ -12,7 +12,7 @@ from lanescope.cuda.regions import regions_of
 from lanescope.cuda.rewrite import Template
 from lanescope.errors import UnsupportedError
 from lanescope.symbols.libraries import is_users
-from lanescope.trace.geometry import Geometry, triple
+from lanescope.trace.geometry import Geometry
 from lanescope.trace.layout import Layout
 
 _MISSING = {
@@ -29,7 +29,7 @@ class LaunchedKernel:
             raise UnsupportedError(f"{launch.kernel} {_MISSING[program.missing_flag]}")
         ptx = tuple(program.ptx)
         self.template = _template(capture.path, launch.program, ptx, symbol, launch.dynamic_shared)
-        self.geometry = geometry_of(launch)
+        self.geometry = Geometry.of(launch)
         self.regions = regions_of(self.template, launch)
         self._is_joint = launch.cooperative or bool(launch.cluster) or self.template.has_clusters
 
@@ -44,11 +44,6 @@ class LaunchedKernel:
             can_run_one_group=not self._is_joint,
             traces_every_access=not self.template.loads_matrices,
         )
-
-
-def geometry_of(launch: Launch) -> Geometry:
-    sizes = triple(launch.global_size, 1), triple(launch.local_size or (), 1)
-    return Geometry(len(launch.global_size), *sizes, (0, 0, 0))
 
 
 @lru_cache(maxsize=8)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from lanescope.capture import Capture
+from lanescope.debugger.kept import KeptTrace, KeptTraces
 from lanescope.debugger.results import Listener
 from lanescope.errors import DeviceError, ReplayCrashError
 from lanescope.replay import Worker, compare_outputs
@@ -55,8 +56,7 @@ class DebuggedLaunch:
         self._backend: Backend = worker.open(capture, index)
         self.runs = Budgeted(self, self.recorded.finished)
         self.assignments: list[str] = []
-        self._groups: dict[Triple, GroupMemory] = {}
-        self._items: dict[Triple, WorkItem] = {}
+        self._traces = KeptTraces[WorkItem]()
         self._is_guarded = False
         self._said: set[object] = set()
         self._unchecked: list[Output] | None = None
@@ -116,7 +116,7 @@ class DebuggedLaunch:
 
     def fix_budget(self, budget: int) -> None:
         self.runs.fix(budget)
-        self._groups, self._items = {}, {}
+        self._traces = KeptTraces()
 
     def _survive(self, probe: Probe[R], setup: Setup) -> R:
         is_its_own_guard = isinstance(probe, Check)
@@ -139,19 +139,27 @@ class DebuggedLaunch:
         return self._backend.run(probe, replace(setup, guarded=True))
 
     def work_item(self, item: Triple) -> WorkItem:
-        if item not in self._items:
-            geometry = self.layout.geometry
-            group, lane = geometry.group_of(item), geometry.lane_of(item)
-            if group not in self._groups:
-                self._groups[group] = self._lone_group(group) or GroupMemory(
-                    GroupTrace(self.runs, self.layout, group), self.capture, self.recorded
-                )
-            trace = self._groups[group].trace
+        geometry = self.layout.geometry
+        group, lane = geometry.group_of(item), geometry.lane_of(item)
+        kept = self._traces.get(group) or self._trace(group)
+        if item not in kept.items:
+            trace = kept.memory.trace
             broken = None if isinstance(trace.shared, str) else trace.shared.broken
             timeline = Timeline(trace.lane(lane), self.layout.symbols, broken)
-            memory = LaneMemory(self._groups[group], lane, timeline)
-            self._items[item] = WorkItem(self, item, trace, timeline, memory)
-        return self._items[item]
+            memory = LaneMemory(kept.memory, lane, timeline)
+            kept.items[item] = WorkItem(self, item, trace, timeline, memory)
+        return kept.items[item]
+
+    def _trace(self, group: Triple) -> KeptTrace[WorkItem]:
+        memory = self._lone_group(group) or GroupMemory(
+            GroupTrace(self.runs, self.layout, group), self.capture, self.recorded
+        )
+        if self._traces.differs_from_dropped(memory):
+            self._listener.notice(
+                f"the trace of work-group {self.layout.geometry.show(group)} had been dropped to "
+                "save memory, and this one differs from it"
+            )
+        return self._traces.add(memory)
 
     def _lone_group(self, group: Triple) -> GroupMemory | None:
         outputs, layout = self._outputs, self.layout
@@ -167,12 +175,17 @@ class DebuggedLaunch:
 
     def set_patches(self, patches: tuple[Patch, ...], assignments: list[str]) -> None:
         self.runs.patches, self.assignments = patches, assignments
-        self._groups, self._items = {}, {}
+        self._traces = KeptTraces()
 
     def notice_once(self, key: object, text: str) -> None:
         if key not in self._said:
             self._said.add(key)
             self._listener.notice(text)
+
+    def are_alike(self, outputs: list[Output], others: list[Output]) -> bool:
+        """Of two runs. Padding does not count."""
+        comparison = compare_outputs(self.capture, self.recorded, self.layout, outputs, others)
+        return comparison.status == "identical"
 
     def check_native_run(self) -> None:
         """A live program runs a launch only after the debugger has replayed it."""

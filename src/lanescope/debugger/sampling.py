@@ -63,7 +63,6 @@ def _disagreement(moment: Moment, expression: Expression, result: Sampled) -> st
     differs = result.reach[number] == Reach.NOT_REACHED
     if is_exact(expression) and not isinstance(expression.type, Pointer):
         differs |= not np.array_equal(sampled[is_known], traced.data.raw[is_known])
-    outputs = zip(result.outputs, item.trace.first.outputs, strict=True)
-    if differs or not all(np.array_equal(ours, theirs) for ours, theirs in outputs):
+    if differs or not item.launch.are_alike(result.outputs, item.trace.first.outputs):
         return "these values come from a run that differed from the traced one"
     return None

@@ -9,7 +9,7 @@ from lanescope.capture import Capture
 from lanescope.capture.model import BufferArgument, Launch
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.checking.checker import Checker, shape_of
-from lanescope.opencl.control import Control, idle_geometry
+from lanescope.opencl.control import Control
 from lanescope.opencl.probing import probed_texts
 from lanescope.opencl.program import DeviceProgram
 from lanescope.opencl.regions import describe_opaque_arguments, regions_of
@@ -20,7 +20,7 @@ from lanescope.opencl.runtime.host_memory import host_buffer
 from lanescope.trace import shared_ring
 from lanescope.trace.backend import ANY_TRACE, DeviceBackend
 from lanescope.trace.building import Builds
-from lanescope.trace.geometry import Geometry, triple
+from lanescope.trace.geometry import Geometry
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
     Check,
@@ -55,6 +55,8 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
 
     def layout(self) -> Layout:
         template = self._template
+        if not self._geometry.count:
+            raise UnsupportedError("the launch has no work-items")
         return Layout(
             template.symbols,
             self._geometry,
@@ -75,10 +77,7 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
 
     @cached_property
     def _geometry(self) -> Geometry:
-        launch = self._launch
-        local_size = self._runner.local_size(self._template.required_size)
-        sizes = triple(launch.global_size, 1), triple(local_size, 1)
-        return Geometry(len(launch.global_size), *sizes, triple(launch.global_offset, 0))
+        return Geometry.of(self._launch, self._runner.local_size(self._template.required_size))
 
     def _plain(self, probe: Plain) -> Result:
         built = self._program.compiler.build_original(probe.optimize)
@@ -146,7 +145,7 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
         on_device = self._device.buffer(control.bytes)
 
         def idle(launch: Launch) -> list[cl.Buffer]:
-            idling = self._control_of(idle_geometry(launch), 2**62)
+            idling = self._control_of(Geometry.of(launch), 2**62)
             idling["is_idle"] = 1
             return [self._device.buffer(idling.bytes), results]
 

@@ -9,7 +9,6 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.capture.model import Launch
 from lanescope.opencl.rewrite import Template
 from lanescope.trace.geometry import Geometry, Triple, triple
 from lanescope.trace.probes import Spent
@@ -41,12 +40,6 @@ _CONTROL = np.dtype(
         ("ring_shape", "<u8", 3),
     ]
 )
-
-
-def idle_geometry(launch: Launch) -> Geometry:
-    """For an earlier launch, which runs only to leave its state behind."""
-    sizes = triple(launch.global_size, 1), triple(launch.local_size or (), 1)
-    return Geometry(3, *sizes, (0, 0, 0))
 
 
 class Control(Steering):

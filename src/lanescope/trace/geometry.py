@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
+from typing import Self
+
+from lanescope.capture.model import Launch
+from lanescope.errors import UnsupportedError
+from lanescope.text import extent
 
 Triple = tuple[int, int, int]
 
 _REGISTERS_OF_A_GROUP = 65_536  # On every NVIDIA GPU since Kepler.
 _MOST_REGISTERS = 255
+_MOST_ITEMS = 2**48
 
 
 def triple(values: Sequence[int], fill: int) -> Triple:
@@ -31,6 +37,17 @@ class Geometry:
     global_size: Triple
     local_size: Triple
     offset: Triple
+
+    @classmethod
+    def of(cls, launch: Launch, local_size: Sequence[int] | None = None) -> Self:
+        """`local_size` stands for the recorded one."""
+        sizes = triple(launch.global_size, 1), triple(local_size or launch.local_size or (), 1)
+        if 0 in sizes[1] or prod(sizes[0]) > _MOST_ITEMS:
+            raise UnsupportedError(
+                f"{launch.kernel} has {extent(launch.global_size)} work-items in groups of "
+                f"{extent(sizes[1][: len(launch.global_size)])}, which cannot be probed"
+            )
+        return cls(len(launch.global_size), *sizes, triple(launch.global_offset, 0))
 
     @property
     def count(self) -> int:
@@ -59,6 +76,9 @@ class Geometry:
 
     def group_of(self, item: Triple) -> Triple:
         return triple([(item[d] - self.offset[d]) // self.local_size[d] for d in range(3)], 0)
+
+    def group_numbered(self, number: int) -> Triple:
+        return _unravel(number, self.groups)
 
     def local_id(self, item: Triple) -> Triple:
         return triple([(item[d] - self.offset[d]) % self.local_size[d] for d in range(3)], 0)

@@ -45,7 +45,7 @@ class GroupTrace:
         self.group = group
         self.lane_count = prod(layout.geometry.size_of_group(group))
         self._runs = runs
-        self._alone = alone
+        self.is_alone = alone
         self._room = setting("LANESCOPE_TRACE_EVENTS", _BUFFER_EVENTS)
         self._placed: set[int] = set()
         self._strangers: set[int] = set()
@@ -174,7 +174,7 @@ class GroupTrace:
     def _run(self, firsts: Counts, sizes: Counts, shared_only: bool = False) -> Traced:
         windows = np.zeros(self.lane_count, WINDOW)
         windows["first"], windows["capacity"] = firsts, sizes
-        probe = Trace(self.group, windows, shared_only, self._alone, self._outputs is None)
+        probe = Trace(self.group, windows, shared_only, self.is_alone, self._outputs is None)
         traced = self._runs.run(probe)
         traced.outputs = self._outputs or traced.outputs
         return traced

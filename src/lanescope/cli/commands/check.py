@@ -11,9 +11,10 @@ from typing import TextIO
 from lanescope.checks.checker import Checker
 from lanescope.checks.sarif import sarif_of
 from lanescope.checks.suppressions import Suppression, read_suppressions
+from lanescope.cli.json_file import add_json_option
 from lanescope.cli.main import COULD_NOT_DO_THE_JOB
 from lanescope.cli.selection import selection_from
-from lanescope.cli.target import add_target_options, target_from
+from lanescope.cli.target import add_source_dir_option, add_target_options, target_from
 from lanescope.debugger.faults import KINDS, kinds_named
 from lanescope.debugger.listeners import Notices
 from lanescope.debugger.targets import CaptureTarget, ProgramTarget, Target
@@ -32,12 +33,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"which to make, and with no-KIND which not to: {', '.join(KINDS)}",
     )
     add("--same-value-races", action="store_true", help="list races between equal writes too")
-    for name, metavar, meaning in (
-        ("--suppressions", "FILE", "faults that are deliberate"),
-        ("--source-dir", "DIR", "another folder in which to look for the kernels' files"),
-    ):
-        add(name, action="append", default=[], type=Path, metavar=metavar, help=meaning)
-    add("--json", metavar="FILE", type=Path, help="also write the findings here")
+    deliberate = "faults that are deliberate"
+    add("--suppressions", action="append", default=[], type=Path, metavar="FILE", help=deliberate)
+    add_source_dir_option(parser)
+    add_json_option(parser, "the findings")
     add("--sarif", metavar="FILE", type=Path, help="also write them here, as SARIF")
 
 

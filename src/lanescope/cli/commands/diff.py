@@ -4,11 +4,10 @@ import argparse
 import math
 import sys
 from collections import Counter
-from contextlib import ExitStack
 
 from lanescope.cli.json_file import add_json_option, write_json
 from lanescope.cli.selection import add_selection_options, selection_from
-from lanescope.cli.target import add_target, target_from
+from lanescope.cli.target import add_source_dir_option, add_target, target_from
 from lanescope.errors import LanescopeError
 from lanescope.text import counted, printable
 
@@ -39,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "(default: 1e-6, or 4 ULP)",
     )
     add_selection_options(parser)
+    add_source_dir_option(parser)
     add_json_option(parser, "the results")
 
 
@@ -54,7 +54,7 @@ def _fraction(text: str) -> float:
 
 def run(arguments: argparse.Namespace) -> int:
     (a, b), target = _sides(arguments), target_from(arguments)
-    from lanescope.cli.commands.replay import recorded
+    from lanescope.cli.recorded import recorded
     from lanescope.diff import Side, diff_launches, views
     from lanescope.replay.comparison import CLOSE, Tolerance
 
@@ -62,10 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     tolerance = CLOSE if arguments.tolerance is None else Tolerance(arguments.tolerance, ulp=0)
     out = sys.stderr if isinstance(target, list) else sys.stdout
     reports, rows = [], []
-    with ExitStack() as stack:
-        path = (
-            stack.enter_context(recorded(target, arguments)) if isinstance(target, list) else target
-        )
+    with recorded(target, arguments) as path:
         selection, devices = selection_from(arguments), None
         for report in diff_launches(path, sides, tolerance=tolerance, selection=selection):
             looks = views.debug_commands(report, sides, target)

@@ -14,7 +14,6 @@ from lanescope.cuda.kernel import LaunchedKernel
 from lanescope.cuda.names import demangle
 from lanescope.symbols.types import UCHAR, Array, Space
 from lanescope.trace.faults import Access, Fault, FaultKind, Target
-from lanescope.trace.geometry import Triple, triple
 
 _SPACES = {Is.LOCAL: Space.PRIVATE, Is.SHARED: Space.LOCAL, Is.CONSTANT: Space.CONSTANT}
 
@@ -109,12 +108,8 @@ class Reader:
         block = stamp % self.stamps["phase_unit"] >> self.stamps["block_shift"]
         lane = (stamp >> self.stamps["lane_shift"]) % 1024
         place, action = divmod(stamp % 2**16, 4)
-        item = self.kernel.geometry.item_in(self._group(block), lane)
+        item = self.kernel.geometry.item_in(self.kernel.geometry.group_numbered(block), lane)
         return Access(self.program.places.sites[place], item, ACTIONS[action])
-
-    def _group(self, block: int) -> Triple:
-        x, y, _ = self.kernel.geometry.groups
-        return triple([block % x, block // x % y, block // (x * y)], 0)
 
 
 def without_echoes(faults: list[Fault]) -> list[Fault]:

@@ -17,6 +17,7 @@ from lanescope.cuda.checking.traits import Traits
 from lanescope.cuda.checking.wraps import check_wraps
 from lanescope.cuda.ptx import Function, Module, Storage, names_in
 from lanescope.cuda.rewrite import Template
+from lanescope.cuda.rewrite.code import renumbered
 from lanescope.errors import UnsupportedError
 from lanescope.trace.faults import FaultKind
 
@@ -79,7 +80,9 @@ class CheckedProgram:
         bodies = {}
         for body in self._bodies:
             edits, own_calls = self._edit(body, wishes, operations), self.traits.own_calls(body)
-            bodies[body.function] = CheckedWriter(body, edits, own_calls, unaligns).text()
+            bodies[body.function] = renumbered(
+                CheckedWriter(body, edits, own_calls, unaligns).text()
+            )
         parts = {
             "check": True,
             "barriers": unaligns,

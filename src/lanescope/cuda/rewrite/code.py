@@ -20,11 +20,22 @@ REGISTERS = [
 
 _TYPE = re.compile(r"(?:[busf]|bf|tf)(\d+)(?:x(\d))?")
 _FAMILY = re.compile(r"(.*?)\d*")
-_labels = count()
+_FRESH = re.compile(r"(\$__ls_|%__ls_home)(\d+)\b")
+_numbers = count()
 
 
 def fresh_label() -> str:
-    return f"$__ls_{next(_labels)}"
+    return f"$__ls_{next(_numbers)}"
+
+
+def fresh_register() -> str:
+    return f"%__ls_home{next(_numbers)}"
+
+
+def renumbered(body: str) -> str:
+    """The same probe must give the same text in every run, or the driver's cache would miss."""
+    numbers: dict[str, int] = {}
+    return _FRESH.sub(lambda name: f"{name[1]}{numbers.setdefault(name[2], len(numbers))}", body)
 
 
 def width_of(type_name: str) -> int | None:

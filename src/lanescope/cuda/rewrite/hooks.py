@@ -1,7 +1,6 @@
 """What find, sample and patch do at their sites."""
 
 from collections.abc import Callable
-from itertools import count
 
 from lanescope.cuda.dwarf import Home
 from lanescope.cuda.expression_ptx import assignment_ptx, condition_ptx, value_ptx
@@ -12,6 +11,7 @@ from lanescope.cuda.rewrite.code import (
     TEST,
     event,
     fresh_label,
+    fresh_register,
     generic_address,
 )
 from lanescope.cuda.rewrite.function import Plan, Subject
@@ -24,7 +24,6 @@ from lanescope.trace.events import Kind, head
 from lanescope.trace.probes import Find, Patch, Reach, Sample
 
 _WORD = f"{TEMPORARY[32]}0"
-_numbers = count()
 
 
 class SiteHomes:
@@ -49,7 +48,7 @@ class SiteHomes:
             place = shadow(variable), "local", 0
         else:
             raise ExpressionError(f"nvcc dropped {variable.name}; `lanescope nvcc` keeps it")
-        register = f"%__ls_home{next(_numbers)}"
+        register = fresh_register()
         return [f".reg .b64 {register};", *generic_address(*place, register)], register
 
     def register(self, variable: Variable) -> str:

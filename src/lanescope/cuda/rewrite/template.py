@@ -7,6 +7,7 @@ from lanescope.cuda.control import SYMBOL, device_code
 from lanescope.cuda.dwarf import DebugInfo, read_debug_info
 from lanescope.cuda.ptx import Declaration, Function, Instruction, Module, Storage, names_in
 from lanescope.cuda.rewrite import hooks, log_hooks
+from lanescope.cuda.rewrite.code import renumbered
 from lanescope.cuda.rewrite.describe import Describer, Missing
 from lanescope.cuda.rewrite.function import FunctionWriter, Plan, Subject, is_trap
 from lanescope.cuda.rewrite.outline import Outline
@@ -97,7 +98,7 @@ class Template:
         for counter, patch in reversed(list(patches)):
             hooks.add_patch(plan, patch, counter, number_of(patch.work_item), homes)
         bodies = {
-            function: FunctionWriter(subject, self.symbols, plan).text()
+            function: renumbered(FunctionWriter(subject, self.symbols, plan).text())
             for function, subject in self._subjects.items()
         }
         assert self.symbols.stack is not None

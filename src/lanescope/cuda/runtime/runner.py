@@ -8,11 +8,11 @@ import numpy as np
 from cuda.bindings import driver
 
 from lanescope.capture.model import Launch, ValueArgument
-from lanescope.cuda.kernel import geometry_of
 from lanescope.cuda.runtime.device import Device, call
 from lanescope.cuda.runtime.memory import LaunchMemory
 from lanescope.cuda.runtime.modules import LoadedModule
 from lanescope.errors import DeviceError
+from lanescope.trace.geometry import Geometry
 
 _Attribute = driver.CUlaunchAttributeID
 _DEFAULT_STACK = 1024
@@ -26,7 +26,7 @@ class Runner:
         self._launch = launch
         self._device = device
         self._memory = memory
-        self._geometry = geometry_of(launch)
+        self._geometry = Geometry.of(launch)
 
     @property
     def register_limit(self) -> int | None:

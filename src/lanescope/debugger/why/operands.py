@@ -68,7 +68,11 @@ def operand_of(text: str, expression: Expression, moment: Moment) -> Operand:
         type_ = shaped(element, lane_count(expression.type))
         expression = tree.Dereference(type_, expression.pointer)
     operand = Operand(text, evaluate(expression, moment), moment)
-    if operand.value.place is None and isinstance(expression, tree.Swizzle):
+    if (
+        operand.value.place is None
+        and isinstance(expression, tree.Swizzle)
+        and len(expression.lanes) > 1
+    ):
         base, element = expression.base, element_of(expression.type)
         assert isinstance(base.type, Vector)
         names = (f"{text.rpartition('.')[0]}.{lane_name(base.type, n)}" for n in expression.lanes)

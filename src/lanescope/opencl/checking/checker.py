@@ -10,7 +10,7 @@ from lanescope.capture.model import Launch, ValueArgument
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.checking.findings import Findings
 from lanescope.opencl.checking.results import Results
-from lanescope.opencl.control import Control, idle_geometry
+from lanescope.opencl.control import Control
 from lanescope.opencl.program import DeviceProgram
 from lanescope.opencl.runtime import Runner
 from lanescope.symbols.types import Space
@@ -119,7 +119,7 @@ class Checker:
         return Control(template, geometry, 2**62, [0] * len(template.buffers))
 
     def _idle(self, launch: Launch, earlier: Launch) -> list[cl.Buffer]:
-        grid = idle_geometry(earlier)
+        grid = Geometry.of(earlier)
         control = self._control_of(grid)
         control["is_idle"] = 1
         results = Results(self._checked, launch, grid, 0)

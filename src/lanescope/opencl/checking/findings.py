@@ -132,7 +132,6 @@ class Findings:
 
     def _item(self, number: int, lane: int) -> Triple:
         """An asynchronous copy has a lane beyond the group, and the first stands for it."""
-        x, y, _ = self._geometry.groups
-        group = number % x, number // x % y, number // (x * y)
+        group = self._geometry.group_numbered(number)
         lanes = prod(self._geometry.size_of_group(group))
         return self._geometry.item_in(group, lane if lane < lanes else 0)

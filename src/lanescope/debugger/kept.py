@@ -1,0 +1,59 @@
+"""The traces of the groups that were visited. They are kept so that no value changes."""
+
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from lanescope.capture.sizes import machine_memory
+from lanescope.trace.events import EVENT
+from lanescope.trace.geometry import Triple
+from lanescope.trace.memory import GroupMemory
+
+Item = TypeVar("Item")
+
+MOST_BYTES = machine_memory() // 8
+_ALWAYS_KEPT = 2
+
+
+@dataclass
+class KeptTrace(Generic[Item]):
+    memory: GroupMemory
+    items: dict[Triple, Item] = field(default_factory=dict)
+
+
+class KeptTraces(Generic[Item]):
+    """Beyond `MOST_BYTES`, those unused for longest are dropped, and only their hashes stay."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Triple, KeptTrace[Item]] = {}
+        self._dropped: dict[Triple, int] = {}
+        self._size = 0
+
+    def get(self, group: Triple) -> KeptTrace[Item] | None:
+        if kept := self._kept.pop(group, None):
+            self._kept[group] = kept
+        return kept
+
+    def add(self, memory: GroupMemory) -> KeptTrace[Item]:
+        kept = self._kept[memory.trace.group] = KeptTrace(memory)
+        self._size += _size_of(memory)
+        while self._size > MOST_BYTES and len(self._kept) > _ALWAYS_KEPT:
+            oldest = self._kept.pop(next(iter(self._kept))).memory
+            self._dropped[oldest.trace.group] = _hash_of(oldest)
+            self._size -= _size_of(oldest)
+        return kept
+
+    def differs_from_dropped(self, memory: GroupMemory) -> bool:
+        dropped = self._dropped.get(memory.trace.group)
+        return dropped is not None and dropped != _hash_of(memory)
+
+
+def _size_of(memory: GroupMemory) -> int:
+    """A lone run has no outputs of its own."""
+    trace = memory.trace
+    outputs = () if trace.is_alone else trace.first.outputs
+    events = int(trace.first.summaries["count"].sum()) * EVENT.itemsize
+    return events + sum(each.size for each in outputs if not isinstance(each, str))
+
+
+def _hash_of(memory: GroupMemory) -> int:
+    return hash(memory.trace.first.summaries["hash"].tobytes())
