@@ -19,6 +19,7 @@ from lanescope.symbols import types
 from lanescope.symbols.types import Array, Pointer, Record, Scalar, Type, Vector
 from lanescope.text import counted
 from lanescope.trace.layout import Layout
+from lanescope.trace.outputs import PIECE
 from lanescope.trace.probes import Output
 
 Bytes = NDArray[np.uint8]
@@ -93,10 +94,10 @@ def bytes_of(capture: Capture, output: Output) -> Bytes:
 def differences(
     got: Bytes, want: Bytes, views: list[View], tolerance: Tolerance = CLOSE
 ) -> list[Difference]:
-    unexplained = got != want
-    if not unexplained.any():
+    pieces = (slice(start, start + PIECE) for start in range(0, len(got), PIECE))
+    if got is want or all(np.array_equal(got[piece], want[piece]) for piece in pieces):
         return []
-    found = []
+    unexplained, found = got != want, []
     for view in views:
         # A last element that does not fit whole is left to the comparison of bytes.
         size = view.element.size
