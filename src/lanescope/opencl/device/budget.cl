@@ -6,8 +6,7 @@ __LS_INLINE void __ls_start_budget(__private __ls_state *state) {
     uint gives_up = !state->lane && *(volatile __global uint *)&control->spent_site;
 #if __LS_GROUP_LOOPS
     if (!control->is_idle) {
-        ulong group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0);
-        volatile __global uint *vote = (__global uint *)(control + 1) + group + get_group_id(0);
+        volatile __global uint *vote = (__global uint *)(control + 1) + __ls_group_number();
         if (!*vote) atomic_cmpxchg(vote, 0u, 1u + gives_up);
         gives_up = *vote == 2;
     }
@@ -26,7 +25,8 @@ __LS_PROBE void __ls_report_spent(
 }
 
 __LS_INLINE void __ls_run_out_steps(__private __ls_state *state, uint site) {
-    __ls_report_spent(state->control, site, get_global_id(0), get_global_id(1), get_global_id(2));
+    __ls_report_spent(state->control, site, __LS_ID_OF(state, 0), __LS_ID_OF(state, 1),
+                      __LS_ID_OF(state, 2));
     __ls_break_trace(state->lane, __LS_SPENT, site);
 }
 

@@ -10,8 +10,7 @@ __LS_INLINE void __ls_begin(__private __ls_state *state, __global ulong *control
     state->check = nothing;
     __private __ls_checking *check = &state->check;
     check->item = __ls_item_number();
-    check->group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) +
-                   get_group_id(0);
+    check->group = __ls_group_number();
     check->lane = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +
                   get_local_id(0);
     __ls_place(state, __LS_UNCHECKED_OBJECT, 0, ~0UL, ~0UL);

@@ -54,6 +54,9 @@ typedef struct {
     ulong visits[__LS_COUNTERS];
     ulong buffers[__LS_BUFFERS + 1];  // The addresses of the kernel's global arguments.
     int has_faulted;
+#if __LS_CPU
+    ulong id[3], item, group;
+#endif
     ulong quanta;  // The rest is the log's.
     uint group_quanta;
     uint barriers;
@@ -98,11 +101,35 @@ __LS_INLINE ulong __ls_item_number(void) {
     return number * get_global_size(0) + get_global_id(0) - get_global_offset(0);
 }
 
+__LS_INLINE ulong __ls_group_number(void) {
+    ulong number = get_group_id(2) * get_num_groups(1) + get_group_id(1);
+    return number * get_num_groups(0) + get_group_id(0);
+}
+
+// PoCL inlines each function that asks for an id, with all its callers. Were that every function
+// with a loop, compiling would take quadratic time, so the state remembers the answers.
+#if __LS_CPU
+#define __LS_ID_OF(state, dimension) (state)->id[dimension]
+#define __LS_ITEM_OF(state) (state)->item
+#define __LS_GROUP_OF(state) (state)->group
+#else
+#define __LS_ID_OF(state, dimension) get_global_id(dimension)
+#define __LS_ITEM_OF(state) __ls_item_number()
+#define __LS_GROUP_OF(state) __ls_group_number()
+#endif
+
 __LS_INLINE void __ls_start(__private __ls_state *state, __global ulong *control,
                             __global ulong *results) {
     state->control = (__global __ls_control *)control;
     state->results = results;
     state->lane = 0;
+#if __LS_CPU
+    state->id[0] = get_global_id(0);
+    state->id[1] = get_global_id(1);
+    state->id[2] = get_global_id(2);
+    state->item = __ls_item_number();
+    state->group = __ls_group_number();
+#endif
     state->hits = state->assigned = state->has_faulted = 0;
     for (int counter = 0; counter < __LS_COUNTERS; counter++) state->visits[counter] = 0;
 }
@@ -138,7 +165,7 @@ __LS_INLINE __global char *__ls_guard(__private __ls_state *state, uint site,
     __global __ls_control *control = state->control;
     if (!state->has_faulted && !__ls_is_inside(state, (ulong)place, size)) {
         state->has_faulted = 1;
-        atomic_max((volatile __global uint *)&control->fault, ~(uint)__ls_item_number());
+        atomic_max((volatile __global uint *)&control->fault, ~(uint)__LS_ITEM_OF(state));
         __ls_break_trace(state->lane, __LS_FAULTED, site);
     }
     ulong spare = (ulong)((__global ulong *)control + control->spare);

@@ -39,9 +39,9 @@ __LS_PROBE void __ls_write(__global __ls_control *control, __ls_ring ring, ulong
     slot[0] = seal;
 }
 
-#define __LS_LOG(head, arguments)                                                  \
-    __ls_write(__ls->control, (__ls_ring)__ls->results, head | get_global_id(0), \
-               get_global_id(1) | (ulong)get_global_id(2) << 32, &arguments)
+#define __LS_LOG(head, arguments)                                                   \
+    __ls_write(__ls->control, (__ls_ring)__ls->results, head | __LS_ID_OF(__ls, 0), \
+               __LS_ID_OF(__ls, 1) | (ulong)__LS_ID_OF(__ls, 2) << 32, &arguments)
 
 #define __LS_STRING(space, is_readable)                                                     \
     __LS_INLINE void __ls_string_##space(__private __ls_state *__ls, __private ulong *words, \
@@ -63,9 +63,8 @@ __LS_PROBE int __ls_must_stop(__ls_tally tally, __ls_ring ring, ulong quanta) {
            (quanta >= __LS_GRACE || tally[__LS_TALLY_LEAVERS] >= __LS_MOST_LEAVERS);
 }
 
-__LS_INLINE __ls_tally __ls_of_group(__ls_tally tally) {
-    ulong group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0);
-    return tally + __LS_TALLY_GROUPS + 2 * (group + get_group_id(0));
+__LS_INLINE __ls_tally __ls_of_group(__private __ls_state *state) {
+    return __LS_TALLY(state->control) + __LS_TALLY_GROUPS + 2 * __LS_GROUP_OF(state);
 }
 
 __LS_PROBE void __ls_count_leaver(__ls_tally tally, __ls_tally group, uint place, int is_early,
@@ -79,7 +78,7 @@ __LS_PROBE void __ls_count_leaver(__ls_tally tally, __ls_tally group, uint place
 __LS_INLINE void __ls_leave(__private __ls_state *state, uint place, int is_early) {
     __ls_tally tally = __LS_TALLY(state->control);
     if (!state->has_left)
-        __ls_count_leaver(tally, __ls_of_group(tally), place, is_early, __ls_item_number(),
+        __ls_count_leaver(tally, __ls_of_group(state), place, is_early, __LS_ITEM_OF(state),
                           state->barriers);
     state->has_left = 1;
     state->steps = -1;
@@ -106,7 +105,7 @@ __LS_INLINE void __ls_run_out_rounds(__private __ls_state *state, uint site) {
     __ls_tally tally = __LS_TALLY(state->control);
     uint quanta = ++state->group_quanta;
     int wish = state->has_left || __ls_must_stop(tally, (__ls_ring)state->results, quanta);
-    if (__ls_vote(__ls_of_group(tally), quanta, wish)) {
+    if (__ls_vote(__ls_of_group(state), quanta, wish)) {
         __ls_leave(state, 2 * site, quanta < __LS_GRACE);
         state->rounds = -2;
     } else {
@@ -119,7 +118,7 @@ __LS_INLINE void __ls_pass(__private __ls_state *state, uint site) {
     __ls_tally tally = __LS_TALLY(state->control);
     state->barriers++;
     if (!state->control->is_idle && tally[__LS_TALLY_STOP] &&
-        ~__ls_of_group(tally)[1] < state->barriers)
+        ~__ls_of_group(state)[1] < state->barriers)
         __ls_leave(state, 2 * site + 1, 0);
 }
 #define __LS_PASSED(site) __ls_pass(__ls, site)
