@@ -32,3 +32,27 @@ def test_vector_accesses(access, first, worker, tmp_path):
     source = f"kernel void k(global int *data) {{ int id = get_global_id(0); {access}; }}"
     backend = worker.open(make_capture(tmp_path, source, COUNTING, group=(16,)), 0)
     assert backend.run(Find(()), Setup(1000, guarded=True)).fault == (first, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("access", "first"),
+    [
+        ("tile[far / 4][far % 4] = 1", 9),
+        ("own.rows[far].y += 1", 9),
+        ("id = own.rows[id].x", 12),
+        ("id = TABLE[far]", 9),
+    ],
+)
+def test_arrays(access, first, worker, tmp_path):
+    source = f"""constant int TABLE[] = {{1, 2, 3, 4}};
+    kernel void k(global int *data) {{
+        local int tile[4][4];
+        struct {{ int2 rows[12]; }} own = {{{{0}}}};
+        long id = get_global_id(0), far = id == 9 ? (long)data[0] << 44 : id % 4;
+        {access};
+        data[get_global_id(0) + 16] = id + tile[0][0] + own.rows[data[0]].y;
+    }}"""
+    backend = worker.open(
+        make_capture(tmp_path, source, COUNTING, group=(16,), global_size=(16,)), 0
+    )
+    assert backend.run(Find(()), Setup(1000, guarded=True)).fault == (first, 0, 0)

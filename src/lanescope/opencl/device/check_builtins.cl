@@ -6,7 +6,8 @@ __LS_INLINE float __ls_floor(float value) { return floor(value); }
 __LS_INLINE void __ls_full_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 
 #define __LS_ANY(type) __LS_INLINE int __ls_any_##type(type lanes) { return any(lanes); }
-#define __LS_MUL_HI(type) __LS_INLINE type __ls_mul_hi_##type(type a, type b) { return mul_hi(a, b); }
+#define __LS_MUL_HI(type) \
+    __LS_INLINE type __ls_mul_hi_##type(type a, type b) { return mul_hi(a, b); }
 #define __LS_FOR_VECTORS(define, element) \
     define(element##2) define(element##3) define(element##4) define(element##8) define(element##16)
 

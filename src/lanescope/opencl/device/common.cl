@@ -157,22 +157,41 @@ __LS_INLINE int __ls_is_inside(__private __ls_state *state, ulong address, ulong
     return is_inside | __LS_HAS_OTHER_MEMORY;
 }
 
-// After a kernel crashed, it is run again with a guard on each access to global memory.
-// A work-item's first bad access ends its trace, and it touches no buffer after that.
+// After a kernel crashed, it is run again with a guard on each access to global memory or to an
+// array by its name. A work-item's first bad access ends its trace, and it touches no buffer
+// after that.
 #if __LS_GUARDED
-__LS_INLINE __global char *__ls_guard(__private __ls_state *state, uint site,
-                                      __global char *place, ulong size) {
-    __global __ls_control *control = state->control;
-    if (!state->has_faulted && !__ls_is_inside(state, (ulong)place, size)) {
+__LS_INLINE int __ls_turns_away(__private __ls_state *state, uint site, int is_inside) {
+    if (!state->has_faulted && !is_inside) {
         state->has_faulted = 1;
-        atomic_max((volatile __global uint *)&control->fault, ~(uint)__LS_ITEM_OF(state));
+        atomic_max((volatile __global uint *)&state->control->fault, ~(uint)__LS_ITEM_OF(state));
         __ls_break_trace(state->lane, __LS_FAULTED, site);
     }
-    ulong spare = (ulong)((__global ulong *)control + control->spare);
-    return state->has_faulted ? (__global char *)((spare + 127) & ~127UL) : place;
+    return state->has_faulted;
 }
+
+__LS_INLINE __global char *__ls_guard(__private __ls_state *state, uint site,
+                                      __global char *place, ulong size) {
+    ulong spare = (ulong)((__global ulong *)state->control + state->control->spare);
+    int is_astray = __ls_turns_away(state, site, __ls_is_inside(state, (ulong)place, size));
+    return is_astray ? (__global char *)((spare + 127) & ~127UL) : place;
+}
+
+// `last` is the greatest offset at which the place is still inside the variable.
+__LS_INLINE ulong __ls_guard_in(__private __ls_state *state, uint site, ulong place, ulong variable,
+                                ulong last, ulong spare) {
+    __ls_turns_away(state, site, place - variable <= last);
+    return place - variable <= last ? place : spare;
+}
+
 #define __LS_GUARD(site, place) \
     (*(__typeof__(&place))__ls_guard(__ls, site, (__global char *)&place, sizeof place))
+#define __LS_GUARD_IN(site, place, variable, last, spare) \
+    (*(__typeof__(&place))__ls_guard_in(__ls, site, (ulong)&place, (ulong)&variable, \
+                                        last, (ulong)&spare))
+#define __LS_LOCAL_SPARE __local long16 __ls_local_spare;
 #else
 #define __LS_GUARD(site, place) place
+#define __LS_GUARD_IN(site, place, variable, last, spare) place
+#define __LS_LOCAL_SPARE
 #endif

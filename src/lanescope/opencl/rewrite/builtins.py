@@ -124,7 +124,7 @@ class Builtins:
         offset = call.argument(position - 1)
         start = call.argument(position)
         address = f"(__global char *)({start.text}) + (ulong)({offset.text}) * {stride}"
-        used = self._places.guard(f"*(__global char (*)[{size}])({address})", size, self._site)
+        used = self._places.guard(f"*(__global char (*)[{size}])({address})", size)
         type_name = self._context.unit.types.declare(pointer.clang_type, "")
         offset.text, start.text = "0", f"({type_name}){used}"
 
@@ -146,7 +146,7 @@ class Builtins:
             index = f"({offset} * {stride} + {lane})"
             written = f"((volatile {space}ushort *){pointer})[{index}]"
             if target.space == Space.GLOBAL:
-                written = self._places.guard(written, USHORT.size, self._site)
+                written = self._places.guard(written, USHORT.size)
             records.append(f"{bits} = {written}")
             records += self._access(Kind.STORE, target.moved(f"{index} * 2"), bits, USHORT)
         return records
@@ -186,7 +186,7 @@ class Builtins:
         assert isinstance(type_, Scalar)
         if target.space == Space.GLOBAL:
             pointer = call.argument(0)
-            pointer.text = "&" + self._places.guard(f"*({pointer.text})", type_.size, self._site)
+            pointer.text = "&" + self._places.guard(f"*({pointer.text})", type_.size)
         if operation == "load":
             return self._access(Kind.LOAD, target, call.result(), type_)
         old, new = self._temporaries.named(type_.name), self._temporaries.named(type_.name)

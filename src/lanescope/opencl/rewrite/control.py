@@ -126,7 +126,7 @@ class Statements(SimpleStatements):
 
     def _if(self, node: Node) -> str:
         """A chain of `else if` shares one block, since compilers limit how deep blocks nest."""
-        declarations, parts, came_from = "", [], self.scopes.came_from
+        declarations, parts, came_from = "", list[str](), self.scopes.came_from
         while True:
             condition, consequence, *others = node.children
             step = self.step(node.start, condition.end)

@@ -32,7 +32,7 @@ class FullExpression:
         self._temporaries = temporaries
         self._site = site
         self._valued_block = valued_block
-        self.places = Places(context, temporaries, self.value)
+        self.places = Places(context, temporaries, self.value, site)
         self._builtins = Builtins(context, temporaries, self.places, self.value, site)
         self._records_at_once = any(_orders_events(context, part, node) for part in node.walk())
         self._stores_indirectly = False
@@ -131,15 +131,12 @@ class FullExpression:
         return owner
 
     def _load(self, node: Node) -> Code:
-        is_recorded = (
-            self.places.space_of(node) not in (Space.PRIVATE, Space.CONSTANT)
-            and not isinstance(node.type, Array | Opaque)
-            and not has_const_member(node.clang_type)
-        )
-        if not is_recorded:
+        if isinstance(node.type, Array | Opaque):
             return self.places.place(node, locate=False).code
-        place = self.places.guarded(node, self._site)
-        if place.target is None:
+        is_shared = self.places.space_of(node) not in (Space.PRIVATE, Space.CONSTANT)
+        is_recorded = is_shared and not has_const_member(node.clang_type)
+        place = self.places.guarded(node, locate=is_recorded)
+        if not is_recorded or place.target is None:
             return place.code
         copy = self._temporaries.like(node)
         records = self._context.recorder.access(Kind.LOAD, place.target, copy, node.type)
@@ -150,7 +147,7 @@ class FullExpression:
         self._checked_root(left)
         if isinstance(left.type, Opaque) and not is_handle(left.clang_type):
             raise self._context.unit.refuse(node.start, f"a store of a {left.type.name}")
-        place = self.places.guarded(left, self._site)
+        place = self.places.guarded(left, locate=True)
         code = self._joined(node, [place.code, *map(self.value, node.children[1:])])
         if place.target is None or isinstance(left.type, Opaque):
             return code

@@ -43,7 +43,7 @@ class FunctionRewriter:
         scopes, symbols = context.scopes, context.template.symbols
         offset = definition.cursor.location.offset
         with scopes.function(definition.name, offset) as self._id:
-            function = symbols.functions[self._id]
+            function, first_variable = symbols.functions[self._id], len(symbols.variables)
             function.has_labels = bool(self._statements.jumps.labels)
             parameters = [scopes.create(node, is_parameter=True) for node in definition.parameters]
             function.parameters = [parameter.id for parameter in parameters]
@@ -53,6 +53,8 @@ class FunctionRewriter:
                 function.result = self._result.id
 
             opening = _KERNEL_OPENING * self._is_entry
+            if any(each.space == Space.LOCAL for each in symbols.variables[first_variable:]):
+                opening += "__LS_LOCAL_SPARE "
             if is_target:
                 symbols.kernel = self._id
                 opening += self._anchors(parameters)

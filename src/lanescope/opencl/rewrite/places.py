@@ -14,6 +14,8 @@ from lanescope.opencl.rewrite.records import Target
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Array, Pointer, Record, Space, Vector, swizzle_lanes
 
+_LOCAL_SPARE = 128  # The size of `__ls_local_spare`.
+
 
 @dataclass
 class Place:
@@ -58,14 +60,24 @@ def _is_dereference(node: Node) -> bool:
     return node.kind == "unary" and node.name == "*"
 
 
+def _has_varying_index(node: Node) -> bool:
+    while (outer := container(node)) is not None:
+        index = base_and_index(node)[1] if node.kind == "subscript" else None
+        if index and any(part.kind in ("name", "call") for part in index.walk()):
+            return True
+        node = outer
+    return False
+
+
 class Places:
     def __init__(
-        self, context: Context, temporaries: Temporaries, value: Callable[[Node], Code]
+        self, context: Context, temporaries: Temporaries, value: Callable[[Node], Code], site: int
     ) -> None:
         self._context = context
         self._temporaries = temporaries
         self._value = value
-        self._guards: dict[Node, int] = {}
+        self._guarded: set[Node] = set()
+        self._site = site
 
     def space_of(self, node: Node) -> Space:
         node = root(node)
@@ -100,29 +112,44 @@ class Places:
         elif target is not None and node.kind in ("member", "swizzle"):
             target = self._part(node, base, target)
         text = self._context.splice(node, parts)
-        if node in self._guards:
-            text = self.guard(text, node.type.size, self._guards[node])
+        if node in self._guarded:
+            text = self._guard_of(node, text)
         return Place(Code(text, records), target)
 
-    def guarded(self, node: Node, site: int) -> Place:
+    def guarded(self, node: Node, *, locate: bool) -> Place:
         """The place of an lvalue that is about to be read or written."""
         whole = node  # A vector's lanes have no address, so the guard goes around the vector.
         while (outer := container(whole)) is not None and (
             whole.kind == "parentheses" or isinstance(outer.type, Vector)
         ):
             whole = outer
-        if (
-            self.space_of(node) == Space.GLOBAL
-            and root(node).kind != "name"
-            and whole.kind != "swizzle"
-        ):
-            self._guards[whole] = site
-        return self.place(node, locate=True)
+        if whole.kind != "swizzle":
+            self._guarded.add(whole)
+        return self.place(node, locate=locate)
 
-    def guard(self, text: str, size: int, site: int) -> str:
+    def _guard_of(self, node: Node, text: str) -> str:
+        owner, size = root(node), node.type.size
+        if owner.kind != "name":
+            return self.guard(text, size) if self.space_of(node) == Space.GLOBAL else text
+        variable = self._context.scopes.variables.get(owner.key)
+        if variable is None or not _has_varying_index(node) or not 0 < size <= variable.type.size:
+            return text
+        if variable.space == Space.PRIVATE:
+            spare = self._temporaries.like(node)
+        elif variable.space == Space.CONSTANT:
+            spare = variable.name
+        elif variable.space == Space.LOCAL and size <= _LOCAL_SPARE:
+            spare = "__ls_local_spare"
+        else:
+            return text
+        last = variable.type.size - size
+        return f"__LS_GUARD_IN({self._site}, ({text}), {variable.name}, {last}, {spare})"
+
+    def guard(self, text: str, size: int) -> str:
+        """Of a place in global memory."""
         template = self._context.template
         template.largest_access = max(template.largest_access, size)
-        return f"__LS_GUARD({site}, ({text}))"
+        return f"__LS_GUARD({self._site}, ({text}))"
 
     def pointee(self, pointer: Node) -> Place:
         """The pointer's code, and what it points to."""
