@@ -51,6 +51,7 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
         self._launch = launch
         self._program = program
         self._device = program.device
+        self._omits_zeros = not program.device.is_cpu
         self._runner = Runner(capture, launch, program.device, program.compiler)
 
     def layout(self) -> Layout:

@@ -4,6 +4,8 @@ Every process of the program has a thread here. Whatever goes wrong, the program
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lanescope.record import messages
@@ -15,6 +17,13 @@ from lanescope.record.watching import CallWatcher
 
 if TYPE_CHECKING:
     from lanescope.record.cuda.recorder import CudaRecorder
+
+
+def _has_nvidias_opencl(pid: int) -> bool:
+    """That driver starts CUDA, and so the CUDA shim."""
+    with suppress(OSError):
+        return b"libnvidia-opencl" in Path(f"/proc/{pid}/maps").read_bytes()
+    return False
 
 
 class Recorder:
@@ -31,7 +40,7 @@ class Recorder:
         link.greet(self._saver.control.descriptor)
         self.has_served = True
         report = link.next_report()
-        self._attached(link.is_cuda)
+        self._attached(link.is_cuda and not _has_nvidias_opencl(link.pid))
         while True:
             link.go_on(self._answer(link, *report))
             report = link.next_report()

@@ -55,6 +55,8 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
     """One recorded launch, run with probes. It lives in the replay worker."""
 
     _device: DeviceMemory[Buffer]
+    _omits_zeros = False
+    """Whether the trace probe needs a cleared buffer."""
 
     def run(self, probe: Probe[R], setup: Setup) -> R:
         result: Result
@@ -102,6 +104,8 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
         control["chosen"] = (0, 0, 0) if probe.alone else probe.group
         control["group_shift"] = probe.group if probe.alone else 0
         with device.scratch(table.size) as results:
+            if self._omits_zeros:
+                device.clear(results, table.size)
             device.write(results, table.start)
             common = self._execute(probe, setup, control, results)
             events, summaries = table.collect(lambda *place: device.read_into(results, *place))

@@ -12,31 +12,32 @@ __LS_INLINE ulong __ls_mix(ulong hash, ulong word) {
     return hash ^ hash >> 29;
 }
 
+// On a GPU an event costs its scattered stores, and each load that waits for a store. So all loads
+// come first, and zeros are left out: there the host has cleared the buffer.
 __LS_PROBE void __ls_emit(__global __ls_lane *lane, ulong head, ulong address, __ls_bits bits) {
-    if (!lane || lane->broken) return;
+    if (!lane) return;
+    ulong broken = lane->broken, hash = lane->hash, count = lane->count, first = lane->first;
+    ulong shared_count = lane->shared_count, shared_only = lane->shared_only;
+    ulong capacity = broken ? 0 : lane->capacity, offset = lane->offset;
     uint flags = head >> 56, kind = head >> 32 & 255, size = head >> 40 & 255;
     ulong word = size < 8 ? bits.word & ((1UL << 8 * size) - 1) : bits.word;
 
+    ulong number = (shared_only ? shared_count : count) - first;
+    if ((number < capacity) & (!shared_only | (flags & __LS_SHARED))) {
+        __global ulong *event = (__global ulong *)lane + offset + 3 * number;
+        event[0] = head;
+        if (__LS_CPU || address) event[1] = address;
+        if (__LS_CPU || word) event[2] = word;
+    }
+    if (broken) return;
+
     // Addresses may differ between runs. Offsets in a named variable may not.
-    ulong hash = __ls_mix(lane->hash, head + (head >> 48 & 255 ? 0 : address << 8));
+    hash = __ls_mix(hash, head + (head >> 48 & 255 ? 0 : address << 8));
     lane->hash = flags & (__LS_UNHASHED | __LS_POINTER) ? hash : __ls_mix(hash, word);
+    lane->count = count + 1;
+    if (flags & __LS_SHARED) lane->shared_count = shared_count + 1;
     if (kind == __LS_ADDRESS && !lane->stack) lane->stack = address;
     if (kind == __LS_BARRIER) lane->barrier_hash = __ls_mix(lane->barrier_hash, head);
-
-    ulong number = lane->count++;
-    if (flags & __LS_SHARED) {
-        ulong shared_number = lane->shared_count++;
-        if (lane->shared_only) number = shared_number;
-    } else if (lane->shared_only) {
-        return;
-    }
-    number -= lane->first;
-    if (number < lane->capacity) {
-        __global ulong *event = (__global ulong *)lane + lane->offset + 3 * number;
-        event[0] = head;
-        event[1] = address;
-        event[2] = word;
-    }
 }
 
 __LS_INLINE void __ls_event(__global __ls_lane *lane, ulong head, ulong address, ulong word) {
