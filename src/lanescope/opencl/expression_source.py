@@ -38,7 +38,6 @@ class AssignmentParts:
     value: str
     base: str
     """The target without its swizzle or vector subscript: something that has an address."""
-    base_type: Type
     space: Space
     variable: Variable | None
     """The private variable that holds the target, if no pointer leads to it."""
@@ -143,7 +142,7 @@ def assignment_parts(assignment: Assignment) -> AssignmentParts:
         value = _without_const(target.type, value)
     is_private = isinstance(root, tree.Reference) and space == Space.PRIVATE
     variable = root.variable if is_private and isinstance(root, tree.Reference) else None
-    return AssignmentParts(text, value, base_text, base.type, space, variable, pieces)
+    return AssignmentParts(text, value, base_text, space, variable, pieces)
 
 
 def _writable(lvalue: Expression) -> str:

@@ -19,7 +19,6 @@ ANY_ERROR = "error"
 
 _ENTRY = re.compile(r"^([A-Z_]+)\((?:\w+, (?=cl))?(cl\w+)(.*?)\)$(?!\n )", re.MULTILINE | re.DOTALL)
 _PARAMETER = re.compile(r"\(([^(),]+),\s+(\w+)\)")
-_LONGEST_TEXT = 200
 _LONGEST_LIST = 8
 _COUNTED_BY = {
     "wait_list": "num_events",
@@ -107,8 +106,7 @@ class CallNarrator:
         if kind == "cl_mem":
             return self._name_of(word) or hex(word)
         if kind == "const char *":
-            text, end, _ = self._link.peek(word, _LONGEST_TEXT).partition(b"\0")
-            return f'"{repr(text)[2:-1]}"' + ("" if end else "...")
+            return self._link.quote(word)
         if name in _COUNTED_BY and _COUNTED_BY[name] in words:
             return self._list(word, words[_COUNTED_BY[name]], str if "size_t" in kind else hex)
         if name.endswith(("origin", "region")):

@@ -21,6 +21,7 @@ _REQUEST = struct.Struct("=qQq")
 _CREDENTIALS = struct.Struct("=iII")
 _DESCRIPTOR = struct.Struct("=i")
 _MOST_AT_ONCE = 1 << 16
+_LONGEST_QUOTE = 200
 
 Report = messages.Report | cuda_messages.Report
 Answer = TypeVar("Answer")
@@ -100,6 +101,11 @@ class Link:
     def peek(self, address: int, size: int) -> bytes:
         """Up to 4,096 bytes of the process's memory; fewer where the address is bad."""
         return b"".join(self.ask(messages.Data, Verb.PEEK, address, min(size, 4096))[1])[:size]
+
+    def quote(self, address: int) -> str:
+        """The start of a string of the process's, as C would write it."""
+        text, end, _ = self.peek(address, _LONGEST_QUOTE).partition(b"\0")
+        return f'"{repr(text)[2:-1]}"' + ("" if end else "...")
 
     def stack(self) -> messages.Stack:
         return decode(self.stack_text(), messages.Stack)

@@ -21,7 +21,6 @@ _DECORATION = re.compile(r"^__|(_v\d+|_ptsz|_ptds)+$")
 _FORMATS = {"int": "i", "unsigned": "I", "direction": "I", "dim3": "3I"}
 _DIRECTIONS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
 _KERNEL_PARAMETERS = ("f", "func")
-_LONGEST_TEXT = 200
 _DRIVER_DOMAIN, _RUNTIME_DOMAIN = 1, 2
 _MOST_CALLBACKS = 4096
 
@@ -102,8 +101,7 @@ def describe(link: Link, call: messages.Call, buffers: Sequence[messages.Allocat
             case "direction" if value < len(_DIRECTIONS):
                 return f"cudaMemcpy{_DIRECTIONS[value]}"
             case "string" if value:
-                text, end, _ = link.peek(value, _LONGEST_TEXT).partition(b"\0")
-                return f'"{repr(text)[2:-1]}"' + ("" if end else "...")
+                return link.quote(value)
             case "address" if parameter.name in _KERNEL_PARAMETERS and call.symbol:
                 return demangle(call.symbol)
             case "address" | "string":

@@ -35,6 +35,10 @@ bool start_helper(const char *command, const char *name);
 /* False for most words that it has been given before, and never for others. */
 bool is_new(const uint64_t *words, size_t count);
 
+int64_t nanoseconds(void);
+/* Between two looks at the device. False, at once, if that long has passed since `start`. */
+bool nap_within(int64_t start, int64_t milliseconds);
+
 /* Some programs close every descriptor, and a number may then be a file of their own. */
 struct descriptor {
     int number;

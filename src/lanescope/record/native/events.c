@@ -2,34 +2,12 @@
 #include "events.h"
 
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <time.h>
 
+#include "channel.h"
 #include "entry.h"
 #include "objects.h"
 
-#define SHORTEST_NAP_NS 20000
-#define LONGEST_NAP_NS 1000000
-
 _Thread_local bool inside_callback;
-
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-/* A thread's usual timer slack of 50 µs is longer than a small launch. */
-static void nap(int64_t length)
-{
-    int slack = prctl(PR_GET_TIMERSLACK);
-    if (slack > 0)
-        prctl(PR_SET_TIMERSLACK, 1ul);
-    nanosleep(&(struct timespec){0, length < LONGEST_NAP_NS ? length : LONGEST_NAP_NS}, NULL);
-    if (slack > 0)
-        prctl(PR_SET_TIMERSLACK, (unsigned long)slack);
-}
 
 /* OpenCL has no wait with a time limit. */
 bool end_within(const struct api *api, const cl_event *events, size_t count, long milliseconds)
@@ -38,14 +16,10 @@ bool end_within(const struct api *api, const cl_event *events, size_t count, lon
     for (size_t i = 0; i < count;) {
         cl_int status;
         if (!GET(api->clGetEventInfo, events[i], CL_EVENT_COMMAND_EXECUTION_STATUS, status) ||
-            status <= CL_COMPLETE) {
+            status <= CL_COMPLETE)
             i++;
-            continue;
-        }
-        int64_t waited = nanoseconds() - start;
-        if (waited >= (int64_t)milliseconds * 1000000)
+        else if (!nap_within(start, milliseconds))
             return false;
-        nap(waited / 4 + SHORTEST_NAP_NS);
     }
     return true;
 }

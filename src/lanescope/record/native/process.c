@@ -1,16 +1,19 @@
-/* What lanescope may ask of any process that is waiting for it, whichever shim it holds. */
+/* What every shim does in the program's process: waiting, and serving the common requests. */
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "channel.h"
 
 #define MAX_PEEK 4096
 #define REMEMBERED 4096
+#define SHORTEST_NAP_NS 20000
+#define LONGEST_NAP_NS 1000000
 
 bool start_helper(const char *command, const char *name)
 {
@@ -34,6 +37,28 @@ bool is_new(const uint64_t *words, size_t count)
         hash ^= hash >> 29;
     }
     return atomic_exchange(&seen[hash % REMEMBERED], hash) != hash;
+}
+
+int64_t nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+bool nap_within(int64_t start, int64_t milliseconds)
+{
+    const int64_t waited = nanoseconds() - start, nap = waited / 4 + SHORTEST_NAP_NS;
+    if (waited / 1000000 >= milliseconds)
+        return false;
+    /* A thread's usual timer slack of 50 µs is longer than a small launch. */
+    const int slack = prctl(PR_GET_TIMERSLACK);
+    if (slack > 0)
+        prctl(PR_SET_TIMERSLACK, 1ul);
+    nanosleep(&(struct timespec){0, nap < LONGEST_NAP_NS ? nap : LONGEST_NAP_NS}, NULL);
+    if (slack > 0)
+        prctl(PR_SET_TIMERSLACK, (unsigned long)slack);
+    return true;
 }
 
 /* The address is the program's, and may be bad. A pipe then gives an error, and no signal.

@@ -1,10 +1,6 @@
 /* Waiting for the program's streams, but never for ever: their work may be waiting for the host. */
-#include <time.h>
-
 #include "list.h"
 #include "shim.h"
-
-#define LONGEST_NAP_NS 1000000
 
 struct stream {
     handle stream, context;
@@ -47,23 +43,13 @@ void on_capture_ended(const struct callback *call)
     captures -= captures > 0;
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
-
 static int poll_until(int (*query)(handle), handle subject, int64_t milliseconds)
 {
-    const int64_t start = now_ms();
-    struct timespec nap = {0, 1000};
+    const int64_t start = nanoseconds();
     int status;
-    while ((status = query(subject)) == ABI_CUDA_ERROR_NOT_READY &&
-           now_ms() - start < milliseconds) {
-        nanosleep(&nap, NULL);
-        nap.tv_nsec *= nap.tv_nsec < LONGEST_NAP_NS ? 2 : 1;
-    }
+    do
+        status = query(subject);
+    while (status == ABI_CUDA_ERROR_NOT_READY && nap_within(start, milliseconds));
     return status;
 }
 
