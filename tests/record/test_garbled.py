@@ -9,6 +9,7 @@ import random
 import socket
 import struct
 import threading
+from collections import defaultdict
 from contextlib import suppress
 
 import pytest
@@ -29,12 +30,15 @@ OTHERS = (None, True, 1.5, "", "memory", "zz", "\0", "\udc80", "../x", [], [1] *
 
 
 def overhear(folder, command, **options):
-    """What the shim says, as a list of messages that are each a list of JSON and parts."""
-    messages, receive = [], Link._receive
+    """What the shims say, as a list of messages that are each a list of JSON and parts.
+
+    One line follows another: where NVRTC finds a driver, it starts the CUDA shim in mid-compile.
+    """
+    lines, receive = defaultdict(list), Link._receive
 
     def noting(link):
         text, parts = receive(link)
-        messages.append([json.loads(text), *map(bytes, parts)])
+        lines[link].append([json.loads(text), *map(bytes, parts)])
         return text, parts
 
     with pytest.MonkeyPatch.context() as patch:
@@ -43,7 +47,7 @@ def overhear(folder, command, **options):
             while not isinstance(event := recording.wait(), Exited):
                 pass
     assert (event.status, recording.summary.stopped) == (0, None)
-    return messages, options.get("log_calls", False)
+    return [each for line in lines.values() for each in line], options.get("log_calls", False)
 
 
 @pytest.fixture(scope="module")
