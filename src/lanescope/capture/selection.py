@@ -1,5 +1,6 @@
 """Which launches a command is about."""
 
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -17,3 +18,14 @@ class Selection:
         if self.launches is not None and index not in self.launches:
             return False
         return self.kernel is None or fnmatchcase(kernel, self.kernel)
+
+
+def parse_launches(text: str) -> range:
+    """From `N` or `N-M`. The `ValueError` of any other text is fit to show."""
+    match = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", text)
+    if not match:
+        raise ValueError(f"{text!r} is neither a number nor a range such as 3-7")
+    first, last = int(match[1]), int(match[2] or match[1])
+    if last < first:
+        raise ValueError(f"the range {text} ends before it starts")
+    return range(first, last + 1)

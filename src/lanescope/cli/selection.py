@@ -1,7 +1,6 @@
 """The options `--kernel` and `--launch`, which many commands share."""
 
 import argparse
-import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,10 +24,9 @@ def selection_from(arguments: argparse.Namespace) -> "Selection":
 
 
 def _launch_range(text: str) -> range:
-    match = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", text)
-    if not match:
-        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor a range such as 3-7")
-    first, last = int(match[1]), int(match[2] or match[1])
-    if last < first:
-        raise argparse.ArgumentTypeError(f"the range {text} ends before it starts")
-    return range(first, last + 1)
+    from lanescope.capture.selection import parse_launches
+
+    try:
+        return parse_launches(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

@@ -1,10 +1,10 @@
 """From a launch configuration to a debugger."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 
+from lanescope.capture.selection import parse_launches
 from lanescope.dap.arguments import Launch
 from lanescope.dap.wire import RequestError
 from lanescope.debugger import Debugger, Listener
@@ -46,10 +46,7 @@ def _words(args: list[str] | str) -> list[str]:
 
 
 def _range(given: str | int | None) -> range | None:
-    if given is None:
-        return None
-    match = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", str(given))
-    chosen = match and range(int(match[1]), int(match[2] or match[1]) + 1)
-    if not chosen:
-        raise RequestError(f'"launches" is {given!r}: give a number, or a range such as "3-7"')
-    return chosen
+    try:
+        return None if given is None else parse_launches(str(given))
+    except ValueError as error:
+        raise RequestError(f'in "launches": {error}') from None
