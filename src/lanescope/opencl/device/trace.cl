@@ -12,9 +12,18 @@ __LS_INLINE ulong __ls_mix(ulong hash, ulong word) {
     return hash ^ hash >> 29;
 }
 
+// For each caller of a function with the usual convention, PoCL's LLVM looks at all its calls.
+// That takes minutes in a program of thousands of functions.
+#if __LS_CPU && defined(__x86_64__)
+#define __LS_OFTEN_CALLED __attribute__((preserve_most))
+#else
+#define __LS_OFTEN_CALLED
+#endif
+
 // On a GPU an event costs its scattered stores, and each load that waits for a store. So all loads
 // come first, and zeros are left out: there the host has cleared the buffer.
-__LS_PROBE void __ls_emit(__global __ls_lane *lane, ulong head, ulong address, __ls_bits bits) {
+__LS_PROBE __LS_OFTEN_CALLED void __ls_emit(__global __ls_lane *lane, ulong head, ulong address,
+                                            __ls_bits bits) {
     if (!lane) return;
     ulong broken = lane->broken, hash = lane->hash, count = lane->count, first = lane->first;
     ulong shared_count = lane->shared_count, shared_only = lane->shared_only;
@@ -40,7 +49,8 @@ __LS_PROBE void __ls_emit(__global __ls_lane *lane, ulong head, ulong address, _
     if (kind == __LS_BARRIER) lane->barrier_hash = __ls_mix(lane->barrier_hash, head);
 }
 
-__LS_INLINE void __ls_event(__global __ls_lane *lane, ulong head, ulong address, ulong word) {
+__LS_INLINE __LS_OFTEN_CALLED void __ls_event(__global __ls_lane *lane, ulong head, ulong address,
+                                              ulong word) {
     __ls_bits bits = {word};
     __ls_emit(lane, head, address, bits);
 }
