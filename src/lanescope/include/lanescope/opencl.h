@@ -73,8 +73,16 @@ LANESCOPE_ADD_(char, const __constant char *)
                    ? (__constant char *)lanescope_words_[0]                                        \
                    : format LANESCOPE_EACH_(LANESCOPE_REST_, all));                                \
     _Pragma("clang diagnostic pop")
+/* On x86, Clang warns of a vector wider than the registers, though the call is inlined. */
+#define LANESCOPE_ADD_ALL_(all...)                                                                 \
+    _Pragma("clang diagnostic push")                                                               \
+    _Pragma("clang diagnostic ignored \"-Wunknown-warning-option\"")                               \
+    _Pragma("clang diagnostic ignored \"-Wpsabi\"")                                                \
+    LANESCOPE_EACH_(LANESCOPE_STATEMENT_, all)                                                     \
+    _Pragma("clang diagnostic pop")
 #else
 #define LANESCOPE_CHECK_(format, all...)
+#define LANESCOPE_ADD_ALL_(all...) LANESCOPE_EACH_(LANESCOPE_STATEMENT_, all)
 #endif
 
 #define LANESCOPE_LOG_(ring, format, all...)                                                       \
@@ -85,7 +93,7 @@ LANESCOPE_ADD_(char, const __constant char *)
         lanescope_shape_ lanescope_shape_of_ = {0, 0, 0, 0};                                       \
         ulong lanescope_words_[1 LANESCOPE_EACH_(LANESCOPE_ROOM_, all)];                           \
         LANESCOPE_CHECK_(format, all)                                                              \
-        LANESCOPE_EACH_(LANESCOPE_STATEMENT_, all)                                                 \
+        LANESCOPE_ADD_ALL_(all)                                                                    \
         LANESCOPE_EMIT_(lanescope_to_, format, lanescope_shape_of_, lanescope_words_)              \
     } while (0)
 #define LANESCOPE_LOG(ring, all...) LANESCOPE_LOG_(ring, LANESCOPE_FIRST_(all, 0), all)
