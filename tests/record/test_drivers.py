@@ -46,3 +46,22 @@ def test_the_embedded_device_compiles_for_this_processor_with_nothing_registered
     bare = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": "", "PYOPENCL_CTX": "Portable"}
     done = run_lanescope("replay", "--", sys.executable, "-m", "lanescope.demo.host", env=bare)
     assert "identical" in done.stdout + done.stderr
+
+
+WIDE_VECTORS = """
+import numpy as np, pyopencl as cl, pyopencl.array
+queue = cl.CommandQueue(cl.create_some_context(False))
+source = "kernel void k(global int16 *a) { *a = max(*a + 2, 5); }"
+values = cl.array.to_device(queue, np.arange(16, dtype=np.int32))
+cl.Program(queue.context, source).build().k(queue, (1,), None, values.data)
+print(*values.get())
+"""
+
+
+@pytest.mark.skipif(embedded_driver() is None, reason="the extra `cpu` is not installed")
+def test_the_embedded_device_passes_wide_vectors_to_builtins(run_lanescope, tmp_path):
+    """By itself it does not on AMD's Zen 4, where the check then found an overflow in 0 + 2."""
+    bare = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": "", "PYOPENCL_CTX": "Portable"}
+    done = run_lanescope("check", "--", sys.executable, "-c", WIDE_VECTORS, env=bare)
+    assert done.stdout.split() == [str(max(each + 2, 5)) for each in range(16)]
+    assert "no findings in 1 launch" in done.stderr

@@ -1,6 +1,7 @@
-/* The embedded PoCL calls a processor that its LLVM does not know (AMD's Zen 5, say) "generic",
- * and its compiler then refuses that name in every build. It has no setting for the name, so the
- * name is replaced in each device's own record by that of an older processor.
+/* The embedded PoCL misnames processors that are newer than its LLVM. It calls AMD's Zen 5
+ * "generic", which its compiler then refuses. It takes Zen 4 for Zen 3, which has no AVX-512, and
+ * builtins then get garbage for vectors of 64 bytes or more. It has no setting for the name, so
+ * the name is replaced in each device's own record by that of an older processor.
  */
 #include "processor.h"
 
@@ -15,13 +16,18 @@
 #ifdef __x86_64__
 
 enum { GET_DEVICE_IDS = 2, DEVICE_TYPE_CPU = 2, MOST_DEVICES = 8, SEARCHED_WORDS = 256 };
+enum { LONGEST_NAME = 15 };
 
-static const char UNKNOWN[] = "generic";
+static bool is_wrong(const char *name)
+{
+    __builtin_cpu_init();
+    if (strcmp(name, "znver3") == 0) return __builtin_cpu_supports("avx512f");
+    return strcmp(name, "generic") == 0;
+}
 
 /* PoCL picks its library of builtins by the same features, and vectors must be passed alike. */
 static const char *older_processor(void)
 {
-    __builtin_cpu_init();
     if (__builtin_cpu_supports("avx512f")) return "skylake-avx512";
     if (__builtin_cpu_supports("avx2")) return "haswell";
     return __builtin_cpu_supports("avx") ? "sandybridge" : "x86-64";
@@ -29,18 +35,18 @@ static const char *older_processor(void)
 
 /* Most words are no pointers. Writing from one of those to a pipe fails, and does not crash,
  * unless it goes through the `write` of a sanitizer that the program was built with. */
-static bool names_no_processor(const char *word, const int pipe_ends[2])
+static bool points_to(const char *word, const char *name, const int pipe_ends[2])
 {
-    char text[sizeof UNKNOWN];
-    ssize_t size = syscall(SYS_write, pipe_ends[1], word, sizeof text);
-    return size > 0 && read(pipe_ends[0], text, sizeof text) == sizeof text &&
-           memcmp(text, UNKNOWN, sizeof text) == 0;
+    char text[LONGEST_NAME + 1];
+    ssize_t size = strlen(name) + 1;
+    return syscall(SYS_write, pipe_ends[1], word, size) > 0 &&
+           read(pipe_ends[0], text, sizeof text) == size && memcmp(text, name, size) == 0;
 }
 
-static void rename_in(char **device, const int pipe_ends[2])
+static void rename_in(char **device, const char *name, const int pipe_ends[2])
 {
     for (int word = 0; word < SEARCHED_WORDS; word++)
-        if (device[word] && names_no_processor(device[word], pipe_ends)) {
+        if (device[word] && points_to(device[word], name, pipe_ends)) {
             device[word] = strdup(older_processor());
             return;
         }
@@ -65,10 +71,10 @@ void name_the_processor(void *pocl)
     char *(*own_name)(void) = dlsym(pocl, "pocl_get_llvm_cpu_name");
     char *name = own_name ? own_name() : NULL;
     int pipe_ends[2];
-    if (name && strcmp(name, UNKNOWN) == 0 && pipe(pipe_ends) == 0) {
+    if (name && is_wrong(name) && pipe(pipe_ends) == 0) {
         char **devices[MOST_DEVICES];
         for (uint32_t left = list_devices(pocl, devices); left; left--)
-            rename_in(devices[left - 1], pipe_ends);
+            rename_in(devices[left - 1], name, pipe_ends);
         close(pipe_ends[0]);
         close(pipe_ends[1]);
     }
