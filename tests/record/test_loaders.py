@@ -59,6 +59,14 @@ def test_a_host_runs_on_a_machine_whose_only_loader_is_pyopencls(build_host, add
     assert record_in(tmp_path, host, *add[1:]).changes() == [([0, 1, 2, 3], [3, 4, 5, 6])]
 
 
+def test_a_child_of_a_pyopencl_program_can_open_pyopencls_loader(build_host, add, tmp_path):
+    """That loader then looks for the PoCL beside it, but has no search path that leads there."""
+    host = build_host("run_kernel", bundled_loader(), True)
+    inherited = os.environ | {"PYOPENCL_HOME": str(bundled_loader().parents[1])}
+    recorded = record_in(tmp_path, host, *add[1:], env=inherited)
+    assert recorded.changes() == [([0, 1, 2, 3], [3, 4, 5, 6])]
+
+
 def test_two_loaders_in_one_process_record_each_launch_once(loader, tmp_path):
     recorded = record_feature(tmp_path, "two_loaders", loader or default_loader())
     assert recorded.changes() == THREE_BUMPS

@@ -1,7 +1,7 @@
 /* A driver that stands for the embedded PoCL.
  *
- * PyOpenCL's loader finds the PoCL beside it by itself, and would list it twice if it were also
- * registered. So this library is registered instead: it answers every loader but that one.
+ * PyOpenCL's loader may find the PoCL beside it by itself, and would list it twice if it were also
+ * registered. So this library is registered instead: it answers every loader that has not.
  */
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -28,14 +28,24 @@ static bool lies_beside(const void *code, const char *file)
            stat_folder(file, &other) && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
+/* A loader opens all its drivers before it asks any, so its first question shows what it found. */
+static bool was_found_by(const void *loader_code, const char *driver)
+{
+    static enum { UNASKED, MISSED, FOUND } outcome;
+    if (!getenv("PYOPENCL_HOME") || !lies_beside(loader_code, driver)) return false;
+    if (outcome == UNASKED) outcome = dlopen(driver, RTLD_LAZY | RTLD_NOLOAD) ? FOUND : MISSED;
+    return outcome == FOUND;
+}
+
 /* A loader reaches a driver through this function alone (cl_khr_icd). */
 __attribute__((visibility("default"))) void *clGetExtensionFunctionAddress(const char *name)
 {
     const char *path = getenv("LANESCOPE_EMBEDDED_DRIVER");
-    void *driver = path ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
+    if (!path) return NULL;
+    bool is_listed = was_found_by(__builtin_return_address(0), path);
+    void *driver = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     void *(*find)(const char *) = driver ? dlsym(driver, "clGetExtensionFunctionAddress") : NULL;
     if (!find) return NULL;
     name_the_processor(driver);
-    if (getenv("PYOPENCL_HOME") && lies_beside(__builtin_return_address(0), path)) return NULL;
-    return find(name);
+    return is_listed ? NULL : find(name);
 }
