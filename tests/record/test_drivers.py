@@ -38,13 +38,19 @@ def test_the_embedded_device_is_offered_where_there_is_no_other(tmp_path):
     assert "liblanescope_embedded.so" in [path.name for path in configured_drivers(environment)]
 
 
+@pytest.fixture
+def no_drivers(tmp_path):
+    return {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": "", "PYOPENCL_CTX": "Portable"}
+
+
 @pytest.mark.skipif(embedded_driver() is None, reason="the extra `cpu` is not installed")
 def test_the_embedded_device_compiles_for_this_processor_with_nothing_registered(
-    run_lanescope, tmp_path
+    run_lanescope, no_drivers
 ):
     """Its own LLVM does not know the newest."""
-    bare = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": "", "PYOPENCL_CTX": "Portable"}
-    done = run_lanescope("replay", "--", sys.executable, "-m", "lanescope.demo.host", env=bare)
+    done = run_lanescope(
+        "replay", "--", sys.executable, "-m", "lanescope.demo.host", env=no_drivers
+    )
     assert "identical" in done.stdout + done.stderr
 
 
@@ -59,9 +65,8 @@ print(*values.get())
 
 
 @pytest.mark.skipif(embedded_driver() is None, reason="the extra `cpu` is not installed")
-def test_the_embedded_device_passes_wide_vectors_to_builtins(run_lanescope, tmp_path):
+def test_the_embedded_device_passes_wide_vectors_to_builtins(run_lanescope, no_drivers):
     """By itself it does not on AMD's Zen 4, where the check then found an overflow in 0 + 2."""
-    bare = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": "", "PYOPENCL_CTX": "Portable"}
-    done = run_lanescope("check", "--", sys.executable, "-c", WIDE_VECTORS, env=bare)
+    done = run_lanescope("check", "--", sys.executable, "-c", WIDE_VECTORS, env=no_drivers)
     assert done.stdout.split() == [str(max(each + 2, 5)) for each in range(16)]
     assert "no findings in 1 launch" in done.stderr
