@@ -8,13 +8,14 @@ from typing import TypeVar
 import msgspec
 import xxhash
 
-from lanescope.capture.model import BlobId
+from lanescope.capture.model import BlobId, Omission
 
 HEADER = "capture.json"
 LAUNCHES = "launches"
 PROGRAMS = "programs"
 BLOBS = "blobs"
 CALL_LOG = "calls.log"
+OMISSIONS = "omissions.json"
 
 FORMAT_NAME = "lanescope capture"
 
@@ -29,6 +30,10 @@ class Header(msgspec.Struct, frozen=True):
 
     format: str
     version: int
+
+
+class Omissions(msgspec.Struct, frozen=True):
+    omissions: list[Omission]
 
 
 def blob_id(data: Bytes) -> BlobId:

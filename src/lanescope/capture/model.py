@@ -144,6 +144,18 @@ class HostFrame(Struct, frozen=True, kw_only=True):
     line: int | None = None
 
 
+class Omission(Struct, frozen=True, kw_only=True):
+    """Launches that the program made, or may have made, and that the capture lacks."""
+
+    reason: str
+    first: int | None = None
+    """The index of the first. None if they were not seen, and so have no indices."""
+    end: int | None = None
+    """One past the index of the last. None if it is not known."""
+    deliberate: bool = False
+    """Whether the user chose to leave them out. The capture may hold others among them."""
+
+
 class Launch(Struct, frozen=True, kw_only=True):
     index: int
     """Counted from 0 over all the program's launches, recorded or not."""

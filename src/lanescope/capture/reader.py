@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from lanescope.capture import layout
-from lanescope.capture.model import FORMAT_VERSION, BlobId, Launch, Program
+from lanescope.capture.model import FORMAT_VERSION, BlobId, Launch, Omission, Program
 from lanescope.capture.sizes import format_size, machine_memory
 from lanescope.capture.validation import launch_fault, program_fault
 from lanescope.errors import CaptureError
@@ -63,6 +63,15 @@ class Capture:
         except OSError as error:
             raise CaptureError(f"cannot read {folder}: {error.strerror}") from None
         return sorted(int(match[1]) for name in names if (match := _RECORD_NAME.fullmatch(name)))
+
+    def omissions(self) -> list[Omission]:
+        """Return the launches that the capture lacks, and why. A whole capture has none."""
+        if not os.path.lexists(self.path / layout.OMISSIONS):
+            return []
+        omissions = self._record(layout.OMISSIONS, layout.Omissions).omissions
+        if not all(0 <= (bound or 0) < 2**63 for o in omissions for bound in (o.first, o.end)):
+            raise self._damaged(f"{layout.OMISSIONS} has an impossible number")
+        return omissions
 
     def launch(self, index: int) -> Launch:
         name = f"{layout.LAUNCHES}/{index}.json"

@@ -8,7 +8,7 @@ import os
 import shutil
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -17,12 +17,14 @@ import xxhash
 from msgspec import Struct
 
 from lanescope.capture import layout
-from lanescope.capture.model import FORMAT_VERSION, BlobId, Launch, Program
+from lanescope.capture.model import FORMAT_VERSION, BlobId, Launch, Omission, Program
 from lanescope.capture.sizes import format_size
 from lanescope.errors import CaptureError
 
 DRAFT = ".partial"
 """The file that is being written."""
+
+UNFINISHED = Omission(reason="the recording was cut short, or has not yet ended", first=0)
 
 _DISK_BLOCK = 4096
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
@@ -42,10 +44,16 @@ class CaptureWriter:
     """Makes a capture in a new or empty folder. With `replace`, an earlier capture gives way.
 
     A write that would take the capture past `budget` bytes is refused with a `CaptureError`.
+    An `unfinished` capture says that it was cut short, until `set_omissions` says otherwise.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], *, replace: bool = False, budget: int | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        replace: bool = False,
+        budget: int | None = None,
+        unfinished: bool = False,
     ) -> None:
         self.path = Path(path).absolute()
         self.size = 0
@@ -54,6 +62,7 @@ class CaptureWriter:
         self._lock = threading.Lock()
         self._folder = os.fspath(self.path)  # Joining paths would take as long as the writing.
         self._blobs: dict[BlobId, int] = {}
+        self._omissions_disk = 0
         self._launches: dict[int, int] = {}
         """The disk that each takes."""
         try:
@@ -63,6 +72,7 @@ class CaptureWriter:
                 (self.path / folder).mkdir()
             header = layout.Header(layout.FORMAT_NAME, FORMAT_VERSION)
             self._add_record(layout.HEADER, header)
+            self.set_omissions([UNFINISHED] if unfinished else [])
         except OSError as error:
             raise CaptureError(f"cannot make a capture in {path}: {error.strerror}") from None
         self.budget = budget
@@ -85,6 +95,28 @@ class CaptureWriter:
         """Add a launch, or replace the one of the same index."""
         name, replaced = _launch_name(launch.index), self._launches.get(launch.index, 0)
         self._launches[launch.index] = self._add_record(name, launch, replaced)
+
+    def set_omissions(self, omissions: Sequence[Omission]) -> None:
+        """Store what the capture lacks. This works past the budget, and on a full disk.
+
+        The file takes a whole block from the start, and is rewritten in place, so it needs no
+        more room later. With no omissions it is removed.
+        """
+        path = self.path / layout.OMISSIONS
+        data = layout.encode(layout.Omissions(list(omissions)))
+        disk = max(_disk_for(len(data)), self._omissions_disk) if omissions else 0
+        with self._lock:
+            if omissions:
+                file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+                try:
+                    _write_all(file, memoryview(data.ljust(disk)))
+                    os.ftruncate(file, disk)
+                finally:
+                    os.close(file)
+            else:
+                path.unlink(missing_ok=True)
+            self.size += disk - self._omissions_disk
+            self._omissions_disk = disk
 
     def has_launch(self, index: int) -> bool:
         return index in self._launches
@@ -109,6 +141,8 @@ class CaptureWriter:
             raise CaptureError(
                 f"{self.path} already holds a capture: name a new folder, or pass --force"
             )
+        with suppress(OSError):  # The old capture must not pass for whole while it is removed.
+            self.set_omissions([UNFINISHED])
         for folder in (layout.LAUNCHES, layout.PROGRAMS, layout.BLOBS):
             if (self.path / folder).exists():
                 shutil.rmtree(self.path / folder)
@@ -134,7 +168,7 @@ class CaptureWriter:
     def _write(self, name: str, pieces: Iterable[memoryview], size: int, replaced: int = 0) -> int:
         """Gives the disk that the file takes. `replaced` is what its last version took."""
         draft, target = f"{self._folder}/{DRAFT}", f"{self._folder}/{name}"
-        disk = -(-size // _DISK_BLOCK) * _DISK_BLOCK
+        disk = _disk_for(size)
         with self._lock:
             self._check_budget(disk - replaced)
             file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
@@ -159,9 +193,14 @@ class TrimmableWriter(CaptureWriter):
     """One that can take launches out again. Nothing may be added while it does."""
 
     def __init__(
-        self, path: str | os.PathLike[str], *, replace: bool = False, budget: int | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        replace: bool = False,
+        budget: int | None = None,
+        unfinished: bool = False,
     ) -> None:
-        super().__init__(path, replace=replace, budget=budget)
+        super().__init__(path, replace=replace, budget=budget, unfinished=unfinished)
         self._users: Counter[BlobId] = Counter()
         self._used: dict[int, set[BlobId]] = {}
 
@@ -194,6 +233,10 @@ def blobs_of(program: Program) -> set[BlobId]:
     for unit in program.units:
         blobs |= {unit.text, *unit.files.values(), *unit.headers.values()}
     return blobs
+
+
+def _disk_for(size: int) -> int:
+    return -(-size // _DISK_BLOCK) * _DISK_BLOCK
 
 
 def _launch_name(index: int) -> str:

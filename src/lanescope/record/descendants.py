@@ -32,7 +32,7 @@ def kill_descendants(channel: str, root: int | None = None) -> None:
     _signal_all(doomed, signal.SIGKILL)
     # One that is stuck in a driver may take any time to die.
     deadline = time.monotonic() + _DEATH_PATIENCE_SECONDS
-    while any(map(_is_alive, doomed)) and time.monotonic() < deadline:
+    while any(map(is_alive, doomed)) and time.monotonic() < deadline:
         time.sleep(0.002)
 
 
@@ -42,7 +42,7 @@ def _status(pid: int) -> tuple[bytes, int]:
     return state, int(parent)
 
 
-def _is_alive(pid: int) -> bool:
+def is_alive(pid: int) -> bool:
     try:
         return _status(pid)[0] not in (b"Z", b"X")
     except (OSError, ValueError):

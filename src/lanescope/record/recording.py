@@ -82,7 +82,7 @@ class Recording:
         rank = mpi_rank(base)
         place = Path(folder) if rank is None else Path(folder, f"rank-{rank}")
         writer = TrimmableWriter if hold else CaptureWriter
-        self._writer = writer(place, replace=replace, budget=budget)
+        self._writer = writer(place, replace=replace, budget=budget, unfinished=True)
         self.capture = Capture(place)
         self._wanted = wanted
         self._hold, self._interactive = hold, interactive
@@ -100,7 +100,7 @@ class Recording:
         wishes = Wishes(selection, hold, wanted is not None, keeps_outputs)
         self._saver = Saver(self._writer, wishes, sources, self._pause)
         self._recorder = Recorder(self._saver, log_calls, attached)
-        self._server = Server(self._recorder.serve, self._saver.stop)
+        self._server = Server(self._recorder.serve, self._saver.lose_process)
         try:
             self._environment = shim_environment(base, self._server.name)
         except BaseException:
@@ -154,7 +154,7 @@ class Recording:
             if self._start_failure:
                 raise LanescopeError(f"cannot run {self._command[0]}: {self._start_failure}")
             if self._exited:
-                self._stop_serving()
+                self._leave_survivors()
                 return self._exited
             # A pause leaves the queue only once it is dealt with, in case `wanted` is interrupted.
             occasion = self._waiting[0].occasion
@@ -204,16 +204,26 @@ class Recording:
                 pause.do(lambda link: link.admit_debugger(0))
 
     def close(self) -> None:
-        """Kill the program and every process that it started."""
+        """Kill the program, with every process that it started, unless it has ended by itself."""
         with self._starting:
-            if self._process is not None:
+            if self._process is not None and self._is_serving:
                 is_running = self._process.returncode is None
-                root = self._process.pid if is_running else None
-                descendants.kill_descendants(self._server.name, root)
-                self._process.wait()
+                if is_running or self._current or self._waiting:
+                    root = self._process.pid if is_running else None
+                    descendants.kill_descendants(self._server.name, root)
+                    self._process.wait()
+                else:
+                    self._leave_survivors()
             self._stop_serving()
-            if self._undertaker is not None:
-                self._undertaker.dismiss()
+
+    def _leave_survivors(self) -> None:
+        """The program has ended. What it left running goes on, unrecorded."""
+        if self._is_serving:
+            if any(map(descendants.is_alive, self._server.pids)):
+                self._saver.note_unseen(
+                    "a process that uses OpenCL or CUDA was still running when the program ended"
+                )
+            self._stop_serving(is_finished=True)
 
     def _run_program(self) -> None:
         """In a thread, where no Ctrl-C can come between starting a process and noting it."""
@@ -266,7 +276,7 @@ class Recording:
             raise DebuggerError(f"the program {'has ended' if self._exited else state}")
         return self._current
 
-    def _stop_serving(self) -> None:
+    def _stop_serving(self, is_finished: bool = False) -> None:
         with self._changed:
             if not self._is_serving:
                 return
@@ -275,6 +285,8 @@ class Recording:
             pause.release()
         self._current = None
         self._server.close()
+        if is_finished:
+            self._saver.finish()
         self._saver.control.close()
-        if self._sweeper is not None:
-            self._sweeper.dismiss()
+        for janitor in filter(None, [self._sweeper, self._undertaker]):
+            janitor.dismiss()

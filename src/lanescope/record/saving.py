@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from lanescope.capture import CaptureWriter, Selection, model
 from lanescope.capture.validation import launch_fault
+from lanescope.capture.writer import UNFINISHED
 from lanescope.errors import CaptureError
 from lanescope.record.builds import Builds
 from lanescope.record.control import Control
@@ -84,7 +85,48 @@ class Saver:
         """The first launch that was left out for that reason."""
         self.unsupported: dict[int, str] = {}
         self.problems: dict[str, None] = {}
+        """Why launches went unseen."""
         self._wishes = wishes
+        self._unsaved: set[int] = set()
+        """The launches that were chosen, and whose inputs are not yet in the capture."""
+        self._unseen_lock = threading.Lock()
+
+    def note_unseen(self, why: str) -> None:
+        """Store in the capture that the program may make launches that lanescope cannot see."""
+        with self._unseen_lock:
+            if why not in self.problems:
+                self.problems[why] = None
+                self._store([*self._unseen(), UNFINISHED])
+
+    def finish(self) -> None:
+        """Store all that the capture lacks. Call this once no process can report any more."""
+        selection, count = self._wishes.selection, self.control.launch_count
+        omissions, chosen = self._unseen(), selection.launches or range(count)
+        end = min(count, max(chosen[0], chosen[-1]) + 1) if chosen else 0
+        if self.stopped is not None:
+            first = min([self.stopped_at or 0, *self._unsaved])
+            if first < end:
+                omissions.append(model.Omission(reason=self.stopped, first=first, end=end))
+        elif self._unsaved:
+            why = "the program ended before the inputs could be read"
+            first, last = min(self._unsaved), max(self._unsaved)
+            omissions.append(model.Omission(reason=why, first=first, end=last + 1))
+        if selection != Selection() and self.recorded < count:
+            why = "they were not selected for recording"
+            omissions.append(model.Omission(reason=why, first=0, end=count, deliberate=True))
+        self._store(omissions)
+
+    def _unseen(self) -> list[model.Omission]:
+        return [model.Omission(reason=why) for why in self.problems]
+
+    def _store(self, omissions: list[model.Omission]) -> None:
+        with suppress(OSError):  # The capture then still says that it was cut short.
+            self.writer.set_omissions(omissions)
+
+    def lose_process(self, why: str) -> None:
+        """Stop saving, because a process is no longer followed. Its launches go uncounted."""
+        self.stop(why)
+        self.note_unseen(why)
 
     def stop(self, why: str, index: int | None = None) -> None:
         if self.stopped is None:
@@ -105,13 +147,17 @@ class Saver:
 
     def choose(self, link: Link, index: int, kernel: str, program: Callable[[], int]) -> int | None:
         """The launch's program, if the launch is to be saved. `program` may add to the capture."""
-        if self.stopped is not None or not self._wishes.selection.matches(index, kernel):
+        if not self._wishes.selection.matches(index, kernel):
+            return None
+        self._unsaved.add(index)
+        if self.stopped is not None:
             return None
         with self.writing(index):
             number = program()
         if self.stopped is not None:
             return None
         if self._wishes.ask and not self.pause(link, Question(index, kernel, number)):
+            self._unsaved.discard(index)
             return None
         return number
 
@@ -124,6 +170,7 @@ class Saver:
         with self.writing(index):
             launch.save_inputs(self.writer)
             self.recorded += 1
+            self._unsaved.discard(index)
             is_saved = True
         if is_saved:
             self._note_obstacle(launch.record)

@@ -31,6 +31,11 @@ class Server:
     def link_count(self) -> int:
         return len(self._threads)
 
+    @property
+    def pids(self) -> set[int]:
+        """The processes that are connected."""
+        return {link.pid for link in self._threads.copy()}
+
     def close(self) -> None:
         """Processes that are still running go on unrecorded."""
         self._is_closing = True

@@ -36,13 +36,9 @@ def record(
         replace=replace,
         log_calls=log_calls,
     )
-    # After a normal end nothing is killed: what the program left running is its own affair.
-    try:
+    with recording:
         while not isinstance(event := recording.wait(), Exited):
             pass
-    except BaseException:
-        recording.close()
-        raise
     if report:
         report(recording.summary)
     return event.status
@@ -65,7 +61,7 @@ def record_launches(
     """
 
     def warn(summary: Summary) -> None:
-        if summary.stopped:
+        if summary.stopped or summary.problems:
             warnings.warn("; ".join(summary.lines(str(folder))), RuntimeWarning, stacklevel=4)
 
     selection = Selection(kernel, launches)

@@ -16,7 +16,7 @@ class Summary:
     used_api: bool
     """Whether any process was seen to use OpenCL or CUDA."""
     problems: tuple[str, ...]
-    """What kept lanescope from following CUDA."""
+    """Why launches may have gone unseen."""
     stopped: str | None
     """Why saving ended early, if it did."""
     stopped_at: int | None

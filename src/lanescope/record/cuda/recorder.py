@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from lanescope.record.cuda import messages, nvrtc
+from lanescope.record.cuda.evidence import uses_only_opencl
 from lanescope.record.cuda.launches import CudaLaunch, kernel_name
 from lanescope.record.cuda.programs import Loaded, Programs
 from lanescope.record.link import Link
@@ -19,7 +20,8 @@ class CudaRecorder:
         saver = self._saver
         match report:
             case messages.Hello() if report.problem:
-                saver.problems[report.problem] = None
+                if not uses_only_opencl(link.pid):
+                    saver.note_unseen(report.problem)
             case messages.Proposal():
                 return self._proposal(link, report, parts)
             case messages.Launched() if launch := self._pending.pop(report.index, None):

@@ -1,0 +1,35 @@
+"""Which of a capture's omissions bear on a command, and how they are worded."""
+
+from lanescope.capture.model import Omission
+from lanescope.capture.reader import Capture
+from lanescope.capture.selection import Selection
+
+
+def omissions_within(capture: Capture, selection: Selection) -> list[Omission]:
+    """Return those that may hide a selected launch.
+
+    A missing launch has no known kernel, so only a range of launches rules one out. What the user
+    chose not to record counts only if the range asks for it.
+    """
+    return [each for each in capture.omissions() if _is_selected(each, capture, selection.launches)]
+
+
+def describe_omission(omission: Omission) -> str:
+    """Return, for example, `launches 7 to 39: the disk budget of 2 MiB was reached`."""
+    first, end = omission.first, omission.end
+    if first is None or omission.deliberate:
+        which = "some launches"
+    elif end is None:
+        which = f"any launches from {first} on"
+    else:
+        which = f"launch {first}" if end == first + 1 else f"launches {first} to {end - 1}"
+    return f"{which}: {omission.reason}"
+
+
+def _is_selected(omission: Omission, capture: Capture, launches: range | None) -> bool:
+    if launches is None or omission.first is None:
+        return not omission.deliberate
+    first, last = sorted((launches[0], launches[-1])) if launches else (0, -1)
+    end = last + 1 if omission.end is None else min(last + 1, omission.end)
+    asked = range(max(first, omission.first), end)
+    return sum(index in asked for index in capture.indices()) < len(asked)
