@@ -14,6 +14,26 @@ def test_kernel(path, tmp_path):
     assert status == "identical", reason
 
 
+@pytest.mark.parametrize("standard", ["CL2.0", "CL3.0"])
+def test_a_later_standard_is_probed_with_or_without_generic_pointers(standard, tmp_path):
+    source = """void twice(int *value) { *value *= 2; }
+    kernel void k(global int *data) {
+        int own = data[4];
+        twice(&own);
+        data[0] = own;
+    }"""
+    capture = one_work_item(tmp_path, source, options=f"-cl-std={standard}")
+    (plain,) = lanescope.replay_launches(capture.path, device=DEVICE)
+    if plain.status != "identical":
+        pytest.skip(plain.reason)
+    status, reason = traced(capture)
+    assert status == "identical", reason
+    with lanescope.Debugger(capture.path, device=DEVICE) as debugger:
+        debugger.add_breakpoint("k.cl:5")
+        debugger.run()
+        assert str(debugger.evaluate("own")) == "10"
+
+
 def test_long_long_shows_all_its_bits(tmp_path):
     source = """kernel void k(global int *data) {
         long long wide[2] = {0, -data[4]};

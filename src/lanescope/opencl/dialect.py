@@ -27,14 +27,12 @@ class Dialect:
     """The device's own macros, among those that the source may test."""
     options: tuple[str, ...]
     speaks_ptx: bool
+    has_generic_space: bool = False
+    """As the compiler behaves. PoCL 3 announces generic pointers in OpenCL C 2.0, and has none."""
 
     @property
     def version(self) -> int:
         return max(int(self.macros.get("__OPENCL_C_VERSION__", "120")), 120)
-
-    @property
-    def has_generic_space(self) -> bool:
-        return self.version == 200 or (self.version > 200 and FEATURES[0] in self.macros)
 
     @property
     def has_program_variables(self) -> bool:
@@ -50,12 +48,15 @@ class Dialect:
         return 16 if self.macros.get("__SIZEOF_LONG_LONG__") == "16" else 8
 
     def parser_arguments(self) -> list[str]:
-        missing = [name for name in FEATURES if name not in self.macros]
+        version, missing = self.version, [name for name in FEATURES if name not in self.macros]
+        if version >= 200 and not self.has_generic_space:  # Only 3.0 lets Clang go without it.
+            version = max(version, 300)
+            missing = list(FEATURES[:1] if self.has_program_variables else FEATURES[:2])
         if missing:  # Clang refuses these without the first two.
             missing += FEATURES[2:]
         if "cl_khr_fp64" not in self.macros:
             missing += ["cl_khr_fp64", "__opencl_c_fp64"]
-        arguments = ["-x", "cl", f"-cl-std=CL{self.version // 100}.{self.version // 10 % 10}"]
+        arguments = ["-x", "cl", f"-cl-std=CL{version // 100}.{version // 10 % 10}"]
         arguments += ["-target", "spir64", "-fasm", "-Wno-everything", "-ferror-limit=0"]
         arguments += ["-fno-trigraphs", "-fno-spell-checking"]
         if missing:

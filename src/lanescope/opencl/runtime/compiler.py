@@ -23,7 +23,7 @@ from lanescope.opencl.runtime.build import (
     start_building,
 )
 from lanescope.opencl.runtime.device import Device
-from lanescope.opencl.runtime.macros import device_macros
+from lanescope.opencl.runtime.macros import device_macros, has_generic_space
 from lanescope.opencl.runtime.options import safe_options
 
 # A driver would split or unquote such a macro in its own way, and might find options in it.
@@ -63,7 +63,9 @@ class Compiler:
             raise BuildError(
                 f"{self._device.name} cannot build with `{' '.join(options)}`:\n{complaint}"
             ) from None
-        return Dialect(macros, options, speaks_ptx=self._device.is_nvidia)
+        dialect = Dialect(macros, options, speaks_ptx=self._device.is_nvidia)
+        is_generic = dialect.version >= 200 and has_generic_space(self._device, options)
+        return replace(dialect, has_generic_space=is_generic)
 
     def build_original(self, optimize: bool = True) -> Built:
         if optimize not in self._originals:

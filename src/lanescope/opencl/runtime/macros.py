@@ -1,4 +1,4 @@
-"""Ask a device's compiler which macros it predefines. Answers are kept on disk."""
+"""Ask a device's compiler about its macros and pointers. Answers are kept on disk."""
 
 from collections.abc import Collection, Sequence
 
@@ -7,13 +7,14 @@ import pyopencl as cl
 
 from lanescope import cache
 from lanescope.opencl.conditionals import conditions
-from lanescope.opencl.runtime.build import own_kernel
+from lanescope.opencl.runtime.build import CompilerComplaint, Recipe, build, own_kernel
 from lanescope.opencl.runtime.device import Device, driver_errors
 
 Answers = dict[str, str | None]
 """Each name's expansion, or None if it is not defined."""
 
 _ROOM = 1 << 20
+_USES_A_GENERIC_POINTER = b"__kernel void k(__global int *out) { int *any = out; *any = 0; }"
 
 
 def device_macros(device: Device, options: Sequence[str], names: Collection[str]) -> dict[str, str]:
@@ -24,6 +25,19 @@ def device_macros(device: Device, options: Sequence[str], names: Collection[str]
         answers |= _ask(device, options, missing)
         cache.store("macros", key, answers)
     return {name: text for name in sorted(names) if (text := answers[name]) is not None}
+
+
+def has_generic_space(device: Device, options: Sequence[str]) -> bool:
+    """Whether a pointer that names no address space may point to global memory."""
+
+    def compiles() -> bool:
+        try:
+            build(device, Recipe(((_USES_A_GENERIC_POINTER, " ".join(options)),)))
+        except CompilerComplaint:
+            return False
+        return True
+
+    return cache.cached("generic", (device.compiler, options), compiles)
 
 
 def _ask(device: Device, options: Sequence[str], names: list[str]) -> Answers:
