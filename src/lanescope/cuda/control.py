@@ -27,6 +27,9 @@ CONTROL = np.dtype(
         ("budget", "<u8"),
         ("spent_site", "<u8"),  # Plus one; 0 while no thread has spent its budget.
         ("spent_item", "<u8"),
+        ("spent_count", "<u8"),
+        ("tolerance", "<u8"),  # How many may spend their budget before the others get less.
+        ("cuts", "<u8"),  # The offset of trace/cuts.py's table in the results; 0 if there is none.
         ("fault", "<u8"),  # The complement of the lowest thread that the guard turned away.
         ("chosen", "<i8", 3),  # The traced block, or the witness's number.
         ("visit", "<u8"),
@@ -73,7 +76,8 @@ class Control(Steering):
     @property
     def spent(self) -> Spent | None:
         site, item = int(self["spent_site"]), int(self["spent_item"])
-        return Spent(site - 1, self._geometry.item_numbered(item)) if site else None
+        count = int(self["spent_count"])
+        return Spent(site - 1, self._geometry.item_numbered(item), count) if site else None
 
     @property
     def fault(self) -> Triple | None:

@@ -8,7 +8,7 @@ from lanescope.debugger.kept import KeptTrace, KeptTraces
 from lanescope.debugger.results import Listener
 from lanescope.errors import DeviceError, ReplayCrashError
 from lanescope.replay import Worker, compare_outputs
-from lanescope.trace.budget import Budgeted
+from lanescope.trace.budget import TRACEABLE_BUDGET, Budgeted
 from lanescope.trace.geometry import Triple
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Layout, Region
@@ -54,7 +54,7 @@ class DebuggedLaunch:
         self._listener = listener
         self._worker = worker
         self._backend: Backend = worker.open(capture, index)
-        self.runs = Budgeted(self, self.recorded.finished)
+        self.runs = Budgeted(self, self.recorded.finished, TRACEABLE_BUDGET)
         self.assignments: list[str] = []
         self._traces = KeptTraces[WorkItem]()
         self._is_guarded = False

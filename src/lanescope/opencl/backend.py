@@ -19,6 +19,7 @@ from lanescope.opencl.runtime.build import Built
 from lanescope.opencl.runtime.host_memory import host_buffer
 from lanescope.trace import shared_ring
 from lanescope.trace.backend import ANY_TRACE, DeviceBackend
+from lanescope.trace.budget import CPU_TOLERANCE, GPU_TOLERANCE
 from lanescope.trace.building import Builds
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.layout import Layout
@@ -52,6 +53,7 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
         self._program = program
         self._device = program.device
         self._omits_zeros = not program.device.is_cpu
+        self._tolerance = CPU_TOLERANCE if program.device.is_cpu else GPU_TOLERANCE
         self._runner = Runner(capture, launch, program.device, program.compiler)
 
     def layout(self) -> Layout:

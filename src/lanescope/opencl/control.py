@@ -23,6 +23,9 @@ _CONTROL = np.dtype(
         ("budget", "<u8"),
         ("spent_site", "<u8"),
         ("spent_item", "<u8", 3),
+        ("spent_count", "<u8"),
+        ("tolerance", "<u8"),
+        ("cuts", "<u8"),
         ("chosen", "<i8", 3),
         ("visit", "<u8"),
         ("witness_hits", "<u8"),
@@ -71,8 +74,8 @@ class Control(Steering):
 
     @property
     def spent(self) -> Spent | None:
-        site = int(self["spent_site"])
-        return Spent(site - 1, triple(self["spent_item"], 0)) if site else None
+        site, count = int(self["spent_site"]), int(self["spent_count"])
+        return Spent(site - 1, triple(self["spent_item"], 0), count) if site else None
 
     @property
     def fault(self) -> Triple | None:

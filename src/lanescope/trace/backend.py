@@ -7,7 +7,8 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from lanescope.trace import arrays
+from lanescope.trace import arrays, cuts
+from lanescope.trace.budget import GPU_TOLERANCE
 from lanescope.trace.events import WINDOW
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.lanes import LaneTable
@@ -57,6 +58,7 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
     _device: DeviceMemory[Buffer]
     _omits_zeros = False
     """Whether the trace probe needs a cleared buffer."""
+    _tolerance = GPU_TOLERANCE
 
     def run(self, probe: Probe[R], setup: Setup) -> R:
         result: Result
@@ -102,6 +104,7 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
     def _trace(self, probe: Trace, setup: Setup) -> Traced:
         control, table, device = self._control(probe, setup), LaneTable(probe), self._device
         control["chosen"] = (0, 0, 0) if probe.alone else probe.group
+        control["tolerance"] = self._tolerance
         control["group_shift"] = probe.group if probe.alone else 0
         with device.scratch(table.size) as results:
             if self._omits_zeros:
@@ -117,10 +120,14 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
         self, probe: Probed, setup: Setup, control: Control, size: int
     ) -> tuple[dict[str, Any], NDArray[np.uint8]]:
         """Run a probe whose results start as zeros, and read them."""
-        with self._device.scratch(size) as results:
-            self._device.clear(results, size)
+        device, table = self._device, cuts.Table(self._geometry, after=size)
+        control["tolerance"], control["cuts"] = self._tolerance, table.start
+        with device.scratch(table.end) as results:
+            device.clear(results, table.end)
             common = self._execute(probe, setup, control, results)
-            self._device.read_into(results, data := arrays.empty(size), 0)
+            device.read_into(results, data := arrays.empty(size), 0)
+            if common["spent"] or common["fault"]:
+                common["cut_short"] = table.read(lambda *place: device.read_into(results, *place))
         return common, data
 
     @property

@@ -45,10 +45,12 @@ class Setup:
 
 @dataclass(frozen=True)
 class Spent:
-    """One work-item whose loop used up the step budget. What ran after it means nothing."""
+    """The first work-item whose loop used up the step budget."""
 
     site: int
     work_item: Triple
+    count: int = 1
+    """How many work-items used up theirs."""
 
 
 @dataclass(kw_only=True)
@@ -61,7 +63,15 @@ class Result:
 
 
 @dataclass(kw_only=True)
-class Found(Result):
+class Surveyed(Result):
+    """The result of a probe that asks every work-item something."""
+
+    cut_short: NDArray[np.bool_] | None = None
+    """For each work-item, by number: whether it was stopped early. None if none was."""
+
+
+@dataclass(kw_only=True)
+class Found(Surveyed):
     hits: NDArray[np.unsignedinteger]
     """For each work-item, by number: bit `n` is set if it hit breakpoint `n`."""
     witnessed: NDArray[np.uint64]
@@ -79,7 +89,7 @@ class Reach(IntEnum):
 
 
 @dataclass(kw_only=True)
-class Sampled(Result):
+class Sampled(Surveyed):
     values: NDArray[np.uint8]
     reach: NDArray[np.uint8]
 

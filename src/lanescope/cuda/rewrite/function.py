@@ -37,6 +37,8 @@ class Plan:
     tracked: tuple[int, ...] = ()
     is_log: bool = False
     finds_writes: bool = False
+    marks_cuts: bool = False
+    """Whether a thread ends where it would have waited for one that was cut short."""
     prints: dict[int, list[str]] = field(default_factory=dict)
     """By the number of the message."""
 
@@ -247,6 +249,8 @@ class FunctionWriter:
             if _is_for_the_block(instruction):
                 return [code.mark(Kind.BARRIER, 0, Flag.SHARED), instruction.text]
             return [code.mark(Kind.SYNC, 0), instruction.text]
+        if self._plan.marks_cuts and (warps := _awaited_warps(instruction)) is not None:
+            return [instruction.text, *_exit_if(f"__ls_is_stranded, ({warps:#x})")]
         if access := Access.of(instruction):
             return self._access(access)
         if is_traced and opcode in ("mov", "cvt") and "ctaid." in instruction.operands[-1]:
@@ -342,6 +346,13 @@ def _is_for_the_block(barrier: Instruction) -> bool:
     if {"warp", "cluster", "arrive"} & set(barrier.parts):
         return False
     return len(barrier.operands) == (3 if "red" in barrier.parts else 1)
+
+
+def _awaited_warps(instruction: Instruction) -> int | None:
+    """A mask of the other warps that it may wait for. None if it waits for no thread."""
+    if instruction.opcode in ("bar", "barrier") and "arrive" not in instruction.parts:
+        return 0 if "warp" in instruction.parts else 0xFFFF_FFFF
+    return 0 if instruction.opcode in ("shfl", "vote", "match", "redux") else None
 
 
 def _grid_register(instruction: Instruction) -> list[str]:

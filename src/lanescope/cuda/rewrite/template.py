@@ -78,6 +78,7 @@ class Template:
     ) -> list[str]:
         """The modules, with the probe in them. `number_of` numbers a thread of the launch."""
         plan = Plan(isinstance(probe, Trace), setup.guarded)
+        plan.marks_cuts = isinstance(probe, Find | Sample)
 
         def homes(site: int) -> hooks.SiteHomes:
             subject = self._by_function[self.symbols.sites[site].function]

@@ -7,6 +7,9 @@ typedef struct {
     ulong budget;
     ulong spent_site;  // Plus one; 0 while no work-item has spent its budget.
     ulong spent_item[3];
+    ulong spent_count;
+    ulong tolerance;  // How many may spend their budget before the others get a smaller one.
+    ulong cuts;  // The offset in bytes of trace/cuts.py's table in the results; 0 if there is none.
     ulong chosen[3];  // The traced group, or the witness.
     ulong visit;
     ulong witness_hits;
@@ -54,12 +57,13 @@ typedef struct {
     ulong visits[__LS_COUNTERS];
     ulong buffers[__LS_BUFFERS + 1];  // The addresses of the kernel's global arguments.
     int has_faulted;
+    int has_spent;
+    uint barriers;  // How many it has passed.
 #if __LS_CPU
     ulong id[3], item, group;
 #endif
     ulong quanta;  // The rest is the log's.
     uint group_quanta;
-    uint barriers;
     int has_left;
 #ifdef __LS_CHECKS
     __ls_checking check;
@@ -130,11 +134,29 @@ __LS_INLINE void __ls_start(__private __ls_state *state, __global ulong *control
     state->item = __ls_item_number();
     state->group = __ls_group_number();
 #endif
-    state->hits = state->assigned = state->has_faulted = 0;
+    state->hits = state->assigned = state->has_faulted = state->has_spent = state->barriers = 0;
     for (int counter = 0; counter < __LS_COUNTERS; counter++) state->visits[counter] = 0;
 }
 
 __LS_STATIC void __ls_break_trace(__global __ls_lane *lane, uint kind, uint site);
+
+// A group's word in the table is the complement of the fewest barriers that one of its work-items
+// had passed when it was cut short.
+#define __LS_CUTS(control, results) \
+    ((volatile __global uint *)((__global char *)(results) + (control)->cuts))
+
+__LS_PROBE void __ls_mark_cut(__global __ls_control *control, __global ulong *results, ulong group,
+                              ulong item, uint barriers) {
+    if (!control->cuts) return;
+    ulong groups = control->group_count[0] * control->group_count[1] * control->group_count[2];
+    atomic_max(__LS_CUTS(control, results) + group, ~barriers);
+    atomic_or(__LS_CUTS(control, results) + groups + item / 32, 1u << item % 32);
+}
+
+__LS_INLINE void __ls_cut_short(__private __ls_state *state) {
+    __ls_mark_cut(state->control, state->results, __LS_GROUP_OF(state), __LS_ITEM_OF(state),
+                  state->barriers);
+}
 
 // A spent budget never returns from the kernel, which on PoCL would lose the report.
 #define __LS_SPEND(counter)                                                                  \
@@ -166,6 +188,7 @@ __LS_INLINE int __ls_turns_away(__private __ls_state *state, uint site, int is_i
         state->has_faulted = 1;
         atomic_max((volatile __global uint *)&state->control->fault, ~(uint)__LS_ITEM_OF(state));
         __ls_break_trace(state->lane, __LS_FAULTED, site);
+        __ls_cut_short(state);
     }
     return state->has_faulted;
 }

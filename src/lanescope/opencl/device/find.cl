@@ -16,6 +16,7 @@ __LS_INLINE void __ls_finish(__private __ls_state *state) {
     __global ulong *sets = state->results + 2 * state->control->witness_capacity;
     if (state->hits && !state->control->is_idle)
         ((__global __LS_HIT_SET *)sets)[__ls_item_number()] = state->hits;
+    __ls_note_stranded(state);
 }
 
 #define __LS_EVENT(head, address, word) (void)0

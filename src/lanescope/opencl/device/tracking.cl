@@ -15,4 +15,4 @@ __LS_INLINE void __ls_track(__private __ls_state *state, ulong head, ulong addre
 
 #define __LS_EVENT(head, address, word) (__LS_TRACKED(head, address) (void)0)
 #define __LS_MARK(head) __LS_EVENT(head, 0, 0)
-#define __LS_FINISH (void)0
+#define __LS_FINISH __ls_note_stranded(__ls)
