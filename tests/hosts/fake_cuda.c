@@ -2,6 +2,7 @@
  * `fake_cuda THREADS LAUNCHES BYTES`.
  *
  * Each thread has a table, whose last word points to a counter. A launch adds 1 to that counter.
+ * DETACH names the way in which a profiler detaches CUPTI after each launch.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -12,7 +13,7 @@
 #include "cuda/abi.h"
 
 enum { INVALID_VALUE = 1, NOT_FOUND = 500, MOST_THREADS = 8 };
-enum { LOAD = 1, ALLOCATE, LAUNCH, FREE };
+enum { LOAD = 1, ALLOCATE, LAUNCH, FREE, VERSION };
 
 static const char PTX[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
                           ".visible .entry bump(.param .u64 table)\n{\nret;\n}\n";
@@ -35,12 +36,13 @@ SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventRecord) SUCCEEDS(cuStreamDestroy_v2)
 SUCCEEDS(cuStreamIsCapturing) SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize)
 SUCCEEDS(cuThreadExchangeStreamCaptureMode) SUCCEEDS(cuptiEnableCallback)
 SUCCEEDS(cuptiEnableDomain) SUCCEEDS(cuptiGetResultString)
+SUCCEEDS(cuptiActivityDisable) SUCCEEDS(cuptiActivityFlushAll)
 FAILS(cuFuncGetAttribute) FAILS(cuGetErrorName) FAILS(cuKernelGetFunction)
 FAILS(cuKernelGetLibrary) FAILS(cuLibraryGetManaged) FAILS(cuMemGetAddressRange_v2)
 FAILS(cuMemHostGetDevicePointer_v2) FAILS(cuModuleGetGlobal_v2) FAILS(cuStreamGetCtx)
 FAILS(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 GIVES(cuCtxGetCurrent, handle, &context) GIVES(cuDeviceGetAttribute, int, 9)
-GIVES(cuDriverGetVersion, int, 13000) GIVES(cuEventCreate, handle, &context)
+GIVES(cuEventCreate, handle, &context)
 GIVES(cuFuncGetModule, handle, &module) GIVES(cuFuncGetName, const char *, "bump")
 GIVES(cuStreamCreate, handle, &context)
 
@@ -79,6 +81,28 @@ static void report_whole(uint32_t id, const char *name, const void *parameters)
     report(id, name, parameters, 1);
 }
 
+int cuDriverGetVersion(int *version)
+{
+    report_whole(VERSION, "cuDriverGetVersion", &version);
+    return *version = 13000, 0;
+}
+
+int cuptiFinalize(void)
+{
+    subscriber = NULL;
+    return 0;
+}
+
+static void detach(const char *way)
+{
+    if (!strcmp(way, "linked"))
+        cuptiFinalize();
+    if (!strcmp(way, "looked-up"))
+        ((int (*)(void))dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuptiFinalize"))();
+    if (!strcmp(way, "static"))
+        subscriber = NULL;
+}
+
 static void *allocate(size_t size)
 {
     device_address address = (uintptr_t)calloc(size, 1);
@@ -102,6 +126,7 @@ static void *run(void *unused)
         report(LAUNCH, "cuLaunchKernel", &launch, 0);
         ++*counter;
         report(LAUNCH, "cuLaunchKernel", &launch, 1);
+        detach(getenv("DETACH") ?: "");
     }
     printf("%ld\n", *counter);
     void *memories[] = {counter, table};
@@ -116,8 +141,11 @@ int main(int argc, char **argv)
     int count = atoi(argv[1]);
     launches = atoi(argv[2]);
     table_size = (size_t)atol(argv[3]);
-    void *shim = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
-    ((int (*)(void))dlsym(shim, "InitializeInjection"))();
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *tool = path && *path ? dlopen(path, RTLD_NOW) : NULL;
+    int (*inject)(void) = tool ? dlsym(tool, "InitializeInjection") : NULL;
+    if (inject)
+        inject();
     report_whole(LOAD, "cuModuleLoadData", &(struct loading){&(handle){&module}, PTX});
     pthread_t threads[MOST_THREADS];
     for (int i = 0; i < count; i++)

@@ -186,7 +186,9 @@ class Launch(Struct, frozen=True, kw_only=True):
     cooperative: bool = False
     """CUDA: whether all blocks run at once, so that the grid can synchronise."""
     cluster: tuple[int, int, int] | None = None
-    """CUDA: the blocks of a cluster, if the launch gave them."""
+    """CUDA: the blocks of a cluster, if the launch or its kernel gave them."""
+    blocks_are_clusters: bool = False
+    """CUDA: whether the kernel takes its grid in clusters, as with `__block_size__`."""
     stack_size: int = 0
     """CUDA: the limit on a thread's stack, which recursion needs. 0 if it is not known."""
     architecture: int = 0

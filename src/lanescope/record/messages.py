@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from lanescope.record.garbled import expect, expect_words
+from lanescope.record.unseen import Unseen
 
 
 class Origin(Struct, tag="origin"):
@@ -197,4 +198,5 @@ Report = (
     | Inputs
     | Outputs
     | Call
+    | Unseen
 )

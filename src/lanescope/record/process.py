@@ -13,11 +13,13 @@ SHIM = Path(__file__).with_name("liblanescope_opencl.so")
 CUDA_SHIM = SHIM.with_name("liblanescope_cuda.so")
 NVRTC_SHIM = SHIM.with_name("liblanescope_nvrtc.so")
 
+_INJECTION = "CUDA_INJECTION64_PATH"
 # A program that loads a cached binary never shows its source.
 _CACHES_OFF = {
     "PYOPENCL_NO_CACHE": "1",
     "OPENCV_OPENCL_CACHE_ENABLE": "0",
     "CLESPERANTO_NO_CACHE": "1",
+    "CACHELEVEL": "0",  # tinygrad's.
 }
 # These would also keep the debug builds, for the program's later runs.
 _NVRTC_CACHES_OFF = {"CUPY_CACHE_IN_MEMORY": "1", "USE_PYTORCH_KERNEL_CACHE": "0"}
@@ -44,9 +46,22 @@ def shim_environment(base: Mapping[str, str] | None, channel: str | None) -> dic
         others = [path for path in environment.get(name, "").split(":") if path]
         others = [path for path in others if Path(path).name != SHIM.name]
         environment[name] = ":".join([*others, str(SHIM)])
-    environment["CUDA_INJECTION64_PATH"] = str(CUDA_SHIM)
     # A preloaded library is in every process, so machines with no use for it are spared.
-    return environment | _for_cuda(environment) if cuda_driver(environment) else environment
+    if cuda_driver(environment):
+        environment |= _for_cuda(environment)
+        _warn_of_displaced_tool(environment.get(_INJECTION, ""))
+    return environment | {_INJECTION: str(CUDA_SHIM)}
+
+
+def _warn_of_displaced_tool(library: str) -> None:
+    if library and Path(library).name != CUDA_SHIM.name:
+        import logging
+
+        logging.getLogger("lanescope").warning(
+            "lanescope: %s named %s, which will not be loaded: CUDA takes one tool at a time",
+            _INJECTION,
+            library,
+        )
 
 
 def _for_cuda(environment: Mapping[str, str]) -> dict[str, str]:

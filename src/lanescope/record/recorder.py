@@ -13,6 +13,7 @@ from lanescope.record.cuda import messages as cuda
 from lanescope.record.link import Link, Report
 from lanescope.record.opencl import OpenCLRecorder
 from lanescope.record.saving import Saver
+from lanescope.record.unseen import CUDA_CAUSES, Unseen
 from lanescope.record.watching import CallWatcher
 
 if TYPE_CHECKING:
@@ -46,7 +47,9 @@ class Recorder:
             report = link.next_report()
 
     def _answer(self, link: Link, report: Report, parts: list[bytearray]) -> int:
-        if isinstance(report, messages.Call):
+        if isinstance(report, Unseen):
+            self._note_unseen(link, report)
+        elif isinstance(report, messages.Call):
             self.calls.on_opencl(link, report)
         elif isinstance(report, cuda.Call):
             self.calls.on_cuda(link, report)
@@ -55,6 +58,12 @@ class Recorder:
         else:
             return self._opencl.answer(link, report, parts)
         return -1
+
+    def _note_unseen(self, link: Link, report: Unseen) -> None:
+        from lanescope.record.cuda.evidence import uses_only_opencl  # It is slow to load.
+
+        if not (report.cause in CUDA_CAUSES and uses_only_opencl(link.pid)):
+            self._saver.note_unseen(report.reason)
 
     def _cuda_recorder(self) -> "CudaRecorder":
         from lanescope.record.cuda.recorder import CudaRecorder  # OpenCL starts faster without.

@@ -1,6 +1,7 @@
 """PTX, variables and obstacles, out of what nvcc really makes."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,16 @@ def test_the_newest_ptx_that_the_device_can_run_is_chosen(nvcc):
     }
     assert targets == {75: [], 86: [b"sm_80"], 90: [b"sm_90a"], 100: [b"sm_80"]}
     assert not images.has_debug_information(*images.ptx_in(fatbin, 90))
+
+
+def test_ptx_for_a_family_is_chosen_only_within_it(nvcc):
+    if b"compute_103" not in subprocess.check_output(["nvcc", "--list-gpu-arch"]):
+        pytest.skip("families of architectures need CUDA 12.9")
+    flags = [f"-gencode=arch=compute_{each},code=compute_{each}" for each in ("80", "100f")]
+    fatbin = nvcc(PROGRAMS["driver"].paths[0], "-fatbin", *flags)
+    texts = {device: images.ptx_in(fatbin, device)[0] for device in (100, 103, 110, 120)}
+    targets = {device: re.findall(rb"\.target (\w+)", text)[0] for device, text in texts.items()}
+    assert targets == {100: b"sm_100f", 103: b"sm_100f", 110: b"sm_80", 120: b"sm_80"}
 
 
 def test_plain_ptx_is_itself_and_a_cubin_names_its_variables(pack, ptx):

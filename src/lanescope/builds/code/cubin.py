@@ -17,9 +17,8 @@ from elftools.elf.sections import SymbolTableSection
 
 from lanescope.builds.code.base import Usage
 from lanescope.builds.tools import ToolError
+from lanescope.record.cuda.images import info_records
 
-_RECORD = struct.Struct("<BBH")
-_SIZED = 4
 _MAX_THREADS, _REQUIRED_THREADS, _STACK, _REGISTERS = 0x05, 0x10, 0x12, 0x2F
 _FRAME, _TOOLKIT, _BARRIERS, _ANNOTATIONS = 0x11, 0x37, 0x4C, 0x55
 _SPILL_OR_REFILL = 1
@@ -139,14 +138,4 @@ class Cubin:
         return int(self._sections[section]["sh_size"]) if section in self._sections else 0
 
     def _records(self, section: str) -> Iterator[tuple[int, list[int]]]:
-        data = self._sections[section].data() if section in self._sections else b""
-        position = 0
-        while position + _RECORD.size <= len(data):
-            form, kind, value = _RECORD.unpack_from(data, position)
-            position += _RECORD.size
-            if form == _SIZED:
-                count = min(value, len(data) - position) // 4
-                yield kind, list(struct.unpack_from(f"<{count}I", data, position))
-                position += value
-            else:
-                yield kind, [value]
+        return info_records(self._sections[section].data() if section in self._sections else b"")

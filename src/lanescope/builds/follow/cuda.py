@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lanescope.builds.code import ptx
 from lanescope.builds.code.cubin import Cubin
 from lanescope.builds.code.nvidia import MOST_KERNELS, NvidiaCode
@@ -20,6 +22,7 @@ from lanescope.drivers.cuda import NO_EXTRA, has_extra
 from lanescope.errors import UnsupportedError
 from lanescope.record.cuda import images, messages, nvrtc, requests
 from lanescope.record.cuda.programs import image_key
+from lanescope.record.cuda.shapes import Shapes
 from lanescope.record.includes import read_source
 from lanescope.record.link import Link
 
@@ -41,6 +44,7 @@ class CudaBuilds:
     _linking: dict[tuple[Link, int], list[bytes]] = field(default_factory=dict)
     _linked_from: dict[str, list[bytes]] = field(default_factory=dict)
     _told: set[tuple[Outcome, str]] = field(default_factory=set)
+    _shapes: Shapes = field(default_factory=Shapes)
 
     def answer(self, link: Link, report: messages.Report, parts: list[bytearray]) -> int:
         match report:
@@ -104,8 +108,12 @@ class CudaBuilds:
         outcome = self._by_number[number]
         if (outcome, symbol) not in self._told:
             self._end(link, outcome, [symbol])
-        size = prod(report.block) or None
-        shape = Shape(report.index, report.device, size, report.dynamic_shared, report.usage)
+        block, usage = self._shapes.of(link, report).block, report.usage
+        if usage and block != report.block:  # The driver was asked about the call's block.
+            usage = replace(usage, groups=None)
+        shape = Shape(
+            report.index, report.device, prod(block) or None, report.dynamic_shared, usage
+        )
         self.observer.launch(outcome, symbol, shape)
 
     def _load(

@@ -14,6 +14,7 @@ from lanescope.errors import LanescopeError
 from lanescope.record.control import INSPECT_LINES, INSPECT_POCL_CODE, Control
 from lanescope.record.cuda import messages as cuda
 from lanescope.record.link import Link, Report
+from lanescope.record.unseen import Unseen
 
 
 class Inspector:
@@ -60,6 +61,9 @@ class Inspector:
         self._control.close()
 
     def _answer(self, link: Link, report: Report, parts: list[bytearray]) -> int:
+        if isinstance(report, Unseen):
+            self._observer.problem(report.reason)
+            return -1
         try:
             if isinstance(report, cuda.Report):
                 return self._cuda.answer(link, report, parts)

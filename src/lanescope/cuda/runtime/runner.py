@@ -15,6 +15,8 @@ from lanescope.errors import DeviceError
 from lanescope.trace.geometry import Geometry
 
 _Attribute = driver.CUlaunchAttributeID
+_FunctionAttribute = driver.CUfunction_attribute
+_LARGEST_PORTABLE_CLUSTER = 8
 _DEFAULT_STACK = 1024
 # Probes make frames larger. The driver sets this much aside for every thread that a GPU can hold.
 _STACK_GROWTH, _MOST_STACK_GROWTH = 3, 16 << 10
@@ -47,8 +49,11 @@ class Runner:
         limit = driver.CUlimit.CU_LIMIT_STACK_SIZE
         if call(driver.cuCtxGetLimit, limit) < stack:
             call(driver.cuCtxSetLimit, limit, stack)
-        shared = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        shared = _FunctionAttribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         call(driver.cuFuncSetAttribute, function, shared, launch.dynamic_shared)
+        if prod(launch.cluster or ()) > _LARGEST_PORTABLE_CLUSTER:
+            allowed = _FunctionAttribute.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED
+            call(driver.cuFuncSetAttribute, function, allowed, 1)
         values = [
             self._memory.as_replayed(np.frombuffer(argument.data, np.uint8))
             for argument in launch.arguments
@@ -67,18 +72,22 @@ class Runner:
     def _configuration(self, one_block: bool) -> Any:
         config, geometry = driver.CUlaunchConfig(), self._geometry
         grid = (1, 1, 1) if one_block else geometry.groups
+        block, cluster = geometry.local_size, self._launch.cluster
+        if cluster and self._launch.blocks_are_clusters:  # The kernel's code gives both sizes.
+            x, y, z = (blocks // max(size, 1) for blocks, size in zip(grid, cluster, strict=True))
+            grid, block, cluster = (x, y, z), (1, 1, 1), None
         config.gridDimX, config.gridDimY, config.gridDimZ = grid
-        config.blockDimX, config.blockDimY, config.blockDimZ = geometry.local_size
+        config.blockDimX, config.blockDimY, config.blockDimZ = block
         config.sharedMemBytes = self._launch.dynamic_shared
         attributes = []
         if self._launch.cooperative:
             attributes.append(driver.CUlaunchAttribute())
             attributes[-1].id = _Attribute.CU_LAUNCH_ATTRIBUTE_COOPERATIVE
             attributes[-1].value.cooperative = 1
-        if self._launch.cluster:
+        if cluster:
             attributes.append(driver.CUlaunchAttribute())
             attributes[-1].id = _Attribute.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
-            cluster = attributes[-1].value.clusterDim
-            cluster.x, cluster.y, cluster.z = self._launch.cluster
+            sizes = attributes[-1].value.clusterDim
+            sizes.x, sizes.y, sizes.z = cluster
         config.attrs, config.numAttrs = attributes, len(attributes)
         return config

@@ -19,7 +19,9 @@ _FATBIN = b"\x50\xed\x55\xba\x01\x00\x10\x00"
 _HEADER = struct.Struct("<8xQ")
 _ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
 _PTX, _CUBIN = 1, 2
-_LZ4, _ZSTD, _ONE_ARCHITECTURE = 0x2000, 0x8000, 0x100000
+_LZ4, _ZSTD, _ONE_ARCHITECTURE, _ONE_FAMILY = 0x2000, 0x8000, 0x100000, 0x200000
+_INFO_RECORD = struct.Struct("<BBH")
+_SIZED = 4
 _CUDA_MACHINE = (190).to_bytes(2, "little")
 _VARIABLE_SECTIONS = (".nv.global", ".nv.global.init", ".nv.constant3")
 _TARGET = re.compile(rb"^\s*\.target\s+(.*)", re.MULTILINE)
@@ -35,6 +37,14 @@ class _Entry:
     packed: memoryview
     size: int
     """Once unpacked."""
+
+    def runs_on(self, architecture: int) -> bool:
+        """Code for sm_100a needs that very device, and code for sm_100f one of sm_10x."""
+        if self.flags & _ONE_ARCHITECTURE:
+            return self.architecture == architecture
+        is_bound = self.kind == _CUBIN or self.flags & _ONE_FAMILY
+        is_kin = self.architecture // 10 == architecture // 10
+        return self.architecture <= architecture and (is_kin or not is_bound)
 
     def contents(self) -> bytes:
         import cramjam
@@ -85,9 +95,7 @@ def cubin_in(image: bytes, architecture: int) -> bytes:
     """The machine code that a device would run. Empty if its driver has to compile the PTX."""
     if is_cubin(image):
         return image
-    entries = next(_fatbins(image), [])
-    family = [each for each in entries if each.architecture // 10 == architecture // 10]
-    entry = _best(family, _CUBIN, architecture)
+    entry = _best(next(_fatbins(image), []), _CUBIN, architecture)
     return entry.contents() if entry else b""
 
 
@@ -114,20 +122,43 @@ def variables_in_cubin(image: bytes, architecture: int) -> list[str]:
         return []
 
 
+def section_of(cubin: bytes, name: str) -> bytes:
+    """Its contents are empty if the cubin lacks it."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        section = ELFFile(io.BytesIO(cubin)).get_section_by_name(name)
+        return bytes(section.data()) if section else b""
+    except ELFError:
+        return b""
+
+
+def info_records(data: bytes) -> Iterator[tuple[int, list[int]]]:
+    """Yield the kind and the values of each attribute in an `.nv.info` section."""
+    position = 0
+    while position + _INFO_RECORD.size <= len(data):
+        form, kind, value = _INFO_RECORD.unpack_from(data, position)
+        position += _INFO_RECORD.size
+        if form == _SIZED:
+            count = min(value, len(data) - position) // 4
+            yield kind, list(struct.unpack_from(f"<{count}I", data, position))
+            position += value
+        else:
+            yield kind, [value]
+
+
 def _any_cubin(image: bytes) -> bytes:
     entries = next(_fatbins(image), [])
     return next((entry.contents() for entry in entries if entry.kind == _CUBIN), b"")
 
 
 def _best(entries: list[_Entry], kind: int, architecture: int) -> _Entry | None:
-    fitting = [
-        each
-        for each in entries
-        if each.kind == kind
-        and each.architecture <= architecture
-        and (each.architecture == architecture or not each.flags & _ONE_ARCHITECTURE)
-    ]
-    return max(fitting, key=lambda e: (e.architecture, e.flags & _ONE_ARCHITECTURE), default=None)
+    def closeness(entry: _Entry) -> tuple[int, int, int]:
+        return entry.architecture, entry.flags & _ONE_ARCHITECTURE, entry.flags & _ONE_FAMILY
+
+    fitting = [each for each in entries if each.kind == kind and each.runs_on(architecture)]
+    return max(fitting, key=closeness, default=None)
 
 
 def _fatbins(data: bytes) -> Iterator[list[_Entry]]:

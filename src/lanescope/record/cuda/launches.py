@@ -12,6 +12,7 @@ from lanescope.record.contents import Contents
 from lanescope.record.cuda import messages, requests
 from lanescope.record.cuda.messages import Allocation
 from lanescope.record.cuda.programs import Loaded
+from lanescope.record.cuda.shapes import Shape
 from lanescope.record.garbled import expect
 from lanescope.record.link import Link
 from lanescope.record.saving import PendingLaunch
@@ -20,6 +21,7 @@ from lanescope.record.saving import PendingLaunch
 PATIENCE_SECONDS = 30
 _OTHER_STREAMS_SECONDS = 1
 _LARGEST_UNUSED_VARIABLE = 1 << 16
+_FIRST_WITH_PREFERRED_CLUSTERS = 100
 _NOT_THE_USERS = ("$", "__", "cub::", "cuda::", "thrust::")
 
 
@@ -36,13 +38,14 @@ class CudaLaunch(PendingLaunch):
         proposal: messages.Proposal,
         arguments: Sequence[bytearray],
         loaded: Loaded,
+        shape: Shape,
         host_stack: list[model.HostFrame],
     ) -> None:
         self._link, self._loaded = link, loaded
         expect(len(arguments) == len(proposal.sizes), "it lacks an argument")
         sizes = zip(arguments, proposal.sizes, strict=True)
         self._arguments = [bytes(data).ljust(size, b"\0") for data, size in sizes]
-        threads = [a * b for a, b in zip(proposal.grid, proposal.block, strict=True)]
+        threads = [a * b for a, b in zip(shape.grid, shape.block, strict=True)]
         dimensions = max((n for n, size in enumerate(threads, 1) if size > 1), default=1)
         major, minor = divmod(proposal.driver_version // 10, 100)
         self.record = model.Launch(
@@ -51,7 +54,7 @@ class CudaLaunch(PendingLaunch):
             program=loaded.index,
             device=model.Device(proposal.device, "NVIDIA Corporation", "CUDA", f"{major}.{minor}"),
             global_size=tuple(threads[:dimensions]),
-            local_size=proposal.block[:dimensions],
+            local_size=shape.block[:dimensions],
             global_offset=(0,) * dimensions,
             arguments=[model.ValueArgument(data) for data in self._arguments],
             memory=[],
@@ -62,6 +65,7 @@ class CudaLaunch(PendingLaunch):
             dynamic_shared=proposal.dynamic_shared,
             cooperative=proposal.cooperative,
             cluster=proposal.cluster,
+            blocks_are_clusters=shape.blocks_are_clusters,
             stack_size=proposal.stack_size,
             architecture=proposal.architecture,
         )
@@ -146,4 +150,10 @@ def _obstacle(proposal: messages.Proposal, loaded: Loaded) -> str | None:
         return "this is the launch of a CUDA graph, whose kernels lanescope does not record"
     if proposal.symbol is None:
         return f"lanescope does not follow the kernel and the arguments of this {proposal.call}"
+    has_two_sizes = proposal.cluster and proposal.preferred_cluster not in (None, proposal.cluster)
+    if has_two_sizes and proposal.architecture >= _FIRST_WITH_PREFERRED_CLUSTERS:
+        return (
+            "it has a preferred cluster size, and lanescope cannot know for which of its blocks "
+            "the GPU chose that size; launch it with one size"
+        )
     return loaded.unsupported or loaded.code.needs(proposal.symbol).obstacle

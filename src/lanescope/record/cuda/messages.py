@@ -68,7 +68,12 @@ class Proposal(Struct, tag="cuda_launch"):
     block: Triple
     dynamic_shared: int
     cooperative: bool = False
-    cluster: Triple | None = None
+    given_cluster: Triple | None = None
+    """The launch's attribute."""
+    required_cluster: Triple | None = None
+    """The kernel's attribute."""
+    preferred_cluster: Triple | None = None
+    """A larger one, which the GPU uses where it has room."""
     symbol: str | None = None
     """None for a graph, and where the call names no valid kernel."""
     image: int = 0
@@ -80,6 +85,10 @@ class Proposal(Struct, tag="cuda_launch"):
 
     def __post_init__(self) -> None:
         expect_words(self.image)
+
+    @property
+    def cluster(self) -> Triple | None:
+        return self.given_cluster or self.required_cluster
 
 
 class Launched(Struct, tag="cuda_launched"):

@@ -6,6 +6,7 @@ from lanescope.record.cuda import messages, nvrtc
 from lanescope.record.cuda.evidence import uses_only_opencl
 from lanescope.record.cuda.launches import CudaLaunch, kernel_name
 from lanescope.record.cuda.programs import Loaded, Programs
+from lanescope.record.cuda.shapes import Shapes
 from lanescope.record.link import Link
 from lanescope.record.saving import Saver
 
@@ -14,6 +15,7 @@ class CudaRecorder:
     def __init__(self, saver: Saver) -> None:
         self._saver = saver
         self._programs = Programs(saver.builds)
+        self._shapes = Shapes()
         self._pending: dict[int, CudaLaunch] = {}
 
     def answer(self, link: Link, report: messages.Report, parts: list[bytearray]) -> int:
@@ -56,7 +58,8 @@ class CudaRecorder:
             return False
         keeps_outputs = saver.keeps_outputs(program)
         host_stack = saver.symbolizer.host_stack(link) if keeps_outputs else []
-        launch = CudaLaunch(link, report, parts, loaded(), host_stack)
+        shape = self._shapes.of(link, report)
+        launch = CudaLaunch(link, report, parts, loaded(), shape, host_stack)
         launch.await_inputs()
         if saver.begin(link, launch) and keeps_outputs:
             self._pending[report.index] = launch

@@ -93,6 +93,8 @@ void close_block(struct block *block);
 int64_t exchange(struct message *message);
 /* Send and free the answer to a request. */
 void respond(struct message *message);
+/* Say that launches may be out of the shims' sight. record/unseen.py lists the causes. */
+void report_unseen(const char *cause, const char *detail);
 
 enum verb {
     GO_ON,

@@ -39,6 +39,15 @@ bool is_new(const uint64_t *words, size_t count)
     return atomic_exchange(&seen[hash % REMEMBERED], hash) != hash;
 }
 
+void report_unseen(const char *cause, const char *detail)
+{
+    struct message message;
+    message_open(&message, "unseen");
+    put_string(&message, "cause", cause);
+    put_string(&message, "detail", detail);
+    exchange(&message);
+}
+
 int64_t nanoseconds(void)
 {
     struct timespec now;

@@ -14,6 +14,7 @@ enum {
     ABI_CU_EVENT_DISABLE_TIMING = 2,
     ABI_CU_LAUNCH_ATTRIBUTE_COOPERATIVE = 2,
     ABI_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
+    ABI_CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION = 11,
     ABI_CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT = 1,
     ABI_CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT = 2,
     ABI_CU_LIMIT_STACK_SIZE = 0,
@@ -24,8 +25,12 @@ enum {
     ABI_CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES = 2,
     ABI_CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
     ABI_CU_FUNC_ATTRIBUTE_NUM_REGS = 4,
+    ABI_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH = 11,
+    ABI_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT = 12,
+    ABI_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH = 13,
     ABI_CU_STREAM_CAPTURE_MODE_RELAXED = 2,
     ABI_CU_STREAM_NON_BLOCKING = 1,
+    ABI_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED = 1,
     ABI_CUPTI_API_ENTER = 0,
     ABI_CUPTI_CB_DOMAIN_DRIVER_API = 1,
     ABI_CUPTI_CB_DOMAIN_RUNTIME_API = 2,
@@ -191,6 +196,8 @@ struct completing { /* cuLinkComplete_params */
     F(cuThreadExchangeStreamCaptureMode, int *)
 
 #define CUPTI_FUNCTIONS(F)                                                                         \
+    F(cuptiActivityDisable, int)                                                                   \
+    F(cuptiActivityFlushAll, uint32_t)                                                             \
     F(cuptiEnableCallback, uint32_t, handle, int, uint32_t)                                        \
     F(cuptiEnableDomain, uint32_t, handle, int)                                                    \
     F(cuptiGetResultString, int, const char **)                                                    \

@@ -1,4 +1,4 @@
-/* Subscribe to CUPTI, and hand each call to the file that follows it. */
+/* Hand each call that CUPTI reports to the file that follows it. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -10,6 +10,7 @@
 #define MAX_CALLBACK_ID 4096
 
 struct driver driver;
+_Thread_local bool is_in_shim;
 
 /* By name, since each release of CUPTI adds ids. */
 static const struct hooks {
@@ -157,24 +158,19 @@ static void follow(int domain, uint32_t id, const struct callback *call)
 static void on_callback(void *unused, int domain, uint32_t id, const void *data)
 {
     (void)unused;
-    static _Thread_local bool is_inside;
-    if (is_inside || !is_connected())
+    if (is_in_shim || !is_connected())
         return;
     int saved_errno = errno;
-    is_inside = true;
+    is_in_shim = true;
     if (domain == ABI_CUPTI_CB_DOMAIN_RESOURCE) {
         forget_allocations(((const struct resource *)data)->context);
         forget_streams(((const struct resource *)data)->context);
     } else {
         follow(domain, id, data);
     }
-    is_inside = false;
+    is_in_shim = false;
     errno = saved_errno;
 }
-
-#define LOOK_UP(name, ...)                                                                         \
-    if (!(table->name = dlsym(library, #name)))                                                    \
-        return #name;
 
 /* Returns the name of a function that is missing, or NULL. */
 static const char *find_driver(struct driver *table)
@@ -184,39 +180,6 @@ static const char *find_driver(struct driver *table)
         return "cuInit";
     DRIVER_FUNCTIONS(LOOK_UP)
     return NULL;
-}
-
-struct cupti {
-    CUPTI_FUNCTIONS(FUNCTION_FIELD)
-};
-
-/* Returns why not, or NULL. */
-static const char *subscribe(void *library)
-{
-    struct cupti functions, *table = &functions;
-    CUPTI_FUNCTIONS(LOOK_UP)
-    handle subscriber;
-    int status = table->cuptiSubscribe(&subscriber, on_callback, NULL);
-    status = status ?: table->cuptiEnableDomain(1, subscriber, ABI_CUPTI_CB_DOMAIN_DRIVER_API);
-    status = status ?: table->cuptiEnableDomain(1, subscriber, ABI_CUPTI_CB_DOMAIN_RUNTIME_API);
-    status = status ?: table->cuptiEnableCallback(1, subscriber, ABI_CUPTI_CB_DOMAIN_RESOURCE,
-                                                  ABI_CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    const char *why = "an unknown error";
-    if (status)
-        table->cuptiGetResultString(status, &why);
-    return status ? why : NULL;
-}
-
-/* A second copy of CUPTI would fight with one that the program has loaded. */
-static void *open_cupti(void)
-{
-    const char *names[] = {"libcupti.so.13", "libcupti.so.12"}, *path = getenv("LANESCOPE_CUPTI");
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        void *library = dlopen(names[i], RTLD_LAZY | RTLD_NOLOAD);
-        if (library)
-            return library;
-    }
-    return dlopen(path && *path ? path : names[0], RTLD_LAZY);
 }
 
 __attribute__((visibility("default"))) int InitializeInjection(void)
@@ -230,7 +193,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void)
     void *cupti = lacking ? NULL : open_cupti();
     put_string(&message, "driver_lacks", lacking);
     put(&message, ",\"has_cupti\":%s", cupti ? "true" : "false");
-    put_string(&message, "refusal", cupti ? subscribe(cupti) : NULL);
+    put_string(&message, "refusal", cupti ? subscribe(cupti, on_callback) : NULL);
     exchange(&message);
     return 1;
 }

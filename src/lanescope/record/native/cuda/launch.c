@@ -43,9 +43,22 @@ static void put_shape(struct message *message, const struct configuration *shape
         const unsigned *value = shape->attrs[i].value;
         if (shape->attrs[i].id == ABI_CU_LAUNCH_ATTRIBUTE_COOPERATIVE && value[0])
             put(message, ",\"cooperative\":true");
-        if (shape->attrs[i].id == ABI_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            put(message, ",\"cluster\":[%u,%u,%u]", value[0], value[1], value[2]);
+        if (shape->attrs[i].id == ABI_CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION && value[0])
+            put(message, ",\"given_cluster\":[%u,%u,%u]", value[0], value[1], value[2]);
+        if (shape->attrs[i].id == ABI_CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION && value[0])
+            put(message, ",\"preferred_cluster\":[%u,%u,%u]", value[0], value[1], value[2]);
     }
+}
+
+#define ASK(value, name) driver.cuFuncGetAttribute(&value, ABI_CU_FUNC_ATTRIBUTE_##name, function)
+
+/* The kernel's code may fix its cluster, and so may cuFuncSetAttribute. */
+static void put_required_cluster(struct message *message, handle function)
+{
+    int x, y, z;
+    if (!ASK(x, REQUIRED_CLUSTER_WIDTH) && x > 0 && !ASK(y, REQUIRED_CLUSTER_HEIGHT) &&
+        !ASK(z, REQUIRED_CLUSTER_DEPTH))
+        put(message, ",\"required_cluster\":[%d,%d,%d]", x, y ?: 1, z ?: 1);
 }
 
 /* They come one by one, or packed into a buffer that may lack the padding at its end. */
@@ -76,7 +89,6 @@ static void put_usage(struct message *message, handle function, const struct con
 {
     int registers, private, local, constant, largest, groups;
     int threads = (int)(shape->blockDimX * shape->blockDimY * shape->blockDimZ);
-#define ASK(value, name) driver.cuFuncGetAttribute(&value, ABI_CU_FUNC_ATTRIBUTE_##name, function)
     if (ASK(registers, NUM_REGS) || ASK(private, LOCAL_SIZE_BYTES) ||
         ASK(local, SHARED_SIZE_BYTES) || ASK(constant, CONST_SIZE_BYTES) ||
         ASK(largest, MAX_THREADS_PER_BLOCK))
@@ -106,6 +118,7 @@ static void put_kernel(struct message *message, handle kernel, const struct conf
     driver.cuFuncGetName(&name, function);
     put_string(message, "symbol", name);
     put(message, ",\"image\":%" PRIu64, image_number(current.library ?: current.module));
+    put_required_cluster(message, function);
     if (control->inspects)
         put_usage(message, function, shape);
     else

@@ -10,6 +10,14 @@ extern struct driver {
     DRIVER_FUNCTIONS(FUNCTION_FIELD)
 } driver;
 
+/* For a function that fills `table` from `library`, and returns the name of what is missing. */
+#define LOOK_UP(name, ...)                                                                         \
+    if (!(table->name = dlsym(library, #name)))                                                    \
+        return #name;
+
+/* Set while the shim makes calls of its own, which it does not follow. */
+extern _Thread_local bool is_in_shim;
+
 /* The shim's own calls, between these two, do not disturb another stream's graph capture. */
 int begin_own_calls(handle context);
 void end_own_calls(handle context, int capture_mode);
@@ -17,6 +25,12 @@ void end_own_calls(handle context, int capture_mode);
 void put_error(struct message *message, int status);
 
 typedef void hook(const struct callback *call);
+
+/* subscription.c */
+typedef void subscriber(void *data, int domain, uint32_t id, const void *call);
+void *open_cupti(void);
+/* Returns why not, or NULL. */
+const char *subscribe(void *cupti, subscriber *callback);
 
 /* allocations.c */
 hook on_allocated, on_rows_allocated, on_managed, on_pinned, on_registered, on_mapped, on_opened,

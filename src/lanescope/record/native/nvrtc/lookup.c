@@ -5,12 +5,10 @@
 
 #include "nvrtc.h"
 
-typedef void *lookup(void *, const char *);
-
 /* The first NVRTC that the program uses. Any other is left alone. */
 static void *_Atomic followed;
 
-static lookup *real_dlsym(void)
+lookup *real_dlsym(void)
 {
     static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.17", "GLIBC_2.2.5"};
     static lookup *_Atomic found;
@@ -19,21 +17,34 @@ static lookup *real_dlsym(void)
     return found;
 }
 
-static int find_nvrtc(struct dl_phdr_info *module, size_t size, void *path)
+struct search {
+    const char *start, *path;
+};
+
+static int match_module(struct dl_phdr_info *module, size_t size, void *data)
 {
     (void)size;
+    struct search *search = data;
     const char *slash = strrchr(module->dlpi_name, '/');
     const char *name = slash ? slash + 1 : module->dlpi_name;
-    if (strncmp(name, "libnvrtc", 8) || strstr(name, "builtins"))
+    /* NVRTC has a second library, libnvrtc-builtins. */
+    if (strncmp(name, search->start, strlen(search->start)) || strstr(name, "builtins"))
         return 0;
-    *(const char **)path = module->dlpi_name;
+    search->path = module->dlpi_name;
     return 1;
+}
+
+const char *loaded_module(const char *start)
+{
+    struct search search = {start, NULL};
+    dl_iterate_phdr(match_module, &search);
+    return search.path;
 }
 
 void *real_function(const char *name)
 {
     const char *path;
-    if (!followed && dl_iterate_phdr(find_nvrtc, &path))
+    if (!followed && (path = loaded_module("libnvrtc")))
         followed = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     return followed ? real_dlsym()(followed, name) : NULL;
 }
@@ -61,15 +72,24 @@ __attribute__((noinline)) static void *substitute(void *library, const char *nam
 }
 
 /* No library call comes first: sanitizers call dlsym before their strcmp works. */
-static bool is_nvrtc(const char *name)
+static bool starts_with(const char *name, const char *start)
 {
-    return name[0] == 'n' && name[1] == 'v' && name[2] == 'r' && name[3] == 't' && name[4] == 'c';
+    while (*start && *name == *start)
+        name++, start++;
+    return !*start;
 }
 
 EXPORTED void *dlsym(void *library, const char *name)
 {
-    if (library != RTLD_NEXT && is_nvrtc(name) && own_function(name))
+    if (library != RTLD_NEXT && starts_with(name, "nvrtc") && own_function(name))
         return substitute(library, name);
+    if (library != RTLD_NEXT && starts_with(name, "cuptiFinalize") && !strcmp(name, "cuptiFinalize"))
+        return substitute_finalizer(library);
+    /* The driver looks for the first in a tool, and CUDA's runtime for the second in the driver. */
+    if (starts_with(name, "InitializeInjection") || starts_with(name, "cuGetProcAddress"))
+        check_injection();
+    if (starts_with(name, "optixQueryFunctionTable"))
+        note_optix();
     /* This must be a jump, since dlsym's answer depends on who calls it. setup.py sees to that. */
     return real_dlsym()(library, name);
 }

@@ -29,5 +29,17 @@ EXPORTED int nvrtcAddNameExpression(void *program, const char *expression);
 EXPORTED int nvrtcCompileProgram(void *program, int count, const char *const *options);
 EXPORTED int nvrtcDestroyProgram(void **program);
 
+/* lookup.c */
+typedef void *lookup(void *library, const char *name);
+lookup *real_dlsym(void);
+/* The path of a loaded library whose file's name starts so, or NULL. */
+const char *loaded_module(const char *start);
 /* NVRTC's own function, or NULL if the library is not loaded. */
 void *real_function(const char *name);
+
+/* rivals.c */
+/* What dlsym is to give for cuptiFinalize. */
+void *substitute_finalizer(void *library);
+/* Report it if the driver has not been told to load the CUDA shim. */
+void check_injection(void);
+void note_optix(void);
