@@ -63,6 +63,16 @@ def test_a_step_passes_a_hit_that_only_counts(editor):
     assert [editor.move("next")[1] for _ in range(4)] == [23, 24, 25, 5]
 
 
+def test_a_stop_names_every_breakpoint_on_its_statement(editor):
+    wishes = {"line": 21, "hitCondition": "2"}, {"line": 22, "condition": "id < 2"}
+    counting, conditional = (point["id"] for point in editor.break_at(WALK, *wishes))
+    assert editor.move("continue") == ("work-item (0)", 22)
+    assert editor.stop["hitBreakpointIds"] == [conditional]
+    assert editor.move("continue") == ("work-item (1)", 22)
+    assert editor.stop["hitBreakpointIds"] == [counting, conditional]
+    assert editor.stop["description"].endswith("2 work-items hit walk.cl:22 if id < 2")
+
+
 def test_logpoints(editor):
     message = '{{{id}}} "at" {point.pos}: 100% of {real[id]:%.2f}, {real[id] / 4}'
     editor.break_at(WALK, {"line": 27, "logMessage": message, "condition": "id == 3"}, 32)

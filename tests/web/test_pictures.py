@@ -10,13 +10,13 @@ from lanescope.web.pictures import Code, Part, shades
 @pytest.mark.parametrize(
     ("type_", "numbers", "codes"),
     [
-        (FLOAT, [1, np.nan, -np.inf, 3], [0, Code.NAN, Code.INFINITE, 249]),
+        (FLOAT, [1, np.nan, -np.inf, 3], [0, Code.NAN, Code.INFINITE, 248]),
         (FLOAT, [np.nan], [Code.NAN]),
         (FLOAT, [2, 2], [0, 0]),
-        (DOUBLE, [-1.7e308, 1.7e308], [0, 249]),
-        (LONG, [-(2**63), 2**63 - 1], [0, 249]),
-        (ULONG, [2**64 - 1, 2**64 - 2], [249, 0]),
-        (BOOL, [False, True], [0, 249]),
+        (DOUBLE, [-1.7e308, 1.7e308], [0, 248]),
+        (LONG, [-(2**63), 2**63 - 1], [0, 248]),
+        (ULONG, [2**64 - 1, 2**64 - 2], [248, 0]),
+        (BOOL, [False, True], [0, 248]),
     ],
 )
 def test_shades(type_: Scalar, numbers: list[float], codes: list[int]) -> None:

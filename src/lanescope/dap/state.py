@@ -144,7 +144,7 @@ class State:
             body = {"reason": "exception", "text": self.trouble}
         elif stop is not None and not failure:
             body = stopped(stop, self.breakpoints.kind_of(stop.breakpoint) == "function")
-            if ids := self.breakpoints.ids_of(stop.breakpoint):
+            if ids := [n for e in stop.causes for n in self.breakpoints.ids_of(e.breakpoint)]:
                 body["hitBreakpointIds"] = ids
             if move and move.reason and body["reason"] == "step":
                 body["reason"] = move.reason

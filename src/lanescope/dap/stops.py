@@ -1,7 +1,7 @@
 """A stop, in the words of the `stopped` event."""
 
 from lanescope.dap.wire import Json
-from lanescope.debugger import Reason, Stop
+from lanescope.debugger import Cause, Reason, Stop
 from lanescope.text import counted
 
 _REASONS = {
@@ -27,9 +27,19 @@ def stopped(stop: Stop, is_function: bool) -> Json:
 
 def remark_on(stop: Stop) -> str | None:
     """What the editor's own view of a stop would not show."""
-    if stop.reason is Reason.WATCH and stop.breakpoint:
-        return f"{stop.breakpoint.what}: {stop.old} → {stop.new}\n{stop.message}"
+    if stop.reason is Reason.WATCH:
+        changes = (each for each in stop.causes if each.breakpoint.kind == "watchpoint")
+        return "\n".join(f"{e.breakpoint.what}: {e.old} → {e.new}\n{e.message}" for e in changes)
     if stop.hit_count is not None and not stop.message:
-        hit = counted(stop.hit_count, "work-item")
-        return f"Launch {stop.launch}, {stop.kernel}: {hit} hit {stop.location}"
+        hits = "; ".join(
+            f"{counted(each.hit_count or 0, 'work-item')} hit {stop.location}"
+            + (f" if {each.breakpoint.condition}" if _needs_condition(each, stop) else "")
+            for each in stop.causes
+        )
+        return f"Launch {stop.launch}, {stop.kernel}: {hits}"
     return stop.message or _EDGES.get(stop.reason)
+
+
+def _needs_condition(cause: Cause, stop: Stop) -> bool:
+    """An editor shows no numbers, so its condition tells a breakpoint from the others here."""
+    return len(stop.causes) > 1 and cause.breakpoint.condition is not None

@@ -25,6 +25,8 @@ class BreakpointTable:
     history: Sequence[Value]
     all: dict[int, Breakpoint] = field(default_factory=dict)
     specs: dict[int, Spec] = field(default_factory=dict)
+    missed: dict[int, str] = field(default_factory=dict)
+    """For a breakpoint that may have had hits at which this run did not stop: why not."""
     _numbers: "count[int]" = field(default_factory=lambda: count(1))
 
     def add(
@@ -48,6 +50,14 @@ class BreakpointTable:
         breakpoint.hits += 1
         if breakpoint.temporary:
             self.remove(breakpoint.number)
+
+    def stops_at_hit(self, breakpoint: Breakpoint) -> bool:
+        """Count a hit, and say whether it is one of those that stop."""
+        if breakpoint.stops_at is None or breakpoint.hits + 1 in breakpoint.stops_at:
+            self.count_hit(breakpoint)
+            return True
+        breakpoint.hits += 1
+        return False
 
     def enabled(self, kind: str) -> list[Breakpoint]:
         chosen = (each for each in self.all.values() if each.enabled and each.kind == kind)

@@ -163,8 +163,11 @@ class Catalog:
         elif not self._kernels:
             lines.append(f"{self._none_selected()}.")
         else:
-            missed = [each for each in table.placed() if not each.hits]
-            lines += [self._never_hit(each, table.specs[each.number]) for each in missed]
+            for point in (each for each in table.placed() if not each.hits):
+                if why := table.missed.get(point.number):
+                    lines.append(f"Breakpoint {point.number} did not stop the run: {why}.")
+                else:
+                    lines.append(self._never_hit(point, table.specs[point.number]))
         return Stop(reason=Reason.EXIT, exit_status=status, message="\n".join(lines))
 
     def _none_selected(self) -> str:

@@ -8,8 +8,8 @@ from lanescope.debugger.fault_words import facts_of, title_of, who
 from lanescope.debugger.faults import bugs_among, find_faults, kinds_named, moment_of
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.locations import Spec, is_file
-from lanescope.debugger.results import Breakpoint, Reason
-from lanescope.debugger.stops import Arrival, arrival
+from lanescope.debugger.results import Breakpoint, Cause, Reason
+from lanescope.debugger.stops import Arrival, arrival, caused_by
 from lanescope.errors import DebuggerError, LanescopeError
 from lanescope.trace.faults import Fault, FaultKind
 from lanescope.trace.probes import Check
@@ -19,7 +19,7 @@ KIND = "fault catchpoint"
 
 @dataclass(frozen=True)
 class FaultStop:
-    catchpoint: Breakpoint
+    catchpoints: list[Breakpoint]
     fault: Fault
     message: str
 
@@ -51,43 +51,45 @@ class FaultStops:
         verdict = find_faults(launch, Check(kinds))
         for gap in verdict.gaps:
             launch.notice_once(gap, f"in {launch}, {gap}")
-        caught = {id(fault): self._catcher(fault, launch) for fault in verdict.faults}
+        caught = {id(fault): self._catchers(fault, launch) for fault in verdict.faults}
         for fault, *_ in bugs_among((each for each in verdict.faults if caught[id(each)]), launch):
             lines = [f"{title_of(fault)}, in {who(fault, layout)}", *facts_of(fault, layout)]
-            point = caught[id(fault)]
-            assert point is not None
-            self._waiting.append(FaultStop(point, fault, "\n  ".join(lines)))
+            self._waiting.append(FaultStop(caught[id(fault)], fault, "\n  ".join(lines)))
 
     def next(self, launch: DebuggedLaunch) -> Arrival | None:
         """A fault counts as met only once its work-item is traced, which may be cancelled."""
-        while self._waiting and self._waiting[0].catchpoint not in self._table.enabled(KIND):
+        while self._waiting and not self._causes(self._waiting[0]):
             self._waiting.popleft()
         if not self._waiting:
             return None
         try:
-            there = _arrival(self._waiting[0], launch)
+            there = _arrival(self._waiting[0], self._causes(self._waiting[0]), launch)
         except LanescopeError:
             self._waiting.popleft()
             raise
-        self._table.count_hit(self._waiting.popleft().catchpoint)
+        for cause in self._causes(self._waiting.popleft()):
+            self._table.count_hit(cause.breakpoint)
         return there
 
-    def _catcher(self, fault: Fault, launch: DebuggedLaunch) -> Breakpoint | None:
-        place = launch.layout.symbols.sites[fault.site].location
+    def _causes(self, stop: FaultStop) -> list[Cause]:
+        return [Cause(each) for each in self._table.enabled(KIND) if each in stop.catchpoints]
+
+    def _catchers(self, fault: Fault, launch: DebuggedLaunch) -> list[Breakpoint]:
+        place, catchers = launch.layout.symbols.sites[fault.site].location, []
         for point in self._table.enabled(KIND):
             kinds, spec = self._wishes[point.number]
             is_there = spec is None or (
                 spec.line == place.line and (spec.file is None or is_file(spec.file, place.file))
             )
             if fault.kind in kinds and is_there:
-                return point
-        return None
+                catchers.append(point)
+        return catchers
 
 
-def _arrival(stop: FaultStop, launch: DebuggedLaunch) -> Arrival:
+def _arrival(stop: FaultStop, causes: list[Cause], launch: DebuggedLaunch) -> Arrival:
     item, moment = launch.work_item(stop.fault.work_item), moment_of(stop.fault, launch)
     message, position = stop.message, moment.position if moment else item.timeline.end
     if moment is None:
         place = launch.layout.symbols.sites[stop.fault.site].location
         message += f"\n  That is at {place}, but the trace is another run, and ends here."
-    return arrival(item, position, Reason.FAULT, message, breakpoint=stop.catchpoint)
+    return arrival(item, position, Reason.FAULT, message, **caused_by(causes))

@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 
 from lanescope.debugger.breakpoints import BreakpointTable
-from lanescope.debugger.hits import Hit, HitSearch
+from lanescope.debugger.hits import HitSearch
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
-from lanescope.debugger.results import Breakpoint, Reason
-from lanescope.debugger.stops import Arrival, arrival, endless_loop
+from lanescope.debugger.results import Breakpoint, Cause, Reason
+from lanescope.debugger.stops import Arrival, arrival, caused_by, describe_cut
 from lanescope.debugger.watches import Trigger, next_change
 from lanescope.expressions import Expression
+from lanescope.text import counted
 from lanescope.trace.geometry import Triple
+
+Setting = tuple[int, str | None]
+"""A breakpoint's number and its condition."""
+
+_SET_LATE = "the launches that were searched for it have no hit, and `run` searches them all"
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Halts:
         self._table = table
         self._watches: dict[int, _Watch] = {}
         self._search: tuple[object, HitSearch] | None = None
+        self._from_the_beginning: list[Setting] = []
+        """The breakpoints for which no launch of this run went by unsearched."""
 
     def watch(self, text: str, expression: Expression, launch: DebuggedLaunch) -> Breakpoint:
         watchpoint = self._table.add("watchpoint", text)
@@ -36,8 +44,7 @@ class Halts:
 
     def search(self, launch: DebuggedLaunch) -> HitSearch:
         """The same one, until the launch, a breakpoint or an assignment changes."""
-        settings = [(each.number, each.condition) for each in self._table.enabled("breakpoint")]
-        key = (launch, settings, launch.assignments)
+        key = self._key(launch)
         if self._search is None or self._search[0] != key:
             self._search = key, HitSearch(launch, self._table.placements(launch.layout.symbols))
         return self._search[1]
@@ -46,31 +53,34 @@ class Halts:
         """From one position, which does not count, to another."""
         while start != end:
             hit = self.search(item.launch).nearest(item, start, end)
-            if change := self._change(item, start, hit.position if hit else end):
-                return change
-            if hit is None:
-                break
-            if not _passes(hit.breakpoint):
-                return self._hit(item, hit)
-            start = hit.position
+            start, changes = self._changes(item, start, hit.position if hit else end)
+            points = hit.breakpoints if hit and hit.position == start else []
+            if halt := self._halt(item, start, [*changes, *map(Cause, points)]):
+                return halt
         return None
+
+    def at_start(self, item: WorkItem) -> Arrival | None:
+        """The stop for the breakpoints on the work-item's first statement, if it has any."""
+        position = item.timeline.start
+        hit = self.search(item.launch).nearest(item, position - 1, position)
+        return self._halt(item, position, [*map(Cause, hit.breakpoints if hit else [])])
 
     def in_next_item(
         self, launch: DebuggedLaunch, past: Triple | None, reverse: bool
     ) -> Arrival | None:
         """With no work-item to go past, it begins with the launch's first."""
         search = self.search(launch)
+        if undecided := search.undecided():
+            launch.notice_once(undecided, f"the search may have missed hits, since {undecided}")
         for item in map(launch.work_item, search.items(past, reverse)):
             ends = (0, item.timeline.end + 1)
             start, end = ends[::-1] if reverse else ends
             hit = first = search.nearest(item, start, end)
-            while hit is not None and _passes(hit.breakpoint):
+            while hit is not None:
+                causes = [Cause(each, search.count(each)) for each in hit.breakpoints]
+                if halt := self._halt(item, hit.position, causes):
+                    return halt
                 hit = search.nearest(item, hit.position, end)
-            if hit is not None:
-                if spent := search.found.spent:
-                    text = f"{endless_loop(launch, spent.site)}; hits after it were not counted"
-                    launch.notice_once("spent", text)
-                return self._hit(item, hit, hit_count=search.count(hit.breakpoint))
             if item.timeline.broken and not reverse:
                 return arrival(item, item.timeline.end, Reason.END)
             if first is None:
@@ -81,40 +91,68 @@ class Halts:
                 )
         return None
 
-    def _change(self, item: WorkItem, start: int, end: int) -> Arrival | None:
-        nearest: tuple[Breakpoint, Trigger] | None = None
+    def restart(self, is_from_the_beginning: bool) -> None:
+        self._table.missed.clear()
+        self._from_the_beginning = self._settings() if is_from_the_beginning else []
+
+    def finish(self) -> None:
+        """Note the breakpoints that were set, changed or enabled after some launches."""
+        for point in self._table.enabled("breakpoint"):
+            if point.locations and (point.number, point.condition) not in self._from_the_beginning:
+                self._table.missed.setdefault(point.number, _SET_LATE)
+
+    def leave(self, launch: DebuggedLaunch) -> None:
+        """Note the breakpoints that have not stopped, and that may have hits in this launch."""
+        table = self._table
+        if launch.recorded.index == 0:
+            self._from_the_beginning = self._settings()
+        for point in table.enabled("breakpoint"):
+            is_open = not point.hits and point.number not in table.missed
+            is_here = is_open and table.specs[point.number].sites(launch.layout.symbols)
+            if is_here and (why := self._why_missed(point, launch)):
+                table.missed[point.number] = why
+
+    def _why_missed(self, point: Breakpoint, launch: DebuggedLaunch) -> str | None:
+        search = self._search[1] if self._search else None
+        if not search or search.launch is not launch or not search.has_searched_for(point):
+            return f"{launch} was left before it had been searched"
+        if count := search.count(point):
+            return f"its hits in {counted(count, 'work-item')} of {launch} were passed over"
+        if (cut := search.found.cut_short) is None:
+            return None
+        return f"whether {launch} hits it is unknown, as {describe_cut(launch, search.found, cut)}"
+
+    def _key(self, launch: DebuggedLaunch) -> object:
+        return launch, self._settings(), launch.assignments
+
+    def _settings(self) -> list[Setting]:
+        return [(each.number, each.condition) for each in self._table.enabled("breakpoint")]
+
+    def _changes(self, item: WorkItem, start: int, end: int) -> tuple[int, list[Cause]]:
+        """The first position on the way at which watched values change, or else the end."""
+        causes: list[Cause] = []
         for watchpoint in self.watchpoints(item.launch):
             trigger = next_change(item, self._watches[watchpoint.number].expression, start, end)
-            if trigger and (nearest is None or trigger.position != end):
-                nearest, end = (watchpoint, trigger), trigger.position
-        if nearest is None:
-            return None
-        watchpoint, trigger = nearest
-        self._table.count_hit(watchpoint)
-        by = f", in work-item {trigger.writer}" if trigger.writer is not item else ""
-        return arrival(
-            item,
-            trigger.position,
-            Reason.WATCH,
-            breakpoint=watchpoint,
-            old=trigger.old,
-            new=trigger.new,
-            message=f"The change comes from {trigger.cause}{by}.",
-        )
+            if trigger is not None:
+                if trigger.position != end:
+                    causes, end = [], trigger.position
+                causes.append(_cause_of(trigger, watchpoint, item))
+        return end, causes
 
-    def _hit(self, item: WorkItem, hit: Hit, hit_count: int | None = None) -> Arrival:
-        self._table.count_hit(hit.breakpoint)
-        return arrival(
-            item, hit.position, Reason.BREAKPOINT, breakpoint=hit.breakpoint, hit_count=hit_count
-        )
+    def _halt(self, item: WorkItem, position: int, candidates: list[Cause]) -> Arrival | None:
+        """Count a hit for each, and stop for all whose hit counts allow it."""
+        causes = [each for each in candidates if self._table.stops_at_hit(each.breakpoint)]
+        if not causes:
+            return None
+        reason = Reason.WATCH if causes[0].breakpoint.kind == "watchpoint" else Reason.BREAKPOINT
+        return arrival(item, position, reason, causes[0].message, **caused_by(causes))
 
 
 def _kernel_of(launch: DebuggedLaunch) -> tuple[int, str]:
     return launch.recorded.program, launch.recorded.kernel
 
 
-def _passes(breakpoint: Breakpoint) -> bool:
-    """Whether its next hit is not one to stop at. That hit is then counted here."""
-    passes = breakpoint.stops_at is not None and breakpoint.hits + 1 not in breakpoint.stops_at
-    breakpoint.hits += passes
-    return passes
+def _cause_of(trigger: Trigger, watchpoint: Breakpoint, item: WorkItem) -> Cause:
+    by = f", in work-item {trigger.writer}" if trigger.writer is not item else ""
+    message = f"The change comes from {trigger.cause}{by}."
+    return Cause(watchpoint, old=trigger.old, new=trigger.new, message=message)

@@ -15,6 +15,7 @@ from lanescope.debugger.breakpoints import Placement
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
 from lanescope.debugger.results import Breakpoint
 from lanescope.debugger.state import Moment
+from lanescope.debugger.stops import describe_cut
 from lanescope.errors import DebuggerError
 from lanescope.expressions import UNINITIALIZED, evaluate, is_exact
 from lanescope.trace.geometry import Triple
@@ -29,7 +30,8 @@ _STRIDE = 2**16
 @dataclass(frozen=True)
 class Hit:
     position: int
-    breakpoint: Breakpoint
+    breakpoints: list[Breakpoint]
+    """All that are hit there, by their numbers."""
 
 
 class HitSearch:
@@ -43,12 +45,24 @@ class HitSearch:
             Condition(each.site.id, self._bits.index(each.breakpoint), each.condition)
             for each in placements
         )
+        self._searched = {(each, each.condition) for each in self._bits}
         self._witnessed: dict[WorkItem, list[Indices]] = {}
         self._counts: dict[Breakpoint, int] = {}
 
     @cached_property
     def found(self) -> Found:
         return self.launch.runs.run(Find(self._conditions))
+
+    def has_searched_for(self, breakpoint: Breakpoint) -> bool:
+        """Whether the device has answered for it, with the condition that it has now."""
+        return "found" in vars(self) and (breakpoint, breakpoint.condition) in self._searched
+
+    def undecided(self) -> str | None:
+        """Say which work-items were cut short before they hit every breakpoint, if some were."""
+        if not self.placements or (cut := self.found.cut_short) is None:
+            return None
+        every_bit = 2 ** len(self._bits) - 1
+        return describe_cut(self.launch, self.found, cut & (self.found.hits != every_bit))
 
     def items(self, past: Triple | None, reverse: bool) -> Iterator[Triple]:
         """Those that the device says hit, nearest first."""
@@ -69,12 +83,14 @@ class HitSearch:
 
     def nearest(self, item: WorkItem, start: int, end: int) -> Hit | None:
         """The first hit on the way from one position, which does not count, to another."""
-        nearest = None
+        breakpoints: list[Breakpoint] = []
         for number, placement in enumerate(self.placements):
             position = next(self._holding(item, number, start, end), None)
-            if position is not None and (nearest is None or position != end):
-                nearest, end = Hit(position, placement.breakpoint), position
-        return nearest
+            if position is not None and position != end:
+                breakpoints, end = [], position
+            if position is not None and placement.breakpoint not in breakpoints:
+                breakpoints.append(placement.breakpoint)
+        return Hit(end, breakpoints) if breakpoints else None
 
     def _holding(self, item: WorkItem, number: int, start: int, end: int) -> Iterator[int]:
         """The positions on the way at which a placement is hit."""

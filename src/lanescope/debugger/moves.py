@@ -39,7 +39,7 @@ def finish(navigator: Navigator, frame: int, reverse: bool) -> Stop:
     result = symbols.functions[now.activation(frame).site.function].result
     position = motion.out_of_call(now.item.timeline, now.position, frame, reverse)
     stop = navigator.move(position, reverse, Reason.FINISH)
-    if stop.reason != Reason.FINISH or result is None or reverse:
+    if navigator.focused.position != position or result is None or reverse:
         return stop
     return navigator.amend(returned=read_variable(symbols.variables[result], navigator.focused))
 
@@ -66,11 +66,11 @@ def to_work_item(navigator: Navigator, work_item: Sequence[int]) -> Stop:
     if now is None:
         return navigator.start_with(item)
     position, parted = motion.counterpart(now.item.timeline, now.position, item.timeline)
+    is_end = position == item.timeline.end and (parted is not None or now.is_at_end)
     message = None
     if parted is not None:
         parting = item.timeline.symbols.sites[parted]
-        message = went_elsewhere(item, now.stack[0].site, now.visit, parting)
-    is_end = position == item.timeline.end and (parted is not None or now.is_at_end)
+        message = went_elsewhere(item, now.stack[0].site, now.visit, parting, is_end)
     return navigator.arrive(item, position, Reason.END if is_end else Reason.STEP, message=message)
 
 

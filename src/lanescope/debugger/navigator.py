@@ -19,9 +19,9 @@ from lanescope.debugger.hangs import Trouble
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
 from lanescope.debugger.logs import Logs
 from lanescope.debugger.paused import NO_FOCUS
-from lanescope.debugger.results import Reason, Stop
+from lanescope.debugger.results import Cause, Reason, Stop
 from lanescope.debugger.state import Moment
-from lanescope.debugger.stops import Arrival, arrival
+from lanescope.debugger.stops import Arrival, arrival, caused_by
 from lanescope.errors import (
     BuildError,
     DebuggerError,
@@ -118,6 +118,7 @@ class Navigator:
         for each in self._table.all.values():
             if each.stops_at is not None:
                 each.hits = 0
+        self.halts.restart(is_from_the_beginning=not first)
         self._goal = "the first statement" if at_first_statement else "a hit"
         self._catalog.restart(lambda index, *rest: index >= first and self._is_wanted(index, *rest))
         return self.next_launch()
@@ -126,7 +127,8 @@ class Navigator:
         if self._goal is None:
             raise DebuggerError("nothing is running; use `run`")
         while True:
-            previous = self.launch
+            if (previous := self.launch) is not None:
+                self.halts.leave(previous)
             self.launch = self.moment = self.stop = self._stage = None
             calls = [each.what for each in self._table.enabled("catchpoint")]
             event = self._catalog.target.advance(calls)
@@ -143,6 +145,7 @@ class Navigator:
                     return self._caught(event)
                 case Exited():
                     self._goal = None
+                    self.halts.finish()
                     self.stop = self._catalog.exit_stop(event, self._table)
                     self._catalog.require_a_kernel()
                     return self.stop
@@ -162,19 +165,16 @@ class Navigator:
         return bool(launch.device.name) and not launch.finished and launch.unsupported is None
 
     def _caught(self, call: CallCaught) -> Stop:
-        catchpoint = next(
-            (
-                each
-                for each in self._table.enabled("catchpoint")
-                if (each.what == "error" if call.error else fnmatchcase(call.name, each.what))
-            ),
-            None,
-        )
-        if catchpoint is not None:
-            self._table.count_hit(catchpoint)
+        causes = [
+            Cause(each)
+            for each in self._table.enabled("catchpoint")
+            if (each.what == "error" if call.error else fnmatchcase(call.name, each.what))
+        ]
+        for cause in causes:
+            self._table.count_hit(cause.breakpoint)
         message = f"{call.text} failed: {call.error}" if call.error else call.text
         self.stop = Stop(
-            reason=Reason.CALL, function=call.name, breakpoint=catchpoint, message=message
+            reason=Reason.CALL, function=call.name, message=message, **caused_by(causes)
         )
         return self.stop
 
@@ -212,6 +212,8 @@ class Navigator:
         stop = self.start_with(item)
         if self.faults.are_wanted:
             self._stage = partial(self._next_fault_or_hit, launch)
+        elif halt := self.halts.at_start(item):
+            return self._take(halt)
         return stop
 
     def _next_fault_or_hit(self, launch: DebuggedLaunch) -> Stop | None:
@@ -239,7 +241,8 @@ class Navigator:
         if culprit is None:
             return None
         item, message = launch.work_item(culprit), f"{launch} was cut short."
-        message = f"No breakpoint was hit before {message}" if search.placements else message
+        if search.placements:
+            message = f"{launch} has no hit as far as it ran, but it was cut short."
         return self.arrive(item, item.timeline.end, Reason.END, message=message)
 
     def _in_trouble(self, launch: DebuggedLaunch, trouble: Trouble) -> Stop:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
 
@@ -62,6 +62,20 @@ class Reason(StrEnum):
     """There are no more launches. No work-item has the focus."""
 
 
+@dataclass(frozen=True)
+class Cause:
+    """One of the breakpoints, watchpoints or catchpoints that made a stop."""
+
+    breakpoint: Breakpoint
+    hit_count: int | None = None
+    """How many work-items of the launch hit the breakpoint, on arriving in a work-item."""
+    old: Value | None = None
+    new: Value | None = None
+    """A watched value, before and after the change in the direction of travel."""
+    message: str | None = None
+    """Which statement changed a watched value."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Stop:
     reason: Reason
@@ -74,12 +88,13 @@ class Stop:
     """How many statements the work-item has begun, this one included."""
     step_count: int | None = None
     """How many it runs in all."""
+    causes: tuple[Cause, ...] = ()
+    """All that stopped the move here: the watchpoints, and then the others, by their numbers."""
     breakpoint: Breakpoint | None = None
     hit_count: int | None = None
-    """How many work-items of the launch hit the breakpoint, on arriving in a work-item."""
     old: Value | None = None
     new: Value | None = None
-    """A watched value, before and after the change in the direction of travel."""
+    """These four are those of the first cause."""
     returned: Value | None = None
     exit_status: int | None = None
     """The program's, at EXIT; negative for a signal; None for a capture."""
@@ -120,6 +135,9 @@ class Across:
     visit: int
     """Counted from 0."""
     caveat: str | None = None
+    unknown: NDArray[np.bool_] = field(default_factory=lambda: np.zeros((), np.bool_))
+    """The run cut it short before this visit, so it may or may not have come here."""
+    unknown_reason: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ import numpy as np
 
 from lanescope.debugger.results import Across
 from lanescope.debugger.state import Moment
+from lanescope.debugger.stops import why_cut_short
 from lanescope.expressions import Expression, evaluate, is_exact, numpy_dtype, tree, variables_in
 from lanescope.symbols.types import Array, Pointer, Record, Space, Vector
+from lanescope.trace.events import Kind
 from lanescope.trace.probes import Reach, Sample, Sampled
 
 
@@ -22,11 +24,11 @@ def sample(moment: Moment, expression: Expression) -> Across:
     values = result.values.view(dtype.base).reshape(*shape, *dtype.shape)
     reach = result.reach.reshape(shape)
     caveats = [_disagreement(moment, expression, result)]
-    if result.spent:
-        loop = symbols.sites[result.spent.site].location
-        caveats.append(f"the loop at {loop} used up the step budget, so the run was cut short")
-    elif result.fault or moment.item.timeline.broken:
-        caveats.append("values from after a bad access or a divergent barrier mean nothing")
+    unknown = np.zeros(shape, np.bool_)
+    if result.cut_short is not None:
+        unknown = result.cut_short.reshape(shape) & (reach == Reach.NOT_REACHED.value)
+    if (broken := moment.item.timeline.broken) and broken.kind == Kind.DIVERGED:
+        caveats.append("values from after a divergent barrier mean nothing")
     in_parts += sorted(each.name for each in variables_in(expression) if each.space == Space.LOCAL)
     reads = (
         node for node in tree.walk(expression) if isinstance(node, tree.Dereference | tree.Load)
@@ -46,6 +48,8 @@ def sample(moment: Moment, expression: Expression) -> Across:
         reach == Reach.NO_VALUE.value,
         visit,
         "; ".join(filter(None, caveats)) or None,
+        unknown,
+        why_cut_short(launch, result) if unknown.any() else None,
     )
 
 
@@ -58,11 +62,17 @@ def _disagreement(moment: Moment, expression: Expression, result: Sampled) -> st
         return (
             f"for this work-item the trace says <{traced.reason}>; the device read what lay there"
         )
+    if result.cut_short is not None and result.cut_short[number] and not result.reach[number]:
+        return None
     is_known = traced.data.gaps == 0
     sampled = result.values[number * size : (number + 1) * size]
     differs = result.reach[number] == Reach.NOT_REACHED
     if is_exact(expression) and not isinstance(expression.type, Pointer):
         differs |= not np.array_equal(sampled[is_known], traced.data.raw[is_known])
-    if differs or not item.launch.are_alike(result.outputs, item.trace.first.outputs):
+    # Which work-items a run cuts short is a matter of timing, so its outputs prove nothing.
+    is_whole = result.cut_short is None
+    if differs or (
+        is_whole and not item.launch.are_alike(result.outputs, item.trace.first.outputs)
+    ):
         return "these values come from a run that differed from the traced one"
     return None

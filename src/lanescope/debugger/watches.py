@@ -48,7 +48,10 @@ class _Watching(Moment):
 
 
 def next_change(item: WorkItem, expression: Expression, start: int, end: int) -> Trigger | None:
-    """Forwards it stops at the statement after the write; backwards, at the one that writes."""
+    """Forwards it stops at the statement after the write; backwards, at the one that writes.
+
+    A move that ends sooner, but has passed the write, stops for it at its end.
+    """
     timeline, reverse = item.timeline, end < start
     moment = _Watching(item, start)
     evaluate(expression, moment)
@@ -66,8 +69,9 @@ def next_change(item: WorkItem, expression: Expression, start: int, end: int) ->
         later = _Watching(item, _end_of_effects(timeline, cause))
         position = motion.statement(timeline, cause, reverse=False) or timeline.end
         position = earlier.position if reverse else position
-        if position < max(end, timeline.start) if reverse else position > end:
+        if cause < max(end, timeline.start) if reverse else cause >= end:
             return None
+        position = max(position, end) if reverse else min(position, end)
         old, new = evaluate(expression, earlier), evaluate(expression, later)
         if _has_value(new) and not new.same_as(old):
             writer, site = _writer(item, cause, reads[cause])

@@ -28,7 +28,7 @@ def show_across(screen: Screen, expression: str, result: Across, stop: Stop | No
     screen.line((expression, NAME), f"{where}{visit}: {result.type.name}, in {total}")
     shape = geometry.global_size[::-1]
     reached = result.reached.reshape(shape)
-    lacking = (result.uninitialized | result.undefined).reshape(shape)
+    lacking = (result.uninitialized | result.undefined | result.unknown).reshape(shape)
     values = result.values.reshape(*shape, *result.values.shape[geometry.dimensions :])
     parts = list(islice(_numbers_in(result.type, values), _MOST_PARTS + 1))
     rows = [
@@ -42,6 +42,8 @@ def show_across(screen: Screen, expression: str, result: Across, stop: Stop | No
     screen.table(rows)
     if result.undefined.any():
         screen.line("  (undefined: it divides by zero, or reads outside an array or buffer)")
+    if result.unknown_reason:
+        screen.line(f"  (unknown: cut short, since {result.unknown_reason})")
     if geometry.count <= _FEW_WORK_ITEMS:
         _list(screen, result, values.reshape(geometry.count, -1))
     elif parts and reached.any():
@@ -57,10 +59,11 @@ def show_across(screen: Screen, expression: str, result: Across, stop: Stop | No
 
 def _gaps(result: Across) -> list[tuple[str, NDArray[np.bool_]]]:
     """Each reason for having no value, and the work-items that it applies to."""
-    absent = ~(result.reached | result.uninitialized | result.undefined)
+    absent = ~(result.reached | result.uninitialized | result.undefined | result.unknown)
     return [
         ("uninitialized", result.uninitialized),
         ("undefined", result.undefined),
+        ("unknown", np.broadcast_to(result.unknown, absent.shape)),
         ("not reached", absent),
     ]
 

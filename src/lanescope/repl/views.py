@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from lanescope.debugger import Frame
-from lanescope.debugger.results import Breakpoint, Reason, Stop
+from lanescope.debugger.results import Breakpoint, Cause, Reason, Stop
 from lanescope.errors import ExpressionError, LanescopeError, UnknownNameError
 from lanescope.expressions import Value
 from lanescope.repl.screen import FUNCTION, NAME, PLACE, QUIET, Piece
@@ -26,19 +26,22 @@ def show_stop(session: Session, stop: Stop, before: Stop | None) -> None:
         screen.line(stop.message or "There are no more launches.")
         return
     if stop.reason is Reason.CALL:
-        screen.line((f"{title(stop.breakpoint)}, " if stop.breakpoint else "", "bold"), _call(stop))
+        screen.line((_titles(stop.causes), "bold"), _call(stop))
         return
     if stop.hit_count is not None or before is None or _focus(stop) != _focus(before):
         show_focus(session, stop)
         before = None
+    hits = [each for each in stop.causes if each.breakpoint.kind == "breakpoint"]
     if stop.reason is Reason.WATCH:
-        _show_change(session, stop)
-    if message := stop.message or _BOUNDARIES.get(stop.reason if before else None):
+        for cause in stop.causes:
+            if cause.breakpoint.kind == "watchpoint":
+                _show_change(session, cause)
+    elif message := stop.message or _BOUNDARIES.get(stop.reason if before else None):
         screen.line(message)
     if stop.location is None:
         return
-    if stop.reason is Reason.BREAKPOINT and stop.breakpoint:
-        screen.line((f"{title(stop.breakpoint)}, ", "bold"), *_where(session, stop))
+    if hits:
+        screen.line((_titles(hits), "bold"), *_where(session, stop))
     elif before is None or stop.reason in _ANNOUNCED or _region(stop) != _region(before):
         screen.line(*_where(session, stop))
     show_line(session, stop.location)
@@ -56,6 +59,10 @@ _BOUNDARIES: dict[Reason | None, str] = {
     Reason.END: "The work-item has finished.",
 }
 _ANNOUNCED = (Reason.WATCH, Reason.FINISH, Reason.FAULT)
+
+
+def _titles(causes: Sequence[Cause]) -> str:
+    return "".join(f"{title(each.breakpoint)}, " for each in causes)
 
 
 def _focus(stop: Stop) -> tuple[object, ...]:
@@ -87,7 +94,12 @@ def show_focus(session: Session, stop: Stop, by_block: bool = False) -> None:
     item = f"work-item {launch.geometry.show(stop.work_item)}"
     if by_block or launch.language == "cuda":
         item = f"{block_and_thread(launch.geometry, stop.work_item)}, {item}"
-    hits = "" if stop.hit_count is None else f"; {counted(stop.hit_count, 'work-item')} hit"
+    hits = "".join(
+        f"; {counted(each.hit_count, 'work-item')} hit"
+        + f" breakpoint {each.breakpoint.number}" * (len(stop.causes) > 1)
+        for each in stop.causes
+        if each.hit_count is not None
+    )
     session.screen.line((f"[Launch {stop.launch}, {stop.kernel}, {item}{hits}]", QUIET))
 
 
@@ -107,12 +119,12 @@ def hint_as_compiled(session: Session) -> None:
         )
 
 
-def _show_change(session: Session, stop: Stop) -> None:
-    if stop.breakpoint:
-        session.screen.line((title(stop.breakpoint), "bold"), f": {stop.breakpoint.what}")
-    for label, value in (("Old", stop.old), ("New", stop.new)):
+def _show_change(session: Session, cause: Cause) -> None:
+    session.screen.line((title(cause.breakpoint), "bold"), f": {cause.breakpoint.what}")
+    for label, value in (("Old", cause.old), ("New", cause.new)):
         if value is not None:
             session.screen.line(f"{label} value = {session.text_of(value)}")
+    session.screen.line(cause.message or "")
 
 
 def _where(session: Session, stop: Stop) -> list[Piece]:

@@ -20,6 +20,7 @@ class LaunchMap:
         codes, scale = shades(shown, sample.reached.ravel())
         codes[sample.uninitialized.ravel()] = Code.UNINITIALIZED
         codes[sample.undefined.ravel()] = Code.UNDEFINED
+        codes[sample.unknown.ravel()] = Code.UNKNOWN
         self._sample, self._serial = sample, self._serial + 1
         header = {
             "serial": self._serial,
@@ -29,7 +30,7 @@ class LaunchMap:
             "scale": scale,
             "counts": census(codes),
             "visit": sample.visit,
-            "caveat": sample.caveat,
+            "caveat": "; ".join(filter(None, [sample.caveat, _why_unknown(sample)])),
             "as_compiled": self._debugger.evaluate(expression).as_compiled,
         }
         return Picture(header, codes.tobytes())
@@ -46,7 +47,13 @@ class LaunchMap:
             return "<uninitialized>"
         if sample.undefined.flat[number]:
             return "<undefined: it divides by zero, or reads outside an array or buffer>"
+        if sample.unknown.flat[number]:
+            return f"<{_why_unknown(sample)}>"
         if not sample.reached.flat[number]:
             return "<did not get here>"
         values = sample.values.reshape(geometry.count, -1)
         return text_of(sample.type, values[number])
+
+
+def _why_unknown(sample: Across) -> str | None:
+    return sample.unknown_reason and f"unknown: cut short, since {sample.unknown_reason}"

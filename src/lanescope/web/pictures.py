@@ -14,14 +14,15 @@ from lanescope.expressions import Data, Value
 from lanescope.expressions.layout import lane_name
 from lanescope.symbols.types import Array, Opaque, Record, Type, Vector
 
-_TOP_SHADE = 249
+_TOP_SHADE = 248
 _MOST_PARTS = 64
 
 
 class Code(IntEnum):
     """Where cells share a pixel, the highest of those after ABSENT wins. See palette.js."""
 
-    ABSENT = 250
+    ABSENT = 249
+    UNKNOWN = 250
     UNINITIALIZED = 251
     UNDEFINED = 252
     INFINITE = 253

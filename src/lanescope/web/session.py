@@ -131,7 +131,10 @@ class Session:
             "step_count": stop.step_count,
             "statement": [info.index, now.stack[0].site.id, now.visit],
             "has_begun": now.stack[0].arrived + 1 != now.position,
-            "hit_count": stop.hit_count,
+            "causes": [
+                {"number": each.breakpoint.number, "hit_count": each.hit_count}
+                for each in stop.causes
+            ],
             "returned": stop.returned and stop.returned.format(limit=16),
             "returned_as_compiled": bool(stop.returned and stop.returned.as_compiled),
             "frames": [{"function": each.function, **vars(each.location)} for each in frames],

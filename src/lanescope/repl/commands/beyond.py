@@ -83,7 +83,7 @@ def across(session: Session, text: str) -> None:
     """Show an expression at this visit of this statement, in every work-item.
 
     The saved array is indexed [z, y, x], and holds 0 where a work-item has no value. FILE.npz
-    holds the arrays `values` and `reached`.
+    holds the arrays `values`, `reached` and `unknown`.
     """
     expression, *file = re.split(r"(?:^|\s)--save(?:=|\s+|$)", text, maxsplit=1)
     path = arguments.path(file[0]) if file else None
@@ -99,8 +99,8 @@ def across(session: Session, text: str) -> None:
 
 def _save_across(session: Session, result: Across, path: Path) -> None:
     if path.suffix == ".npz":
-        np.savez(path, values=result.values, reached=result.reached)
-        session.screen.line(f"Saved `values` and `reached` in {path}")
+        np.savez(path, values=result.values, reached=result.reached, unknown=result.unknown)
+        session.screen.line(f"Saved `values`, `reached` and `unknown` in {path}")
         return
     _save_array(session, result.values, path)
     if not result.reached.all():

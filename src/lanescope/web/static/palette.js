@@ -2,7 +2,7 @@
 
 import { figure, h } from "./dom.js";
 
-export const ABSENT = 250;
+export const ABSENT = 249;
 export const OUTSIDE = 255;
 
 // Viridis, which is even to the eye and leaves red and orange free for trouble.
@@ -12,6 +12,7 @@ const SPECIAL = [
   { code: 253, kind: "infinite", label: "infinite" },
   { code: 252, kind: "undefined", label: "undefined" },
   { code: 251, kind: "uninitialized", label: "uninitialized" },
+  { code: 250, kind: "unknown", label: "unknown" },
   { code: ABSENT, kind: "absent", label: "did not get here" },
 ];
 

@@ -39,10 +39,11 @@ function frameRow(each, frame) {
 function breakpointRow({ number, condition, places }) {
   const change = (name, more) => act(name, { number, frame: state.frame ?? 0, ...more });
   const text = places.map(placeText).join(", ");
+  const ariaCurrent = Boolean(state.causes?.some((cause) => cause.number === number));
   return h(
     "div.breakpoint",
     {},
-    h("button.row", { title: text, onclick: () => reveal(places[0]) }, h("span.grows", {}, text)),
+    h("button.row", { ariaCurrent, title: text, onclick: () => reveal(places[0]) }, h("span.grows", {}, text)),
     h("button.icon", { ariaLabel: "Delete the breakpoint", onclick: () => change("delete") }, "×"),
     h("input", {
       value: condition ?? "",

@@ -75,11 +75,13 @@ function focus() {
 }
 
 function where() {
-  const { launch, group, local_id, hit_count } = state;
+  const { launch, group, local_id, causes } = state;
+  const isShared = state.reason === "breakpoint" && causes.length > 1;
+  const counts = causes.map((each) => each.hit_count).filter(Boolean);
   const [outer, inner] = launch.language === "cuda" ? ["block", "thread"] : ["group", "local id"];
   return [
-    REASONS[state.reason],
-    hit_count && `${counted(hit_count, "work-item")} hit it`,
+    isShared ? `At ${causes.length} breakpoints` : REASONS[state.reason],
+    counts.length && `${counts.map((each) => counted(each, "work-item")).join(" and ")} hit ${isShared ? "them" : "it"}`,
     `${launch.kernel}, launch ${launch.index}`,
     `${outer} ${showItem(group)}, ${inner} ${showItem(local_id)}`,
     `replayed on ${launch.device}`,
