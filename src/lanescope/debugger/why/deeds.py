@@ -42,7 +42,7 @@ class Deed:
     @cached_property
     def operands(self) -> list[Operand]:
         found = Operands(self.reading)
-        self.reading.rewind(tuple(word for part in self.values + self.targets for word in part))
+        self.reading.end_at(tuple(word for part in self.values + self.targets for word in part))
         for phrase in self.values:
             found.read(phrase)
         for phrase in self.targets:
@@ -72,7 +72,9 @@ def assignment_of(inquiry: Inquiry, write: Write) -> Deed | None:
     visit = reading.visit
     everything = list(phrases.assignments(visit.phrase))
     note = None
-    done = 1 + int(np.count_nonzero(touches(timeline.events[visit.events], place, size)))
+    events = timeline.events[visit.events]
+    is_earlier = touches(events, place, size) & (events["subject"] == place.storage)
+    done = 1 + int(np.count_nonzero(is_earlier))
     if done > len(fitting) and visit.site.text is not None:
         return None  # A built-in function wrote it after the assignments.
     if len(fitting) > 1:
@@ -82,14 +84,33 @@ def assignment_of(inquiry: Inquiry, write: Write) -> Deed | None:
             note = "the statement assigns it in several places, and these are the operands of all"
     if not fitting:
         return None
+    reading.end_at(fitting[-1].target)
     values = [_initializer(reading, each, place) or each.value for each in fitting]
     values[:0] = [each.target for each in fitting if each.reads_target]
     targets = tuple(each.target for each in fitting if not each.declares)
     is_simple = not any(phrases.member_initializers(visit.phrase))
     is_simple &= len(list(phrases.clauses(visit.phrase))) == 1
-    is_all = is_simple and (len(everything) == 1 or fitting[-1] == everything[-1])
-    is_all &= visit.site.text is not None or len(everything) == 1
+    # In PTX an overloaded operator or a reference may hide loads and calls, too.
+    is_whole = is_simple and len(everything) == 1 and _is_outermost(visit, fitting[-1])
+    is_all = is_whole or (is_simple and reading.may_hide_loads((*values, *targets)))
     return Deed(reading, tuple(values), targets, is_all, note)
+
+
+def repeated_assignment(inquiry: Inquiry, write: Write) -> int | None:
+    """Tell an assignment that left a variable as it was from a move between registers.
+
+    It is one if the statement plainly assigns the variable, and writes it no more afterwards.
+    The result is then the position at which that statement begins.
+    """
+    timeline = write.item.timeline
+    call = timeline.stack(write.event + 1)[0]
+    if call.arrived == call.entered:
+        return None
+    visit = Visit.whole(inquiry, write.item, int(np.searchsorted(timeline.steps, call.arrived)))
+    later = after(writes_in(timeline, *write.place), write.event + 1)
+    is_last = later is None or later >= visit.end
+    is_plain = len([clause for clause, _ in phrases.clauses(visit.phrase) if clause]) == 1
+    return visit.start if is_last and is_plain and assignment_of(inquiry, write) else None
 
 
 def other_deed(inquiry: Inquiry, write: Write) -> Deed:
@@ -164,11 +185,22 @@ def _lanes(target: tree.Expression) -> list[tree.Expression]:
 
 def _fitting(reading: StatementReading, place: Place, size: int) -> list[Assignment]:
     every = phrases.assignments(reading.visit.phrase)
-    fitting = [each for each in every if _assigns(reading, each, place, size)]
+    fitting = []
+    for each in every:
+        reading.end_at(each.target)
+        if not reading.is_skipped(each.target) and _assigns(reading, each, place, size):
+            fitting.append(each)
     if len(fitting) > 1 and any(each.starts_loop for each in fitting):
         is_start = _starts_its_loop(reading.visit, place, size)
         return [each for each in fitting if each.starts_loop == is_start]
     return fitting
+
+
+def _is_outermost(visit: Visit, assignment: Assignment) -> bool:
+    """Whether it is its whole clause, and no step or bracketed part of a larger expression."""
+    return bool(assignment.value) and any(
+        assignment.target[-1] in clause for clause, _ in phrases.clauses(visit.phrase)
+    )
 
 
 def _initializer(reading: StatementReading, assignment: Assignment, place: Place) -> Phrase | None:
@@ -204,7 +236,8 @@ def _assigns(reading: StatementReading, assignment: Assignment, place: Place, si
         return False
     if assignment.declares and isinstance(expression, tree.Dereference):
         expression = expression.pointer  # It sets a reference itself, and not what that refers to.
-    targets = (evaluate(each, reading.moment) for each in _lanes(expression))
+    moment = reading.moment_at(assignment.target)
+    targets = (evaluate(each, moment) for each in _lanes(expression))
     return any(_overlaps(reading.late, target, place, size) for target in targets)
 
 

@@ -12,6 +12,7 @@ from lanescope.debugger.why import phrases
 from lanescope.debugger.why.causes import Cause, Write, unknown
 from lanescope.debugger.why.phrases import Phrase, Word, spell
 from lanescope.debugger.why.reading import Reading, StatementReading, callee
+from lanescope.debugger.why.sequencing import Rewound
 from lanescope.debugger.why.visits import Call
 from lanescope.debugger.why.writers import writes_in
 from lanescope.expressions import Data, Expression, Place, Value, evaluate, pointers, tree
@@ -142,9 +143,11 @@ class Operands:
             is_void = function.result is None and function.frame in (None, call.function)
             if not is_void and call.left is not None and call not in reading.calls.values():
                 self._keep(call, self._result(f"{function.name}(…)", call, "value"))
-        passed = Operands(reading)  # These are reached by way of their calls.
-        for arguments in reading.all_arguments():
-            passed.read(arguments)
+        passed = Operands(reading)  # These go into calls, or into other values.
+        for clause, _ in phrases.clauses(visit.phrase):
+            passed.read(clause)
+        for word in (word for part in phrases.phrases_in(visit.phrase) for word in part):
+            passed.read(word.inside if word.text == "(" else ())
         kinds = visit.timeline.kinds[visit.events]
         for index in visit.events[np.isin(kinds, (Kind.LOAD, Kind.ATOMIC_READ))].tolist():
             event = visit.timeline.events[index]
@@ -153,15 +156,9 @@ class Operands:
                 self._load(Moment(visit.item, index + 1), place, size)
 
     def _choose(self, condition: Phrase, rest: Phrase, role: Role) -> None:
-        depth, colon = 0, len(rest)
-        for at, word in enumerate(rest):
-            depth += {"?": 1, ":": -1}.get(word.text, 0)
-            if depth < 0:
-                colon = at
-                break
         self.read(condition, role)
         truth = self._reading.truth(condition)
-        for way, branch in ((True, rest[:colon]), (False, rest[colon + 1 :])):
+        for way, branch in zip((True, False), phrases.ways(rest), strict=True):
             if truth in (way, None):
                 self._perhaps(branch, role, is_sure=truth is not None)
 
@@ -206,7 +203,10 @@ class Operands:
         expression = reading.compile(chain)
         is_lvalue = expression is not None and tree.space_of(expression) is not None
         if chain[0].text == "(" and (len(chain) == 1 or not is_lvalue):
-            for word in chain:
+            # After a cast, commas make a vector. Otherwise only the last part is the value.
+            is_list = bool(lead) and (lead[-1].text in ("(", ">") or lead[-1].ends_a_value)
+            self.read(chain[0].inside if is_list else phrases.split(chain[0].inside, ",")[-1], role)
+            for word in chain[1:]:
                 self.read(word.inside, role)
         elif expression is None:
             if len(chain) > 1 and chain[0].is_name and reading.compile(chain[:1]):
@@ -269,30 +269,40 @@ class Operands:
 
     def _add(self, phrase: Phrase, expression: Expression, role: Role) -> None:
         reading, text = self._reading, spell(phrase)
-        operand = operand_of(text, expression, reading.moment)
+        moment, notes = reading.moment_at(phrase), self._doubt
+        operand = operand_of(text, expression, moment)
         value, place = operand.value, operand.value.place
-        moment, notes = reading.moment_of(place), self._doubt
         if role == "address" and _is_its_own_buffer(operand):
             return
-        if isinstance(reading, StatementReading) and place is not None:
+        if isinstance(moment, Rewound):
+            operand = replace(operand, parts=tuple(_unwound(each) for each in operand.parts))
+            moment = moment.moment_of(place, value.type.size)
+        backing = moment.backing(place) if place else None
+        if isinstance(reading, StatementReading) and place and backing:
             if place.storage in moment.item.launch.regions:
-                if (loaded := self._loaded_at(reading, place, value.type)) is not None:
+                if loaded := self._loaded_at(reading, backing, value.type, moment):
                     moment, notes = loaded, ()
                     value = value_at(place, value.type, moment)
             elif self._is_changed_by_a_call(reading, moment, place, value.type.size):
                 notes += ("a call in the statement changes it, before or after it is read",)
-        self._keep(text, replace(operand, value=value, moment=moment, role=role, notes=notes))
+            if reading.is_order_guessed((backing, value.type.size)):
+                notes += ("the statement may assign it, before or after it is read",)
+        operand = replace(operand, value=value, moment=moment, role=role, notes=notes)
+        self._keep((text, place, moment.position), operand)
 
     @staticmethod
-    def _loaded_at(reading: StatementReading, place: Place, type_: Type) -> Moment | None:
-        """Just after the statement's last load of a place."""
-        visit, backing = reading.visit, reading.late.backing(place)
-        assert backing is not None
+    def _loaded_at(
+        reading: StatementReading, backing: Place, type_: Type, moment: Moment
+    ) -> Moment | None:
+        """Just after the statement's last load of a place, up to a moment."""
+        visit = reading.visit
         events = visit.timeline.events[visit.events]
         is_load = (events["kind"] == Kind.LOAD) & (events["subject"] == backing.storage)
         is_load &= (events["address"] >= backing.offset) & (
             events["address"] < backing.offset + type_.size
         )
+        if moment.position != reading.late.position:
+            is_load &= visit.events < moment.position
         loads = visit.events[is_load]
         return Moment(visit.item, int(loads[-1]) + 1) if len(loads) else None
 
@@ -336,6 +346,12 @@ def _is_its_own_buffer(operand: Operand) -> bool:
     if pointee is None or pointee.place.offset:
         return False
     return operand.moment.describe(pointee.place)[0] == operand.text
+
+
+def _unwound(operand: Operand) -> Operand:
+    moment, value = operand.moment, operand.value
+    assert isinstance(moment, Rewound)
+    return replace(operand, moment=moment.moment_of(value.place, value.type.size))
 
 
 def _with_parts(operands: Iterable[Operand]) -> Iterator[Operand]:

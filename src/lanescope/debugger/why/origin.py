@@ -272,7 +272,7 @@ def _of_private(inquiry: Inquiry, moment: Moment, place: Place, data: Data) -> F
         return explained(inquiry, cause)
     write = cause.write
     is_in_registers = variable.as_compiled and write.place[0].storage == variable.id
-    write = _before_its_moves(write) if is_in_registers else write
+    write = _before_its_moves(inquiry, write) if is_in_registers else write
     cause, deed = replace(cause, write=write), deeds.assignment_of(inquiry, write)
     if variable.is_parameter and _is_passing(moment, variable, write, deed):
         deed = deeds.passing_of(inquiry, moment, variable, deeds.frame_of(moment, variable, write))
@@ -283,14 +283,22 @@ def _of_private(inquiry: Inquiry, moment: Moment, place: Place, data: Data) -> F
     return Finding(cause, deed or deeds.other_deed(inquiry, write))
 
 
-def _before_its_moves(write: Write) -> Write:
+def _before_its_moves(inquiry: Inquiry, write: Write) -> Write:
     """A variable that only moves to another register is written again, with the same value."""
     timeline, (place, size) = write.item.timeline, write.place
     accesses = timeline.accesses(place.storage, place.offset, size)
     born = timeline.last_birth(place.storage, place.offset, write.event) or 0
     accesses = accesses[accesses.searchsorted(born) : accesses.searchsorted(write.event + 1)]
     changes = np.flatnonzero(timeline.events.take(accesses) != timeline.events[write.event])
-    return Write(write.item, int(accesses[changes.max(initial=-1) + 1]))
+    alike = accesses[changes.max(initial=-1) + 1 :]
+    # An assignment may repeat the value too. Each statement's last two writes are asked about,
+    # since the very last may be a move at the start of a visit that is still under way.
+    sites = timeline.step_sites[np.maximum(timeline.steps.searchsorted(alike[1:]) - 1, 0)]
+    lasts = (alike[1:][sites == site][-2:].tolist() for site in np.unique(sites))
+    for event in sorted((event for events in lasts for event in events), reverse=True):
+        if (start := deeds.repeated_assignment(inquiry, Write(write.item, event))) is not None:
+            return Write(write.item, int(alike[alike.searchsorted(start)]))
+    return Write(write.item, int(alike[0]))
 
 
 def _is_passing(moment: Moment, parameter: Variable, write: Write, deed: Deed | None) -> bool:

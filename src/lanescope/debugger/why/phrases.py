@@ -121,6 +121,28 @@ def split(phrase: Phrase, separator: str) -> list[Phrase]:
     return [phrase[start + 1 : end] for start, end in pairwise(cuts)]
 
 
+def ways(rest: Phrase) -> tuple[Phrase, Phrase]:
+    """The two branches that follow the `?` of a conditional."""
+    depth = 0
+    for at, word in enumerate(rest):
+        depth += {"?": 1, ":": -1}.get(word.text, 0)
+        if depth < 0:
+            return rest[:at], rest[at + 1 :]
+    return rest, ()
+
+
+def results(phrase: Phrase) -> Phrase:
+    """With each assignment outside brackets cut down to its target, which holds its result."""
+    kept, is_cut, is_choice = [], False, False
+    for word in phrase:
+        if word.text == ",":
+            is_cut = is_choice = False
+        is_choice |= word.text == "?"
+        is_cut |= word.text in ASSIGNMENTS and not is_choice
+        kept += [word] * (not is_cut)
+    return tuple(kept)
+
+
 def phrases_in(phrase: Phrase) -> Iterator[Phrase]:
     """What each bracket holds, innermost first, and then the phrase itself."""
     for word in phrase:
@@ -193,7 +215,7 @@ def assignments(phrase: Phrase) -> Iterator[Assignment]:
     """In the order in which they take effect, as far as the text tells."""
     yield from member_initializers(phrase)
     for clause, owner in clauses(phrase):
-        declares = _is_declaration(clause)
+        declares = is_declaration(clause)
         for part in split(clause, ","):
             for word in part:
                 if word.is_group:
@@ -226,7 +248,7 @@ def _chain(part: Phrase, at: int, declares: bool, starts_loop: bool) -> Iterator
     yield Assignment(target, value, part[at].text != "=", declares, starts_loop)
 
 
-def _is_declaration(clause: Phrase) -> bool:
+def is_declaration(clause: Phrase) -> bool:
     left = clause[: find(clause, (*ASSIGNMENTS, "(", "{"))]
     if len(left) < 2 or not left[0].is_name:
         return False

@@ -7,12 +7,11 @@ from lanescope.debugger.scope import SiteScope
 from lanescope.debugger.state import Moment
 from lanescope.debugger.why import phrases
 from lanescope.debugger.why.phrases import Phrase, Word
+from lanescope.debugger.why.sequencing import Extent, Rewound, Sequencing, writes_to
 from lanescope.debugger.why.visits import Call, Visit
 from lanescope.errors import ExpressionError
 from lanescope.expressions import (
-    Data,
     Expression,
-    Place,
     Value,
     compile_expression,
     evaluate,
@@ -22,22 +21,8 @@ from lanescope.expressions import (
 )
 from lanescope.symbols.types import Enumeration, Pointer, Scalar
 from lanescope.symbols.variables import Variable
+from lanescope.trace.events import FIRST_WRITE, Kind
 from lanescope.trace.index import after
-
-
-class Rewound(Moment):
-    """A moment at which some places still have an earlier value, as `i` has in `a[i++]`."""
-
-    def __init__(self, late: Moment, early: Moment, places: set[Place]) -> None:
-        super().__init__(late.item, late.position)
-        self._early = early
-        self._places = places
-
-    def moment_of(self, place: Place | None) -> Moment:
-        return self._early if place in self._places else Moment(self.item, self.position)
-
-    def read(self, place: Place, size: int) -> Data:
-        return self._early.read(place, size) if place in self._places else super().read(place, size)
 
 
 @dataclass(frozen=True)
@@ -69,10 +54,10 @@ class Reading:
         except ExpressionError:
             return None
 
-    def value(self, phrase: Phrase) -> Value | None:
-        expression = self.compile(phrase)
+    def value(self, phrase: Phrase, moment: Moment | None = None) -> Value | None:
+        expression, moment = self.compile(phrase), moment or self.moment_at(phrase)
         try:
-            return None if expression is None else evaluate(expression, self.moment)
+            return None if expression is None else evaluate(expression, moment)
         except ExpressionError:
             return None
 
@@ -80,12 +65,16 @@ class Reading:
         """Whether a call by this name shows in the trace. Otherwise it counts as built in."""
         return False
 
-    def moment_of(self, place: Place | None) -> Moment:
-        return self.moment.moment_of(place) if isinstance(self.moment, Rewound) else self.moment
+    def moment_at(self, phrase: Phrase) -> Moment:
+        """When the phrase was read."""
+        return self.moment
 
     def truth(self, phrase: Phrase) -> bool | None:
         """None unless the device is sure to have found the same."""
-        expression, value = self.compile(phrase), self.value(phrase)
+        return self._truth(phrase, self.moment_at(phrase))
+
+    def _truth(self, phrase: Phrase, moment: Moment) -> bool | None:
+        expression, value = self.compile(phrase), self.value(phrase, moment)
         if expression is None or value is None or not value.is_known or not is_exact(expression):
             return None
         return bool(value.numpy()) if isinstance(value.type, Scalar | Enumeration) else None
@@ -97,7 +86,8 @@ class Reading:
                 words.append(f"${self._numbers[word]}")
                 skipped = next((each for each in phrase[at:] if each.text == "("), None)
             elif word.is_group and word is not skipped:
-                words.append(word.text + self._text(word.inside) + ")]}"["([{".index(word.text)])
+                inside = self._text(phrases.results(word.inside))
+                words.append(word.text + inside + ")]}"["([{".index(word.text)])
             elif word.text not in phrases.STEPS and word is not skipped:
                 words.append(word.text)
         return " ".join(words)
@@ -106,20 +96,82 @@ class Reading:
 class StatementReading(Reading):
     def __init__(self, visit: Visit) -> None:
         self.visit = visit
-        self.late, self.early = Moment(visit.item, visit.end), Moment(visit.item, visit.start)
+        self.late = Moment(visit.item, visit.end)
         super().__init__(self.late, SiteScope(visit.symbols, visit.site), [])
-        self.rewind(visit.phrase)
+        self._clauses = [clause for clause, _ in phrases.clauses(visit.phrase)]
+        self._last_clause = len(self._clauses) - 1
+        self._sequencings: dict[int, Sequencing] = {}
         for call in visit.calls:
             self._place(call)
+            self._sequencings = {}  # Its result may decide a condition, or be an index.
 
-    def rewind(self, phrase: Phrase) -> None:
-        """Read what the phrase steps afterwards, as in `i++`, from before the statement."""
-        self.moment, places = self.early, set()
-        for part in phrases.phrases_in(phrase):
-            for target, is_postfix in phrases.stepped(part):
-                if is_postfix and (value := self.value(target)) and value.place:
-                    places.add(value.place)
-        self.moment = Rewound(self.late, self.early, places)
+    def end_at(self, words: Phrase) -> None:
+        """The visit ends in the clause that has these words. In PTX a line may have later ones."""
+        for number, clause in enumerate(self._clauses):
+            if any(not set(words).isdisjoint(part) for part in phrases.phrases_in(clause)):
+                self._last_clause = number
+
+    def moment_at(self, phrase: Phrase) -> Rewound:
+        return self._sequencing.moment_at(phrase)
+
+    def truth(self, phrase: Phrase) -> bool | None:
+        return super().truth(phrase) if self._sequencing.is_one_moment(phrase) else None
+
+    def is_skipped(self, phrase: Phrase) -> bool:
+        """Whether a condition in the statement kept it from running."""
+        return not self._sequencing.skipped.isdisjoint(phrase)
+
+    def is_order_guessed(self, extent: Extent) -> bool:
+        """Whether the text leaves it open which assignment made a write to a place."""
+        return any(writes_to(self.late, at, extent) for at in self._sequencing.guessed)
+
+    def may_hide_loads(self, parts: tuple[Phrase, ...]) -> bool:
+        """Whether they hold a built-in function, or a macro, that may read memory."""
+        words = {word for part in parts for each in phrases.phrases_in(part) for word in each}
+        return any(
+            (expression := self.compile(argument)) is None or isinstance(expression.type, Pointer)
+            for each in self.mentions
+            if each.name in words and not self.has_source_of(each.name)
+            for argument in each.parts
+        ) or (self.visit.site.text is None and any(not self.compile(p) for p in parts if p))
+
+    @property
+    def _sequencing(self) -> Sequencing:
+        """In PTX the visit may begin in any clause of its line, so the best fit is taken."""
+        last, kinds = self._last_clause, self.visit.timeline.kinds[self.visit.events]
+        if last not in self._sequencings:
+            writes = self.visit.events[(kinds >= FIRST_WRITE) & (kinds != Kind.CLOBBER)].tolist()
+            walks = (self._walk(writes, first, last) for first in range(max(last, 0), -1, -1))
+            self._sequencings[last] = max(walks, key=lambda each: len(each.matched))
+        return self._sequencings[last]
+
+    def _walk(self, writes: list[int], first: int, last: int) -> Sequencing:
+        sequencing = Sequencing(self.late, writes, self._extent, self._truth, self._outputs)
+        for clause in self._clauses[first : last + 1]:
+            sequencing.full_expression(clause)
+        return sequencing
+
+    def _extent(self, target: Phrase, moment: Moment) -> Extent | None:
+        """Of an lvalue, or of the variable that a declarator names."""
+        expression = self.compile(target)
+        if expression is None and phrases.is_declaration(target):
+            expression = self.compile(tuple(word for word in target if word.is_name)[-1:])
+        while isinstance(expression, tree.Swizzle):
+            expression = expression.base
+        try:
+            value = None if expression is None else evaluate(expression, moment)
+        except ExpressionError:
+            return None
+        backing = self.late.backing(value.place) if value and value.place else None
+        return (backing, value.type.size) if value and backing else None
+
+    def _outputs(self, arguments: Word) -> list[Phrase]:
+        """The variables whose addresses a built-in function is given, as in `modf(x, &whole)`."""
+        mention = next((each for each in self.mentions if each.arguments is arguments), None)
+        if mention is None or mention.name.text.startswith("vload"):
+            return []
+        addresses = [part[1:] for part in mention.parts if part and part[0].text == "&"]
+        return [] if self.has_source_of(mention.name) else addresses
 
     def has_source_of(self, name: Word) -> bool:
         if self.visit.site.text is not None:
@@ -134,9 +186,6 @@ class StatementReading(Reading):
             return None
         variable = self.visit.symbols.variables[result]
         return evaluate(tree.Reference(variable.type, variable), Moment(self.visit.item, call.left))
-
-    def all_arguments(self) -> list[Phrase]:
-        return [each.arguments.inside for each in self.mentions if each.name in self.calls]
 
     def mention_of(self, call: Call) -> Mention | None:
         return next((each for each in self.mentions if self.calls.get(each.name) == call), None)

@@ -1,0 +1,71 @@
+"""Assignments and steps that are nested in a larger expression."""
+
+import numpy as np
+import pytest
+
+from lanescope import Debugger
+from tests.replay.support import DEVICE, make_capture
+
+# A statement, what is asked after it, and the operands. Each begins with a = 2, b = 3, c = 0,
+# v = {10, 11, 12, 13}, and g = {20, 21, 22, 23}.
+CASES = [
+    ("q = a++ + ++b;", "b", "b=3"),
+    ("q = a++ + ++b;", "a", "a=2"),
+    ("q = a++ + ++b;", "q", "a=2 b=4"),
+    ("q = (a = b + 1) * (c = 7);", "a", "b=3"),
+    ("q = (a = b + 1) * (c = 7);", "c", ""),
+    ("q = (a += b) * 2;", "q", "a=2 b=3"),
+    ("q = (c = a, a = b, c + a);", "q", "c=2 a=3"),
+    ("q = (c = a, a = b, c + a);", "c", "a=2"),
+    ("q = (a++, a++, a);", "q", "a=4"),
+    ("q = (a++, a++, a);", "a", "a=3"),
+    ("q = a ? (a = 0) : b;", "q", "a=2"),
+    ("q = a ? (c = b) : (c = v[1]);", "c", "b=3"),
+    ("q = c ? (a = b) : (a = v[1]);", "a", "v[1]=11"),
+    ("q = c++ || c + b;", "q", "c=0 c=1 b=3"),
+    ("q = (a -= 2) && b++;", "q", "a=2"),
+    ("q = v[a++] + v[c += 1];", "q", "v[a++]=12 v[c += 1]=11 a=2 c=0"),
+    ("v[c++] = a, v[c++] = b;", "v[0]", "a=2 c=0"),
+    ("v[c++] = a, v[c++] = b;", "v[1]", "b=3 c=1"),
+    ("v[c += 1] = b++;", "v[1]", "b=3 c=0"),
+    ("q = ++v[c++] + a;", "v[0]", "v[c++]=10 c=0"),
+    ("if (g[1] > a++) q = 1;", "a", "a=2"),
+    ("if (g[1] > (a = b)) q = 1;", "a", "b=3"),
+    ("a = g[1], b = c;", "b", "c=0"),
+    ("q = twice(g[1] + a++);", "a", "a=2"),
+    ("q = twice(a++) + twice(++b);", "b", "b=3"),
+    ("q = g[1] ? (g[1] = b) : a;", "q", "g[1]=21 b=3"),
+    ("q = (a = atomic_inc(&g[2])) + b++;", "a", "g[2]=22"),
+    ("q = atomic_inc(&g[2]) + (a = b);", "a", "b=3"),
+    ("q = (modf(2.5f, &f), f) + (a = 1);", "q", "f=2"),
+    ("w = (int2)(a++, ++b);", "w", "a=2 b=4"),
+    ("a = a;", "a", "a=2"),
+]
+RESET = "a = 2; b = 3; c = 0; v[0] = 10; v[1] = 11; g[1] = 21; g[2] = 22;"
+SOURCE = "\n".join(
+    [
+        "int twice(int n) { return 2 * n; } kernel void k(global int *g) {",
+        "int q, a, b, c, v[4] = {10, 11, 12, 13}; int2 w; float f = 0;",
+        *(line for statement, _, _ in CASES for line in (RESET, statement)),
+        "}",
+    ]
+)
+
+
+@pytest.fixture(scope="module")
+def debugger(tmp_path_factory):
+    data, folder = np.int32([20, 21, 22, 23]), tmp_path_factory.mktemp("effects")
+    capture = make_capture(folder, SOURCE, data, group=(1,), global_size=(1,))
+    with Debugger(capture.path, device=DEVICE) as debugger:
+        debugger.start()
+        yield debugger
+
+
+@pytest.mark.parametrize("number", range(len(CASES)), ids=[f"{a} in {s}" for s, a, _ in CASES])
+def test_a_nested_write_has_its_own_operands_as_it_read_them(debugger, number):
+    _, asked, used = CASES[number]
+    debugger.go_to_step(1)
+    debugger.until(str(5 + 2 * number))
+    origin = debugger.why(asked)
+    assert (origin.location.line, origin.notes) == (4 + 2 * number, [])
+    assert " ".join(f"{each.expression}={each.value}" for each in origin.operands()) == used
