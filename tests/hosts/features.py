@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 UNAVAILABLE = 77
+SVM_POINTERS = 0x11B6
 FLAGS = cl.mem_flags
 BUMP = "__kernel void bump(__global int *a) { a[get_global_id(0)] += 1; }"
 
@@ -89,6 +90,39 @@ def svm() -> None:
         mapped[:] = range(8)
     kernel(BUMP)(queue, (4,), None, cl.SVM(array[2:])).wait()
     print(array.ctypes.data)
+
+
+def buffer_over_svm() -> None:
+    need(has_svm(), "SVM")
+    array = cl.csvm_empty(context, 8, "i4")
+    with cl.SVM(array).map_rw(queue) as mapped:
+        mapped[:] = 0
+    buffer = cl.Buffer(context, FLAGS.USE_HOST_PTR, hostbuf=array[:4])
+    source = """__kernel void k(__global int *a, __global int *b)
+                { int i = get_global_id(0); a[i] = 5; b[i] += 1; }"""
+    kernel(source)(queue, (4,), None, cl.SVM(array), buffer).wait()
+
+
+def svm_end() -> None:
+    need(has_svm(), "SVM")
+    array = cl.csvm_empty(context, 8, "i4")
+    source = "__kernel void k(__global int *a, __global int *end) { while (a < end) *a++ = 1; }"
+    fill, loader = kernel(source), ctypes.CDLL(cl._cl.__file__)
+    fill.set_arg(0, cl.SVM(array))
+    end = ctypes.c_void_p(array.ctypes.data + array.nbytes)
+    need(not loader.clSetKernelArgSVMPointer(ctypes.c_void_p(fill.int_ptr), 1, end), "such pointer")
+    cl.enqueue_nd_range_kernel(queue, fill, (1,), None).wait()
+
+
+def declared_host_pointer() -> None:
+    need(has_svm() and device.type & cl.device_type.CPU, "access to the host's memory")
+    value, loader = ctypes.c_int(42), ctypes.CDLL(cl._cl.__file__)
+    pointers = np.array([ctypes.addressof(value)], "u8")
+    chase = kernel("__kernel void k(__global ulong *a) { a[0] = *(__global int *)a[0]; }")
+    listed = ctypes.c_size_t(pointers.nbytes), ctypes.c_void_p(pointers.ctypes.data)
+    status = loader.clSetKernelExecInfo(ctypes.c_void_p(chase.int_ptr), SVM_POINTERS, *listed)
+    need(status == 0, "way to declare a pointer of the host's")
+    chase(queue, (1,), None, cl.Buffer(context, FLAGS.COPY_HOST_PTR, hostbuf=pointers)).wait()
 
 
 def clone() -> None:

@@ -25,7 +25,6 @@ enum {
     CL_MEM_COPY_HOST_PTR = 0x20,
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE = 0x1,
     CL_QUEUE_PROFILING_ENABLE = 0x2,
-    CL_DEVICE_TYPE_ALL = 0xFFFFFFFF,
 };
 
 static cl_device_id device;

@@ -9,7 +9,7 @@
 
 #include "host.h"
 
-enum { CL_PROFILING_COMMAND_START = 0x1282, CL_PROFILING_COMMAND_END = 0x1283 };
+enum { CL_PROFILING_COMMAND_START = 0x1282 };
 
 static const char *SOURCE = "__kernel void bump(__global int *a) { a[get_global_id(0)] += 1; }";
 static const size_t COUNT = 4;

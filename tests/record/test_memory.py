@@ -29,9 +29,7 @@ def test_overlapping_arguments_share_a_memory_and_others_do_not(tmp_path):
     assert recorded.values(shared.before) == expected
     expected[step // 4] = -1
     assert recorded.values(apart.after) == [-2, 1, 2, 3]
-    # OpenCL leaves a write to overlapping sub-buffers undefined, and NVIDIA's driver hides it.
-    if "NVIDIA" not in launch.device.platform:
-        assert recorded.values(shared.after) == expected
+    assert recorded.values(shared.after) == expected
 
 
 def test_buffers_in_host_memory_or_closed_to_the_host(tmp_path):
@@ -76,6 +74,24 @@ def test_an_svm_pointer_brings_its_whole_allocation(tmp_path):
     assert launch.arguments == [BufferArgument(0, 8, 24)]
     assert launch.memory[0].svm_address == int(recorded.output)
     assert recorded.changes() == [(list(range(8)), [0, 1, 3, 4, 5, 6, 6, 7])]
+
+
+def test_a_buffer_over_svm_shares_its_memory(tmp_path):
+    recorded = record_feature(tmp_path, "buffer_over_svm")
+    (launch,) = recorded.launches
+    assert launch.arguments == [BufferArgument(0, 0, 32), BufferArgument(0, 0, 16)]
+    assert recorded.changes() == [([0] * 8, [6, 6, 6, 6, 0, 0, 0, 0])]
+
+
+def test_a_pointer_to_the_end_of_svm_belongs_to_it(tmp_path):
+    (launch,) = record_feature(tmp_path, "svm_end").launches
+    assert launch.arguments == [BufferArgument(0, 0, 32), BufferArgument(0, 32, 0)]
+    assert launch.unsupported is None
+
+
+def test_a_kernel_that_is_given_the_hosts_own_memory_cannot_be_replayed(tmp_path):
+    (launch,) = record_feature(tmp_path, "declared_host_pointer").launches
+    assert "clSetKernelExecInfo" in launch.unsupported
 
 
 def test_a_clone_keeps_its_own_arguments(tmp_path):

@@ -17,6 +17,7 @@ FEATURES = [
     "memory padded_elements",
     "memory offset_grid_without_local_size",
     "memory linked_list_in_svm",
+    "memory buffer_over_svm",
     "images of_kind image1d_t",
     "images of_kind image1d_buffer_t",
     "images of_kind image1d_array_t",

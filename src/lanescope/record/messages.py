@@ -130,6 +130,8 @@ class Proposal(Struct, tag="launch"):
     global_size: tuple[int, ...]
     local_size: tuple[int, ...] | None = None
     global_offset: tuple[int, ...] | None = None
+    reaches_foreign: bool = False
+    """Whether clSetKernelExecInfo has named memory that clSVMAlloc did not give."""
 
     def __post_init__(self) -> None:
         places = [each.memory for each in self.arguments if each.kind == "memory"]

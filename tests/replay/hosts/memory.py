@@ -148,6 +148,21 @@ def linked_list_in_svm():
     host.run(source, cl.SVM(heads[1:]), cl.SVM(tails))
 
 
+def buffer_over_svm():
+    source = """
+    kernel void both(global int *a, global int *b) {
+        int i = get_global_id(0);
+        a[i] = 5;
+        b[i] += 1;
+    }
+    """
+    host = Host("shared virtual memory", _has_svm)
+    array = cl.csvm_empty(host.context, COUNT, np.int32)
+    with cl.SVM(array).map_rw(host.queue) as view:
+        view[:] = 0
+    host.run(source, cl.SVM(array), cl.Buffer(host.context, FLAGS.USE_HOST_PTR, hostbuf=array))
+
+
 def _has_svm(device):
     try:
         return bool(device.svm_capabilities)

@@ -34,8 +34,13 @@ EXPORTED cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *s
 static cl_int become_layer(cl_uint count, const struct api *target, cl_uint *count_ret,
                            const struct api **table_ret)
 {
-    if (!target || !count_ret || !table_ret || !(*table_ret = interpose(target, count, true)))
+    if (!target || !count_ret || !table_ret)
         return CL_INVALID_VALUE;
+    if (!(*table_ret = interpose(target, count, true))) {
+        if (is_connected())
+            report_unseen("driver", NULL);
+        return CL_INVALID_VALUE;
+    }
     *count_ret = count < CALL_COUNT ? count : CALL_COUNT;
     return CL_SUCCESS;
 }
@@ -77,11 +82,13 @@ static void patch_platform(cl_platform_id platform)
         return;
     size_t count = table_length(table, platform), size = count * sizeof(void *);
     uintptr_t page = (uintptr_t)table & -(uintptr_t)sysconf(_SC_PAGESIZE);
-    if (!count || mprotect((void *)page, (uintptr_t)table + size - page, PROT_READ | PROT_WRITE))
-        return;
-    const struct api *patched = interpose(table, count, false);
+    const bool is_writable =
+        count && !mprotect((void *)page, (uintptr_t)table + size - page, PROT_READ | PROT_WRITE);
+    const struct api *patched = is_writable ? interpose(table, count, false) : NULL;
     if (patched)
         memcpy(table, patched, size);
+    else
+        report_unseen("driver", NULL);
 }
 
 static void patch_driver(const char *name)

@@ -94,12 +94,15 @@ struct reach put_arguments(struct message *message, const struct api *api, cl_ke
             put_argument(message, &reach, argument);
         put(message, "}");
     }
+    bool reaches_foreign = kernel->foreign_memory;
     for (size_t i = 0; i < kernel->indirect_count; i++) {
         struct memory memory;
         if (find_svm(kernel->indirect[i], &memory))
             place_of(&reach, &memory);
+        else
+            reaches_foreign |= kernel->indirect[i] != NULL;
     }
-    put(message, "],\"memories\":[");
+    put(message, "],\"reaches_foreign\":%s,\"memories\":[", reaches_foreign ? "true" : "false");
     for (size_t i = 0; i < reach.count; i++) {
         put(message, "%s", i ? "," : "");
         put_memory(message, &reach.memories[i], 0);

@@ -2,6 +2,7 @@
 #include "events.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "channel.h"
 #include "entry.h"
@@ -50,30 +51,48 @@ void substitute_event(cl_event stand_in, cl_event real)
     remember(&(struct object){.kind = STAND_IN, .handle = stand_in, .real_event = real});
 }
 
+void substitute_command_buffer_event(cl_event marker, cl_event first)
+{
+    remember(&(struct object){
+        .kind = STAND_IN, .handle = marker, .real_event = first, .is_command_buffer = true});
+}
+
+static bool is_command_buffer(cl_event event)
+{
+    struct object object;
+    return recall(STAND_IN, event, &object) && object.is_command_buffer;
+}
+
 static cl_event real_event(cl_event event)
 {
     struct object object;
-    return recall(STAND_IN, event, &object) ? object.real_event : event;
+    return recall(STAND_IN, event, &object) ? real_event(object.real_event) : event;
 }
 
 cl_int on_clGetEventInfo(const struct api *api, cl_event event, cl_event_info name, size_t size,
                          void *value, size_t *size_ret)
 {
     cl_event asked = name == CL_EVENT_COMMAND_TYPE ? real_event(event) : event;
-    return api->clGetEventInfo(asked, name, size, value, size_ret);
+    cl_int status = api->clGetEventInfo(asked, name, size, value, size_ret);
+    if (status == CL_SUCCESS && value && name == CL_EVENT_COMMAND_TYPE && is_command_buffer(event))
+        memcpy(value, &(cl_uint){CL_COMMAND_COMMAND_BUFFER_KHR}, sizeof(cl_uint));
+    return status;
 }
 
 cl_int on_clGetEventProfilingInfo(const struct api *api, cl_event event, cl_profiling_info name,
                                   size_t size, void *value, size_t *size_ret)
 {
-    return api->clGetEventProfilingInfo(real_event(event), name, size, value, size_ret);
+    bool is_own = name >= CL_PROFILING_COMMAND_END && is_command_buffer(event);
+    return api->clGetEventProfilingInfo(is_own ? event : real_event(event), name, size, value,
+                                        size_ret);
 }
 
 static void release_stand_in(const struct api *api, cl_event event)
 {
-    if (count_release(STAND_IN, event)) {
-        api->clReleaseEvent(real_event(event));
+    struct object object;
+    if (count_release(STAND_IN, event) && recall(STAND_IN, event, &object)) {
         forget(STAND_IN, event);
+        on_clReleaseEvent(api, object.real_event);
     }
 }
 

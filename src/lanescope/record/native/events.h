@@ -16,3 +16,5 @@ cl_int wait_for(const struct api *api, cl_event event);
 /* Give the program `stand_in` in place of `real`, which then answers for its type and timing.
  * Takes over the caller's references to both. */
 void substitute_event(cl_event stand_in, cl_event real);
+/* The same for the marker after a command buffer's commands, and the event of the first. */
+void substitute_command_buffer_event(cl_event marker, cl_event first);

@@ -10,6 +10,8 @@
 #include "objects.h"
 
 #define SPACE_UNKNOWN 1
+/* Of cl_ext_buffer_device_address. */
+#define DEVICE_PTRS_EXT 0x5002
 
 void free_kernel(struct kernel *kernel)
 {
@@ -37,11 +39,12 @@ static void copy_arguments(struct kernel *clone, const struct kernel *original)
     }
     clone->indirect = duplicate(original->indirect, original->indirect_count * sizeof(void *));
     clone->indirect_count = clone->indirect ? original->indirect_count : 0;
+    clone->foreign_memory = original->foreign_memory;
 }
 
 static void remember_kernel(const struct api *api, cl_kernel handle, const struct kernel *original)
 {
-    struct object object = {.kind = KERNEL, .handle = handle};
+    struct object object = {.kind = KERNEL, .handle = handle, .kernel.api = api};
     struct kernel *kernel = &object.kernel;
     size_t length;
     if (!handle || api->clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, 0, NULL, &length) ||
@@ -173,27 +176,55 @@ cl_int on_clSetKernelArg(const struct api *api, cl_kernel kernel, cl_uint index,
     return status;
 }
 
-cl_int on_clSetKernelArgSVMPointer(const struct api *api, cl_kernel kernel, cl_uint index,
-                                   const void *pointer)
+void note_pointer(cl_kernel kernel, cl_uint index, const void *pointer)
 {
-    cl_int status = api->clSetKernelArgSVMPointer(kernel, index, pointer);
-    struct argument *argument = status == CL_SUCCESS ? find_argument(kernel, index) : NULL;
+    struct argument *argument = find_argument(kernel, index);
     if (argument) {
         argument->kind = SVM_POINTER;
         argument->handle = (void *)pointer;
     }
+}
+
+cl_int on_clSetKernelArgSVMPointer(const struct api *api, cl_kernel kernel, cl_uint index,
+                                   const void *pointer)
+{
+    cl_int status = api->clSetKernelArgSVMPointer(kernel, index, pointer);
+    if (status == CL_SUCCESS)
+        note_pointer(kernel, index, pointer);
     return status;
+}
+
+/* Each of these is a flag or a list of pointers. */
+static void note_foreign_memory(struct kernel *kernel, cl_kernel_exec_info name, size_t size,
+                                const char *value)
+{
+    static const cl_kernel_exec_info NAMES[] = {
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+        CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+        CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+        CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+        DEVICE_PTRS_EXT,
+    };
+    bool is_set = false;
+    for (size_t i = 0; value && i < size; i++)
+        is_set |= value[i] != 0;
+    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
+        if (name == NAMES[i])
+            kernel->foreign_memory = (kernel->foreign_memory & ~(1u << i)) | (unsigned)is_set << i;
 }
 
 cl_int on_clSetKernelExecInfo(const struct api *api, cl_kernel kernel, cl_kernel_exec_info name,
                               size_t size, const void *value)
 {
     cl_int status = api->clSetKernelExecInfo(kernel, name, size, value);
-    if (status != CL_SUCCESS || name != CL_KERNEL_EXEC_INFO_SVM_PTRS)
+    if (status != CL_SUCCESS)
         return status;
     lock_objects();
     struct object *object = find_object(KERNEL, kernel);
-    if (object) {
+    if (object)
+        note_foreign_memory(&object->kernel, name, size, value);
+    if (object && name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
         free(object->kernel.indirect);
         object->kernel.indirect = duplicate(value, size);
         object->kernel.indirect_count = object->kernel.indirect ? size / sizeof(void *) : 0;

@@ -5,6 +5,8 @@
  * and two user events keep the order: the kernel waits for `gate`, which opens when the inputs are
  * on disk, and all that follows the kernel waits for `saved`, which does so when the outputs are.
  */
+#include "launch.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
@@ -24,18 +26,6 @@
 
 /* The answer to a proposal. Any other lets the launch run unrecorded. */
 enum { RECORD = 1, RECORD_INPUTS = 2 };
-
-/* What the program asked for. */
-struct order {
-    const struct api *api;
-    cl_command_queue queue;
-    cl_kernel kernel;
-    bool is_task;
-    cl_uint dimensions;
-    const size_t *offset, *global, *local;
-    cl_uint wait_count;
-    const cl_event *waits;
-};
 
 struct launch {
     const struct api *api;
@@ -332,31 +322,52 @@ static bool is_well_formed(const struct order *order)
            !order->wait_count == !order->waits;
 }
 
-static cl_int launch_kernel(const struct order *order, cl_event *event)
+bool is_selected(const struct kernel *kernel, uint64_t index)
 {
-    struct kernel kernel;
-    struct program program = UNSEEN_PROGRAM;
+    return kernel->is_selected && control->first_launch <= index && index < control->end_launch;
+}
+
+bool count_launch(cl_kernel handle, struct kernel *kernel, struct program *program)
+{
+    *program = UNSEEN_PROGRAM;
     lock_objects();
-    struct object *found = is_well_formed(order) ? find_object(KERNEL, order->kernel) : NULL;
+    struct object *found = find_object(KERNEL, handle);
     if (found) {
-        kernel = found->kernel;
-        struct object *owner = find_object(PROGRAM, kernel.program);
+        *kernel = found->kernel;
+        struct object *owner = find_object(PROGRAM, kernel->program);
         if (owner) {
-            program = owner->program;
+            *program = owner->program;
             owner->program.launch_count++;
         }
     }
     unlock_objects();
-    if (!found)
-        return enqueue(order, event);
+    return found != NULL;
+}
 
-    uint64_t index = control->launch_count++;
-    bool is_selected =
-        kernel.is_selected && control->first_launch <= index && index < control->end_launch;
-    if (is_selected && control->inspects)
+/* With no index given, the launch takes the next. */
+static cl_int launch_kernel(const struct order *order, const uint64_t *given, cl_event *event)
+{
+    struct kernel kernel;
+    struct program program;
+    if (!is_well_formed(order) || !count_launch(order->kernel, &kernel, &program)) {
+        cl_int status = enqueue(order, event);
+        /* A launch with no global size runs nothing. */
+        if (status == CL_SUCCESS && order->global)
+            report_unseen("kernel", NULL);
+        return status;
+    }
+    uint64_t index = given ? *given : control->launch_count++;
+    if (!is_selected(&kernel, index))
+        return enqueue(order, event);
+    if (control->inspects)
         return run_inspected(order, index, &kernel, &program, event);
-    struct launch *launch = is_selected ? propose(order, index, &kernel, &program) : NULL;
+    struct launch *launch = propose(order, index, &kernel, &program);
     return launch ? run_recorded(launch, order, event) : enqueue(order, event);
+}
+
+cl_int launch_numbered(const struct order *order, uint64_t index, cl_event *event)
+{
+    return launch_kernel(order, &index, event);
 }
 
 cl_int on_clEnqueueNDRangeKernel(const struct api *api, cl_command_queue queue, cl_kernel kernel,
@@ -367,7 +378,7 @@ cl_int on_clEnqueueNDRangeKernel(const struct api *api, cl_command_queue queue, 
     const struct order order = {
         api, queue, kernel, false, dimensions, offset, global, local, wait_count, waits,
     };
-    return launch_kernel(&order, event);
+    return launch_kernel(&order, NULL, event);
 }
 
 cl_int on_clEnqueueTask(const struct api *api, cl_command_queue queue, cl_kernel kernel,
@@ -375,5 +386,5 @@ cl_int on_clEnqueueTask(const struct api *api, cl_command_queue queue, cl_kernel
 {
     const size_t one = 1;
     const struct order order = {api, queue, kernel, true, 1, NULL, &one, &one, wait_count, waits};
-    return launch_kernel(&order, event);
+    return launch_kernel(&order, NULL, event);
 }

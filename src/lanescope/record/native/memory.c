@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "channel.h"
 #include "objects.h"
 
 static _Atomic uint64_t memory_count;
@@ -36,6 +37,23 @@ static cl_mem describe_image(const struct api *api, cl_mem image, struct memory 
     return buffer;
 }
 
+/* A buffer over SVM has that memory for its storage (OpenCL 3.0, 5.2.1). */
+static bool place_in_svm(struct memory *memory)
+{
+    char *host = NULL;
+    struct memory svm = {0};
+    if (!(memory->flags & CL_MEM_USE_HOST_PTR) ||
+        !GET(memory->api->clGetMemObjectInfo, memory->handle, CL_MEM_HOST_PTR, host) ||
+        !find_svm(host, &svm))
+        return false;
+    const size_t offset = (size_t)(host - (char *)svm.handle);
+    if (memory->size > svm.size - offset)
+        return false;
+    memory->root = svm.root;
+    memory->offset = offset;
+    return true;
+}
+
 void remember_memory(const struct api *api, cl_mem handle)
 {
     struct object object = {.kind = MEMORY, .handle = handle}, holder;
@@ -52,6 +70,9 @@ void remember_memory(const struct api *api, cl_mem handle)
     if (memory->type == CL_MEM_OBJECT_BUFFER) {
         (void)GET(api->clGetMemObjectInfo, handle, CL_MEM_ASSOCIATED_MEMOBJECT, parent);
         (void)GET(api->clGetMemObjectInfo, handle, CL_MEM_OFFSET, memory->offset);
+        /* Intel's driver gives such a buffer a parent of its own making. */
+        if (!recall(MEMORY, parent, &holder) && place_in_svm(memory))
+            parent = NULL;
     } else if (memory->type != CL_MEM_OBJECT_PIPE) {
         parent = describe_image(api, handle, memory);
     }
@@ -82,9 +103,13 @@ static void remember_queue(const struct api *api, cl_command_queue handle)
 {
     struct object object = {.kind = QUEUE, .handle = handle, .queue.api = api};
     cl_command_queue_properties properties;
-    if (handle && GET(api->clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT, object.queue.context) &&
-        GET(api->clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES, properties) &&
-        !(properties & CL_QUEUE_ON_DEVICE))
+    if (!handle ||
+        !GET(api->clGetCommandQueueInfo, handle, CL_QUEUE_CONTEXT, object.queue.context) ||
+        !GET(api->clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES, properties))
+        return;
+    if (properties & CL_QUEUE_ON_DEVICE)
+        report_unseen("device_queue", NULL);
+    else
         remember(&object);
 }
 
@@ -181,9 +206,13 @@ bool find_svm(const void *pointer, struct memory *memory)
     size_t count;
     struct object *all = recall_all(SVM, &count);
     bool found = false;
-    for (size_t i = 0; i < count && !found; i++)
-        if ((found = (uintptr_t)pointer - (uintptr_t)all[i].handle < all[i].memory.size))
+    for (size_t i = 0; i < count; i++) {
+        const size_t offset = (uintptr_t)pointer - (uintptr_t)all[i].handle;
+        if (offset < all[i].memory.size || (offset == all[i].memory.size && !found)) {
             *memory = all[i].memory;
+            found = true;
+        }
+    }
     free(all);
     return found;
 }

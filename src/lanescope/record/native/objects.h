@@ -9,7 +9,9 @@
 
 #include "api.h"
 
-enum kind { MEMORY, SVM, SAMPLER, QUEUE, PROGRAM, KERNEL, USER_EVENT, STAND_IN, KIND_COUNT };
+enum kind {
+    MEMORY, SVM, SAMPLER, QUEUE, PROGRAM, KERNEL, COMMAND_BUFFER, USER_EVENT, STAND_IN, KIND_COUNT
+};
 
 /* A buffer, image, pipe or SVM allocation. */
 struct memory {
@@ -45,6 +47,7 @@ struct argument {
 };
 
 struct kernel {
+    const struct api *api;
     char *name;
     bool is_selected;
     cl_program program;
@@ -53,6 +56,8 @@ struct kernel {
     /* The SVM that it reaches through stored pointers. */
     void **indirect;
     size_t indirect_count;
+    /* A bit for each declaration that it reaches memory which is not SVM. */
+    unsigned foreign_memory;
 };
 
 struct program {
@@ -81,7 +86,12 @@ struct object {
             const struct api *api;
             cl_context context;
         } queue;
-        cl_event real_event;
+        struct command_buffer *command_buffer;
+        struct {
+            cl_event real_event;
+            /* If so, `real_event` is that of its first command. */
+            bool is_command_buffer;
+        };
     };
 };
 
@@ -105,10 +115,12 @@ struct object *find_object(enum kind kind, const void *handle);
 
 /* memory.c */
 void remember_memory(const struct api *api, cl_mem handle);
+/* The allocation that a pointer is in, or else the one that ends there. */
 bool find_svm(const void *pointer, struct memory *memory);
 
 /* kernels.c */
 void free_kernel(struct kernel *kernel);
+void note_pointer(cl_kernel kernel, cl_uint index, const void *pointer);
 /* Whether the parameter points to global or constant memory. */
 bool takes_buffer(const struct api *api, cl_kernel handle, cl_uint index,
                   struct argument *argument);

@@ -83,7 +83,8 @@ EXPORTED void *dlsym(void *library, const char *name)
 {
     if (library != RTLD_NEXT && starts_with(name, "nvrtc") && own_function(name))
         return substitute(library, name);
-    if (library != RTLD_NEXT && starts_with(name, "cuptiFinalize") && !strcmp(name, "cuptiFinalize"))
+    if (library != RTLD_NEXT && starts_with(name, "cuptiFinalize") &&
+        !strcmp(name, "cuptiFinalize"))
         return substitute_finalizer(library);
     /* The driver looks for the first in a tool, and CUDA's runtime for the second in the driver. */
     if (starts_with(name, "InitializeInjection") || starts_with(name, "cuGetProcAddress"))
