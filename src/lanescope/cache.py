@@ -10,8 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
 import xxhash
+
+from lanescope.privacy import cache_folder, private_opener
 
 T = TypeVar("T")
 
@@ -50,12 +51,13 @@ def store(kind: str, key: object, value: object) -> None:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         _make_room(path.parent, len(data))
         # One that is half written lacks its digest, so no draft is needed, and none is left.
-        path.write_bytes(xxhash.xxh3_128_digest(data) + data)
+        with open(path, "wb", opener=private_opener) as file:
+            file.write(xxhash.xxh3_128_digest(data) + data)
 
 
 def _path(kind: str, key: object) -> Path:
     digest = xxhash.xxh3_128_hexdigest(ascii((_code(), key)).encode())
-    return platformdirs.user_cache_path("lanescope") / "kernels" / f"{kind}-{digest}"
+    return cache_folder() / "kernels" / f"{kind}-{digest}"
 
 
 @cache

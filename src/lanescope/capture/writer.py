@@ -20,6 +20,7 @@ from lanescope.capture import layout
 from lanescope.capture.model import FORMAT_VERSION, BlobId, Launch, Omission, Program
 from lanescope.capture.sizes import format_size
 from lanescope.errors import CaptureError
+from lanescope.privacy import private_opener
 
 DRAFT = ".partial"
 """The file that is being written."""
@@ -66,10 +67,12 @@ class CaptureWriter:
         self._launches: dict[int, int] = {}
         """The disk that each takes."""
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
             self._make_room(replace)
+            with suppress(OSError):  # The folder may be another user's.
+                self.path.chmod(0o700)
             for folder in (layout.BLOBS, layout.PROGRAMS, layout.LAUNCHES):
-                (self.path / folder).mkdir()
+                (self.path / folder).mkdir(0o700)
             header = layout.Header(layout.FORMAT_NAME, FORMAT_VERSION)
             self._add_record(layout.HEADER, header)
             self.set_omissions([UNFINISHED] if unfinished else [])
@@ -125,7 +128,7 @@ class CaptureWriter:
         data = line.encode(errors="replace")
         with self._lock:
             self._check_budget(len(data))
-            with (self.path / layout.CALL_LOG).open("ab") as file:
+            with open(self.path / layout.CALL_LOG, "ab", opener=private_opener) as file:
                 self.size += file.write(data)
 
     def _check_budget(self, size: int) -> None:
@@ -171,7 +174,7 @@ class CaptureWriter:
         disk = _disk_for(size)
         with self._lock:
             self._check_budget(disk - replaced)
-            file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+            file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             try:
                 try:
                     for piece in pieces:

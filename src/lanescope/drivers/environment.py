@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
 import xxhash
 
 from lanescope.drivers import discovery
 from lanescope.drivers.cuda import cuda_driver
 from lanescope.janitor import ScratchFolder
+from lanescope.privacy import cache_folder, make_private
 
 NO_DEVICE = (
     "there is no OpenCL device: install your GPU's OpenCL driver, "
@@ -47,9 +47,9 @@ def _own_compile_cache(environment: Mapping[str, str]) -> dict[str, str]:
     """Keeps NVIDIA's driver out of the user's cache, from which our builds would evict theirs."""
     if not (discovery.nvidia_driver(environment) or cuda_driver(environment)):
         return {}
-    folder = platformdirs.user_cache_path("lanescope") / "nvidia"
+    folder = cache_folder() / "nvidia"
     with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(0o700, exist_ok=True)
     return {"CUDA_CACHE_PATH": str(folder)}
 
 
@@ -105,15 +105,15 @@ def _loader_folder(loader: Path) -> Path:
 def _cached_folder(kind: str, libraries: list[Path], fill: Callable[[Path], None]) -> Path:
     """A folder named after its contents, which appears whole however many processes make it."""
     digest = xxhash.xxh3_64_hexdigest(b"\0".join(map(bytes, libraries)))
-    folder = platformdirs.user_cache_path("lanescope") / f"{kind}-{digest}"
+    folder = cache_folder() / f"{kind}-{digest}"
     if os.access(folder, os.R_OK):
         return folder
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch, kind)
             draft.mkdir()
             fill(draft)
+            make_private(draft)
             draft.rename(folder)
     except OSError:
         if not os.access(folder, os.R_OK):  # Cluster nodes often have a read-only home.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self, TextIO
 
 from lanescope.log.stored import StoredLog
+from lanescope.privacy import private_opener
 from lanescope.symbols.variables import Location
 from lanescope.text import counted, printable, tell
 from lanescope.trace.entries import LogRecord, decode
@@ -43,8 +44,11 @@ class Output:
         self, shown: TextIO | None, text: Path | None, as_json: Path | None, *, sync: bool = False
     ) -> None:
         with ExitStack() as files:
-            self._text = text and files.enter_context(text.open("w", encoding="utf-8"))
-            self._json = as_json and files.enter_context(as_json.open("w", encoding="utf-8"))
+            self._text, self._json = (
+                path
+                and files.enter_context(open(path, "w", encoding="utf-8", opener=private_opener))
+                for path in (text, as_json)
+            )
             self._files = files.pop_all()
         self._readers = [each for each in (shown, self._text) if each]
         self._sync = sync

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
 from msgspec.structs import replace
 
 from lanescope.capture import Capture, CaptureWriter, layout
 from lanescope.capture.model import BlobId, Program
 from lanescope.capture.writer import blobs_of
 from lanescope.errors import CaptureError
+from lanescope.privacy import cache_folder
 
 _MOST_KEPT = 2000
 
@@ -39,15 +39,15 @@ def remember(binary: layout.Bytes, program: Program, read: Callable[[BlobId], by
                 shutil.rmtree(old)
 
 
-def recall(binary: layout.Bytes) -> tuple[Program, list[bytes]] | None:
+def recall(binary: layout.Bytes) -> tuple[Program, dict[BlobId, bytes]] | None:
     """The program that gave this binary, and its blobs."""
     try:
         capture = Capture(_entry(binary))
         program = capture.program(0)
-        return program, [capture.read(blob) for blob in blobs_of(program)]
+        return program, {blob: capture.read(blob) for blob in blobs_of(program)}
     except (OSError, CaptureError):
         return None
 
 
 def _entry(binary: layout.Bytes) -> Path:
-    return platformdirs.user_cache_path("lanescope") / "binaries" / layout.blob_id(binary)
+    return cache_folder() / "binaries" / layout.blob_id(binary)

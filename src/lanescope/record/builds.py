@@ -10,9 +10,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from lanescope.capture import Capture, CaptureWriter
-from lanescope.capture.model import Program, Unit
+from lanescope.capture.model import BlobId, Program, Span, Unit
 from lanescope.capture.validation import program_fault
 from lanescope.record import binaries, messages
+from lanescope.record.excerpts import LINE_DIRECTIVE, directed_spans, excerpts
 from lanescope.record.garbled import expect
 from lanescope.record.includes import absolute, find_includes, include_folders, read_source
 from lanescope.record.link import Link
@@ -20,7 +21,6 @@ from lanescope.record.search import FileSearch
 from lanescope.record.spans import SourceFile, find_spans
 from lanescope.record.stacks import python_frames
 
-_LINE_FILE = re.compile(rb'^[ \t]*#[ \t]*(?:line[ \t]+)?\d+[ \t]+"([^"\n]+)"', re.MULTILINE)
 _WHY_NO_SOURCE = {
     "binary": (
         "the program loaded this kernel from a binary whose source lanescope has not seen: "
@@ -39,7 +39,7 @@ class _Origin:
 
     form: str
     text: bytes = b""
-    recalled: tuple[Program, list[bytes]] | None = None
+    recalled: tuple[Program, dict[BlobId, bytes]] | None = None
 
 
 @dataclass
@@ -107,13 +107,13 @@ class Builds:
         if origin.recalled is None:
             return self._add([], why=_WHY_NO_SOURCE.get(origin.form, _WHY_NO_SOURCE["unseen"]))
         program, blobs = origin.recalled
-        for data in blobs:
-            self.writer.add_blob(data)
-        index = len(self.programs)
-        units = [
-            replace(unit, name=f"program-{index}{f'-{place}' if place else ''}.cl")
-            for place, unit in enumerate(program.units)
-        ]
+        index, units = len(self.programs), []
+        for place, unit in enumerate(program.units):
+            for blob in (unit.text, *unit.headers.values()):
+                self.writer.add_blob(blobs[blob])
+            files = {path: self.writer.add_blob(d) for path, d in _trimmed(unit, blobs).items()}
+            name = f"program-{index}{f'-{place}' if place else ''}.cl"
+            units.append(replace(unit, name=name, files=files))
         return self._add(units, program.link_options)
 
     def _add(self, units: list[Unit], link_options: str | None = None, why: str = "") -> int:
@@ -125,13 +125,10 @@ class Builds:
 
     def _unit(self, text: bytes, options: str, headers: dict[str, bytes], link: Link) -> Unit:
         directory = link.place("cwd") or Path.cwd()
-        files = find_includes([text, *headers.values()], options, directory)
         candidates = self.candidates(link, directory, options)
         spans = find_spans(text, candidates)
-        holders = {span.path for span in spans}
-        files |= {file.path: file.data for file in candidates if file.path in holders}
-        for name in {os.fsdecode(name) for name in _LINE_FILE.findall(text)}:
-            files = _named_file(name, directory, candidates, text) | files
+        files = holders_of(text, spans, directory, candidates)
+        files |= find_includes([text, *headers.values()], options, directory)
         return Unit(
             name=f"program-{len(self.programs)}.cl",
             text=self.writer.add_blob(text),
@@ -164,9 +161,37 @@ def candidate_files(
     return search.candidates(named, roots)
 
 
+def holders_of(
+    text: bytes, spans: list[Span], directory: Path, candidates: list[SourceFile]
+) -> dict[str, bytes]:
+    """Return the kernel's lines of each file that holds the text, or that a `#line` names."""
+    holders = {span.path for span in spans}
+    files, paths = {file.path: file.data for file in candidates if file.path in holders}, {}
+    for name in {os.fsdecode(name) for _, name in LINE_DIRECTIVE.findall(text) if name}:
+        for path, data in _named_file(name, directory, candidates, text).items():
+            files.setdefault(path, data)
+            paths[name] = path
+    return excerpts(files, text, [*directed_spans(text, paths), *spans])
+
+
 def joined_source(strings: Sequence[bytearray]) -> bytes:
     # Hosts often count a string's final zero in its length.
     return b"".join(string.partition(b"\0")[0] for string in strings)
+
+
+def _trimmed(unit: Unit, blobs: dict[BlobId, bytes]) -> dict[str, bytes]:
+    """Return a cached unit's files. The cache may hold a host's file whole."""
+    files = {path: blobs[blob] for path, blob in unit.files.items()}
+    text, paths = blobs[unit.text], {Path(path).name: path for path in files}
+    texts = [text, *files.values(), *(blobs[blob] for blob in unit.headers.values())]
+    includes = b"".join(line for each in texts for line in re.findall(rb"#[ \t]*include.*", each))
+    names = {os.fsdecode(name) for _, name in LINE_DIRECTIVE.findall(text)}
+    directed = directed_spans(
+        text, {n: paths[Path(n).name] for n in names if Path(n).name in paths}
+    )
+    spans = [*directed, *unit.spans]
+    hosts = {span.path for span in spans if os.fsencode(Path(span.path).name) not in includes}
+    return files | excerpts({path: files[path] for path in hosts}, text, spans)
 
 
 def _home(file: Path) -> Path:

@@ -89,6 +89,14 @@ def find_spans(text: bytes, files: Iterable[SourceFile]) -> list[Span]:
     return spans
 
 
+def is_kernel_line(theirs: bytes, ours: bytes) -> bool:
+    """Return whether a file's line holds nothing but a line of the text, or its template."""
+    their_key, our_key = (b"".join(line_keys(line)) for line in (theirs, ours))
+    if their_key == our_key:
+        return bool(our_key)
+    return not _QUOTE.search(theirs) and _fills_in(our_key, their_key)
+
+
 def _is_most_of_file(stretch: _Stretch) -> bool:
     return stretch.weight >= _MOST * stretch.file.weight
 

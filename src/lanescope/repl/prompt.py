@@ -8,6 +8,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.shortcuts import CompleteStyle
 from prompt_toolkit.utils import is_dumb_terminal
 
+from lanescope.privacy import private_opener
 from lanescope.repl.completion import CommandCompleter
 from lanescope.repl.session import PROMPT, Session
 
@@ -53,8 +54,8 @@ def _output() -> Output | None:
 def _history() -> History:
     path = platformdirs.user_state_path("lanescope") / "history"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.open("ab").close()
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        open(path, "ab", opener=private_opener).close()
     except OSError:
         return InMemoryHistory()
     return FileHistory(path)

@@ -16,6 +16,7 @@ from typing import Protocol
 from lanescope.builds.dump.names import dump_files
 from lanescope.builds.dump.settings import STDERR, Settings, split_prefix
 from lanescope.errors import LanescopeError
+from lanescope.privacy import private_opener
 from lanescope.text import printable
 
 Files = Mapping[str, bytes]
@@ -50,7 +51,7 @@ class Folder:
         self._folder = folder.absolute()
         self._own: set[Path] = set()
         if not self._folder.exists():
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
         with self._draft(b""):
             pass
 
@@ -80,7 +81,7 @@ class Folder:
     def _draft(self, data: bytes) -> Iterator[Path]:
         draft = self._folder / f".lanescope-{secrets.token_hex(8)}"
         try:
-            with draft.open("xb") as file:
+            with open(draft, "xb", opener=private_opener) as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
@@ -104,7 +105,7 @@ def _publish(draft: Path, path: Path) -> None:
     except FileExistsError:
         raise
     except OSError:  # This file system has no links.
-        path.touch(exist_ok=False)
+        path.touch(0o600, exist_ok=False)
         draft.replace(path)
 
 
@@ -112,7 +113,7 @@ class Stream:
     def __init__(self, name: str) -> None:
         self.place = "stderr" if name == STDERR else name
         flags = os.O_APPEND | os.O_CREAT | os.O_WRONLY
-        self._descriptor = 2 if name == STDERR else os.open(name, flags, 0o666)
+        self._descriptor = 2 if name == STDERR else private_opener(name, flags)
         is_file = stat.S_ISREG(os.fstat(self._descriptor).st_mode)
         self._path = Path(name).absolute() if is_file and name != STDERR else None
         self._is_file = is_file

@@ -25,6 +25,7 @@ _SIZED = 4
 _CUDA_MACHINE = (190).to_bytes(2, "little")
 _VARIABLE_SECTIONS = (".nv.global", ".nv.global.init", ".nv.constant3")
 _TARGET = re.compile(rb"^\s*\.target\s+(.*)", re.MULTILINE)
+_LOC = re.compile(rb"\.loc\s+(\d{1,10})\s+(\d{1,10})")
 _FILE = re.compile(rb'\.file\s+(\d+)\s+"((?:[^"\\]|\\.)*)"')
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 
@@ -81,6 +82,13 @@ def source_names(ptx: bytes) -> list[str]:
     """The files that the `.file` directives name, in the order of their numbers."""
     named = sorted((int(number), name) for number, name in _FILE.findall(ptx))
     return [os.fsdecode(_ESCAPE.sub(_unescape, name)) for _, name in named]
+
+
+def source_lines(ptx: bytes) -> list[set[int]]:
+    """For each of `source_names`, the lines that the code comes from."""
+    places = {(int(file), int(line)) for file, line in _LOC.findall(ptx)}
+    numbers = sorted(int(number) for number, _ in _FILE.findall(ptx))
+    return [{line for file, line in places if file == number} for number in numbers]
 
 
 def _unescape(match: re.Match[bytes]) -> bytes:

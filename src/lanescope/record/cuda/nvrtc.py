@@ -14,6 +14,7 @@ from pathlib import Path
 
 from lanescope.capture.model import Span
 from lanescope.errors import UnsupportedError
+from lanescope.record.builds import holders_of
 from lanescope.record.cuda import messages, requests
 from lanescope.record.garbled import expect
 from lanescope.record.includes import absolute
@@ -38,7 +39,7 @@ class Compiled:
     cubin: bytes
     """Empty if the host asked for a virtual architecture."""
     files: dict[str, bytes]
-    """As the user wrote them, by the paths that the PTX gives them."""
+    """By the paths that the PTX gives them. Of a host's file, only the kernel's lines."""
 
 
 class Source:
@@ -64,14 +65,15 @@ def compile_for_debugging(
     directory = link.place("cwd") or Path.cwd()
     own_path = absolute(directory / own_name)
     spans = find_spans(source.text, candidates)
-    holders = {span.path for span in spans}
     folder = (directory / os.fsdecode(source.name)).parent if source.name else directory
     files = {
         absolute(home / name): text
         for name, text in source.headers.items()
         for home in (folder, directory)
     }
-    files |= {file.path: file.data for file in candidates if file.path in holders}
+    if source.name:  # The PTX may name it, but a file of that name need not be the kernel's.
+        files.setdefault(absolute(directory / os.fsdecode(source.name)), b"")
+    files |= holders_of(source.text, spans, directory, candidates)
     files[own_path] = source.text
     options = [*_without_optimisation(source.options), b"-G"]
     for text, headers in _versions(source):

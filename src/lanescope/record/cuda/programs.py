@@ -14,6 +14,7 @@ from lanescope.record.cuda import images, messages, requests
 from lanescope.record.cuda.code import Code
 from lanescope.record.cuda.nvrtc import Compiled
 from lanescope.record.cuda.staleness import edited_since_build
+from lanescope.record.excerpts import with_only_lines
 from lanescope.record.includes import absolute, read_source
 from lanescope.record.link import Link
 
@@ -108,7 +109,11 @@ class Programs:
     def _unit(self, ptx: bytes, index: int, directory: Path) -> Unit:
         writer, given = self._builds.writer, self._given.get(image_key(ptx), {})
         paths = [absolute(directory / name) for name in images.source_names(ptx)]
-        found = {path: given.get(path) or self._read(Path(path)) for path in paths}
+        found = {p: given[p] or None if p in given else self._read(Path(p)) for p in paths}
+        for path, lines in zip(paths, images.source_lines(ptx), strict=True):
+            # Numba and Triton compile functions out of a program's Python files.
+            if path.endswith(".py") and path not in given and (data := found[path]):
+                found[path] = with_only_lines(data, lines)
         return Unit(
             name=Path(paths[0]).name if paths else f"program-{index}.cu",
             text=writer.add_blob(b""),

@@ -1,0 +1,72 @@
+"""What lanescope writes is its owner's alone, and holds no more of a host than its kernel."""
+
+import os
+import sys
+
+import pytest
+
+from lanescope.capture import Capture
+from lanescope.capture.sourcemap import SourceMap
+from lanescope.record.builds import holders_of
+from lanescope.record.spans import SourceFile, find_spans
+from tests.record.support import ADD
+
+APP = f'''\
+import pyopencl as cl
+KEY = "secret-1"
+OTHER, SOURCE = "secret-2", """{ADD.rstrip()}"""; LAST = "secret-3"
+context = cl.create_some_context(False)
+buffer = cl.Buffer(context, 0, 16)
+cl.Program(context, SOURCE).build().add(cl.CommandQueue(context), (4,), None, buffer, bytes(4)).wait()
+'''
+
+
+@pytest.fixture(autouse=True)
+def _no_umask():
+    before = os.umask(0)
+    yield
+    os.umask(before)
+
+
+def open_to_others(*roots):
+    paths = [path for root in roots for path in (root, *root.rglob("*"))]
+    return [path for path in paths if not path.is_symlink() and path.stat().st_mode & 0o077]
+
+
+def test_only_the_kernels_lines_of_a_host_are_kept(run_lanescope, tmp_path):
+    (tmp_path / "app.py").write_text(APP)
+    done = run_lanescope(
+        "record", "-o", "run", "--calls", "--", sys.executable, "app.py", cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
+    files = [path for path in (tmp_path / "run").rglob("*") if path.is_file()]
+    assert [path for path in files if b"secret" in path.read_bytes()] == []
+    assert open_to_others(tmp_path / "run") == []
+    capture = Capture(tmp_path / "run")
+    listing = SourceMap(capture.program(0).units[0], capture.read).listing(str(tmp_path / "app.py"))
+    assert [listing[line] for line in range(3, 8)] == ADD.splitlines()
+    assert len(listing) == len(APP.splitlines())
+
+
+@pytest.mark.parametrize("name", ["app.py", "host.cu"])
+@pytest.mark.parametrize("is_directed", [False, True])
+def test_a_file_that_holds_or_is_named_by_the_text(name, is_directed, tmp_path):
+    """OpenCL's builds and NVRTC's both take their files from here."""
+    (tmp_path / name).write_text(APP)
+    text = (f'#line 3 "{name}"\n' * is_directed + ADD).encode()
+    candidates = [] if is_directed else [SourceFile(str(tmp_path / name), APP.encode())]
+    (kept,) = holders_of(text, find_spans(text, candidates), tmp_path, candidates).values()
+    assert kept.decode() == f"\n\n{ADD}\n\n\n"
+
+
+def test_logs_dumps_and_caches_are_private(add, run_lanescope, tmp_path):
+    old = tmp_path / "cache" / "lanescope" / "binaries"
+    old.mkdir(parents=True)
+    (old / "from an earlier release").touch()
+    (tmp_path / "log.txt").touch()
+    settings = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    for words in (["log", "-o", "log.txt", "--json", "log.json"], ["dump", "--prefix", "dumps/"]):
+        assert run_lanescope(*words, "--", *add, cwd=tmp_path, env=settings).returncode == 0
+    assert list((tmp_path / "dumps").iterdir()) and list(old.parent.glob("kernels/*"))
+    names = "log.txt", "log.json", "dumps", "cache/lanescope"
+    assert open_to_others(*(tmp_path / name for name in names)) == []
