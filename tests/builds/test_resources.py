@@ -1,7 +1,6 @@
 """`resources` with no GPU: the offline targets, and the device that PYOPENCL_CTX names."""
 
 import re
-import subprocess
 
 import pytest
 
@@ -9,7 +8,7 @@ from lanescope.builds.code import ptx, ptxas
 from lanescope.builds.code.amd import CodeObject
 from lanescope.builds.code.cubin import Cubin
 from lanescope.builds.code.nvidia import NvidiaCode
-from lanescope.builds.tools import LLVM_OBJDUMP, NVCC, NVDISASM, PTXAS, find_libclc
+from lanescope.builds.tools import CLANG, LLVM_OBJDUMP, NVCC, NVDISASM, PTXAS, find_libclc
 from tests.builds.support import (
     CUOBJDUMP,
     KERNELS,
@@ -146,8 +145,8 @@ def test_amds_assembly_and_code_objects_agree(resources, tmp_path):
     assert (rows["spilling"]["group_size"], rows["weigh"]["constant_bytes"]) == (1024, 24)
     library = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", find_libclc() / "amdgcn--amdhsa.bc"]
     target = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx906", "-nogpulib", "-O3", "-w"]
-    command = ["clang", *target, *library, "-c", KERNELS / "pressure.cl", "-o", "-"]
-    code = CodeObject(subprocess.run(command, capture_output=True, check=True).stdout, {}, "clang")
+    words = [*target, *library, "-c", KERNELS / "pressure.cl", "-o", "-"]
+    code = CodeObject(CLANG.run(words).data, {}, "clang")
     for name, row in rows.items():
         usage = code.usage(name)
         assert (usage.local_bytes, usage.largest_group) == (

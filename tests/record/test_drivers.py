@@ -1,12 +1,20 @@
 """Which drivers a recorded program sees."""
 
+import os
 import sys
 from pathlib import Path
 
 import pytest
 
-from lanescope.drivers import embedded_driver, find_library, program_environment
+from lanescope.drivers import (
+    discovery,
+    embedded_driver,
+    find_library,
+    program_environment,
+    worker_environment,
+)
 from lanescope.drivers.discovery import configured_drivers
+from tests.record.support import record_in
 
 
 def mapped_system_library():
@@ -36,6 +44,46 @@ def test_a_registered_driver_is_left_as_the_only_one(tmp_path):
 def test_the_embedded_device_is_offered_where_there_is_no_other(tmp_path):
     environment = program_environment({"OCL_ICD_VENDORS": str(tmp_path)})
     assert "liblanescope_embedded.so" in [path.name for path in configured_drivers(environment)]
+
+
+def register(folder, library, contents=b""):
+    folder.mkdir()
+    (folder / library).write_bytes(contents)
+    (folder / "vendor.icd").write_text(f"{folder / library}\n")
+    return folder / library
+
+
+def test_a_pocl_that_the_user_names_takes_the_place_of_the_systems(tmp_path, monkeypatch):
+    named = register(tmp_path / "conda", "libpocl.so.2.15.0")
+    system = register(tmp_path / "system", "libpocl.so.2.10.0")
+    monkeypatch.setattr(discovery, "SYSTEM_VENDORS", system.parent)
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(named.parent))
+    drivers = configured_drivers(worker_environment())
+    assert named in drivers and system not in drivers
+
+
+def test_doctor_names_the_drivers_that_give_no_device(run_lanescope, tmp_path):
+    first, second = (register(tmp_path / name, "libpocl.so.2", b"damaged") for name in "ab")
+    variables = {"OCL_ICD_VENDORS": str(second.parent), "OCL_ICD_FILENAMES": str(first)}
+    report = run_lanescope("doctor", env=variables).stdout
+    assert f"{first}: this driver cannot be loaded" in report
+    assert f"{second}: this driver is left out" in report
+
+
+@pytest.mark.skipif(embedded_driver() is None, reason="the extra `cpu` is not installed")
+def test_doctor_does_not_pass_an_llvm_dis_that_is_older_than_a_drivers_llvm(
+    run_lanescope, tmp_path
+):
+    tool = tmp_path / "llvm-dis"
+    tool.write_text("#!/bin/sh\necho LLVM version 11.0.1\n")
+    tool.chmod(0o755)
+    report = run_lanescope("doctor", env={"LANESCOPE_LLVM_DIS": str(tool)}).stdout
+    assert "note    llvm-dis: release 11 is too old" in report
+
+
+def test_tinygrads_cache_is_turned_off(tmp_path):
+    environment = os.environ | {"CACHELEVEL": "2"}
+    assert record_in(tmp_path, "printenv", "CACHELEVEL", env=environment).output == "0\n"
 
 
 @pytest.fixture

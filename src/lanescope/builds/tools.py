@@ -61,6 +61,11 @@ class Tool:
             distinct.setdefault(path.resolve(), path)
         return list(distinct.values())
 
+    def newest_release(self) -> int | None:
+        """The highest major version among the installed programs that give one."""
+        versions = filter(None, map(_version, self.programs()))
+        return max((int(version.partition(".")[0]) for version in versions), default=None)
+
     def run(self, words: Sequence[str | Path], cwd: Path | None = None) -> Output:
         """Each release reads only some formats and architectures, so all are tried."""
         complaints = []

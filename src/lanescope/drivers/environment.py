@@ -29,18 +29,34 @@ _EMBEDDED_STAND_IN = Path(__file__).with_name("liblanescope_embedded.so")
 def worker_environment() -> dict[str, str]:
     """For a PyOpenCL process that is to see every driver of this machine, once each."""
     environment = dict(os.environ)
+    displaced = displaced_drivers(environment)
+    drivers = [driver for driver in _installed(environment) if driver not in displaced]
+    drivers += _stand_in(environment)
+    environment.pop("OCL_ICD_FILENAMES", None)
+    environment.pop("LANESCOPE_DUMP", None)  # lanescope's own builds are not the user's.
+    environment["OCL_ICD_VENDORS"] = _vendors_folder(drivers)
+    return environment | _own_compile_cache(environment)
+
+
+def _installed(environment: Mapping[str, str]) -> list[Path]:
+    """All but the embedded driver, with those that the environment names first."""
     found = [
         *discovery.configured_drivers(environment),
         *discovery.system_drivers(environment),
         discovery.nvidia_driver(environment),
         discovery.intel_driver(),
     ]
-    drivers = _distinct(found, without=[discovery.embedded_driver(), _EMBEDDED_STAND_IN])
-    drivers += _stand_in(environment)
-    environment.pop("OCL_ICD_FILENAMES", None)
-    environment.pop("LANESCOPE_DUMP", None)  # lanescope's own builds are not the user's.
-    environment["OCL_ICD_VENDORS"] = _vendors_folder(drivers)
-    return environment | _own_compile_cache(environment)
+    return _distinct(found, without=[discovery.embedded_driver(), _EMBEDDED_STAND_IN])
+
+
+def displaced_drivers(environment: Mapping[str, str]) -> dict[Path, Path]:
+    """Map each driver that replays must do without to the one that takes its place.
+
+    PoCL's devices are plug-ins that link `libpocl.so.2`, so in one process those of every PoCL get
+    the first that was loaded. The embedded one has another name.
+    """
+    pocls = [path for path in _installed(environment) if path.name.startswith("libpocl.so")]
+    return dict.fromkeys(pocls[1:], pocls[0]) if pocls else {}
 
 
 def _own_compile_cache(environment: Mapping[str, str]) -> dict[str, str]:

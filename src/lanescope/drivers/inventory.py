@@ -1,11 +1,15 @@
 """List the devices. Another process asks, since a broken driver takes down whoever loads it."""
 
+import ctypes
+import os
+import re
 import signal
 import subprocess
 import sys
 
 import msgspec
 
+from lanescope.drivers.discovery import configured_drivers
 from lanescope.drivers.environment import worker_environment
 from lanescope.errors import DeviceError
 
@@ -26,10 +30,18 @@ class DeviceFacts(msgspec.Struct, frozen=True, kw_only=True):
     memory: int
     largest_group: int
     features: list[str]
+    llvm: int | None
+    """The major version of the LLVM whose bitcode the driver gives, if it says."""
 
 
-def list_devices() -> list[DeviceFacts]:
+class Inventory(msgspec.Struct):
+    devices: list[DeviceFacts] = []
     """Those on which a launch can be replayed."""
+    idle: dict[str, str] = {}
+    """For each driver that gives no device, what went wrong."""
+
+
+def take_inventory() -> Inventory:
     command = [sys.executable, "-P", "-m", __name__]
     try:
         done = subprocess.run(
@@ -41,26 +53,36 @@ def list_devices() -> list[DeviceFacts]:
         why = signal.strsignal(-done.returncode)
         raise DeviceError(f"an OpenCL driver crashes when asked for its devices ({why})")
     # Drivers may print too.
-    lines = [line for line in done.stdout.splitlines() if line.startswith((b"[{", b"[]"))]
+    lines = [line for line in done.stdout.splitlines() if line.startswith(b'{"devices"')]
     if done.returncode or not lines:
         complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise DeviceError(f"PyOpenCL could not list the devices: {complaint}")
-    return msgspec.json.decode(lines[-1], type=list[DeviceFacts])
+    return msgspec.json.decode(lines[-1], type=Inventory)
 
 
-def _ask_drivers() -> list[DeviceFacts]:
+def _ask_drivers() -> Inventory:
     import pyopencl as cl
 
     try:
         platforms = cl.get_platforms()
     except cl.Error:
-        return []
-    found = []
+        platforms = []
+    found = Inventory()
+    for library in configured_drivers(os.environ):
+        try:
+            ctypes.CDLL(str(library))
+        except OSError as error:
+            found.idle[str(library)] = f"this driver cannot be loaded: {error}"
     for platform in platforms:
         try:
             devices = platform.get_devices()
         except cl.Error:
-            continue
+            devices = []
+        if not devices:
+            found.idle[" ".join(platform.version.split())] = (
+                f"this driver ({platform.name.strip()}) offers no device"
+            )
+        llvm = re.search(r"\bLLVM (\d+)", platform.version)
         for device in devices:
             extensions = device.extensions.split()
             features = {name for key, name in _NOTABLE_EXTENSIONS.items() if key in extensions}
@@ -72,8 +94,9 @@ def _ask_drivers() -> list[DeviceFacts]:
                 memory=device.global_mem_size,
                 largest_group=device.max_work_group_size,
                 features=sorted(features | ({"images"} if device.image_support else set())),
+                llvm=int(llvm[1]) if llvm else None,
             )
-            found.append(facts)
+            found.devices.append(facts)
     return found
 
 

@@ -9,13 +9,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from lanescope.builds.tools import ALL_TOOLS, LIBCLC_PURPOSE, find_libclc, libclc_advice
+from lanescope.builds.tools import ALL_TOOLS, LIBCLC_PURPOSE, LLVM_DIS, find_libclc, libclc_advice
 from lanescope.capture.sizes import format_size
 from lanescope.cli.json_file import add_json_option, write_json
 from lanescope.drivers import NO_DEVICE, embedded_driver, find_library, program_environment
 from lanescope.drivers.cuda import NO_CUPTI, NO_DRIVER, NO_EXTRA, cuda_driver, find_cupti, has_extra
 from lanescope.drivers.discovery import missing_drivers
-from lanescope.drivers.inventory import list_devices
+from lanescope.drivers.environment import displaced_drivers
+from lanescope.drivers.inventory import DeviceFacts, take_inventory
 from lanescope.errors import LanescopeError
 from lanescope.record.selfcheck import can_record, cuda_problem
 from lanescope.text import printable
@@ -33,12 +34,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sections = {"devices": list(_devices())}
-    if any(finding.state == "ok" for finding in sections["devices"]):
+    devices, findings = _devices()
+    sections = {"devices": findings}
+    if devices:
         sections["recording"] = list(_recording())
     sections["cuda"] = list(_cuda())
     sections["tools"] = list(_tools())
-    sections["compilers"] = list(_compilers())
+    sections["compilers"] = list(_compilers(devices))
     for title, findings in sections.items():
         print("CUDA" if title == "cuda" else title.capitalize())
         for finding in findings:
@@ -47,25 +49,33 @@ def run(arguments: argparse.Namespace) -> int:
     return int(any(each.state == "missing" for found in sections.values() for each in found))
 
 
-def _devices() -> Iterator[Finding]:
+def _devices() -> tuple[list[DeviceFacts], list[Finding]]:
     try:
-        devices = list_devices()
+        inventory = take_inventory()
     except LanescopeError as error:
-        yield Finding("missing", "OpenCL", str(error))
-    else:
-        if not devices:
-            yield Finding("missing", "OpenCL", NO_DEVICE)
-        for device in devices:
-            facts = [
-                f"{device.platform} {device.driver_version}",
-                device.language,
-                format_size(device.memory),
-                f"groups of up to {device.largest_group:,}",
-                *device.features,
-            ]
-            yield Finding("ok", device.name, ", ".join(facts))
+        return [], [Finding("missing", "OpenCL", str(error)), *_unused_drivers()]
+    findings = list(map(_device, inventory.devices)) or [Finding("missing", "OpenCL", NO_DEVICE)]
+    findings += [Finding("note", driver, why) for driver, why in inventory.idle.items()]
+    return inventory.devices, [*findings, *_unused_drivers()]
+
+
+def _device(device: DeviceFacts) -> Finding:
+    facts = [
+        f"{device.platform} {device.driver_version}",
+        device.language,
+        format_size(device.memory),
+        f"groups of up to {device.largest_group:,}",
+        *device.features,
+    ]
+    return Finding("ok", device.name, ", ".join(facts))
+
+
+def _unused_drivers() -> Iterator[Finding]:
     for name in missing_drivers(os.environ):
         yield Finding("note", name, "this driver is registered, but its library is not there")
+    for driver, rival in displaced_drivers(os.environ).items():
+        why = f"this driver is left out, since it cannot run beside {rival}"
+        yield Finding("note", str(driver), f"{why}; to use it, name it alone in OCL_ICD_VENDORS")
 
 
 def _recording() -> Iterator[Finding]:
@@ -127,10 +137,12 @@ def _tools() -> Iterator[Finding]:
     yield _tool("addr2line", "names the frames of the host's stack", "binutils", is_needed=False)
 
 
-def _compilers() -> Iterator[Finding]:
+def _compilers(devices: list[DeviceFacts]) -> Iterator[Finding]:
     """Only notes, since each serves `dump` and `resources` for some devices."""
     for tool in ALL_TOOLS:
-        if programs := tool.programs():
+        if tool is LLVM_DIS and (shortfall := _llvm_shortfall(devices)):
+            yield Finding("note", tool.name, shortfall)
+        elif programs := tool.programs():
             yield Finding("ok", tool.name, f"{tool.purpose} ({programs[0]})")
         else:
             yield Finding("note", tool.name, f"{tool.purpose}; {tool.advice}")
@@ -138,6 +150,18 @@ def _compilers() -> Iterator[Finding]:
         yield Finding("ok", "libclc", f"{LIBCLC_PURPOSE} ({folder})")
     else:
         yield Finding("note", "libclc", f"{LIBCLC_PURPOSE}; {libclc_advice()}")
+
+
+def _llvm_shortfall(devices: list[DeviceFacts]) -> str | None:
+    """LLVM reads the bitcode of earlier releases, but not of later ones."""
+    release = LLVM_DIS.newest_release()
+    needed, name = max(((each.llvm or 0, each.name) for each in devices), default=(0, ""))
+    if release is None or release >= needed:
+        return None
+    return (
+        f"release {release} is too old for the bitcode of {name}, which is LLVM {needed}'s; "
+        f"install that, as with `apt install llvm-{needed}`, or name it in LANESCOPE_LLVM_DIS"
+    )
 
 
 def _tool(name: str, purpose: str, package: str, is_needed: bool) -> Finding:
