@@ -3,6 +3,7 @@
  *
  * Each thread has a table, whose last word points to a counter. A launch adds 1 to that counter.
  * DETACH names the way in which a profiler detaches CUPTI after each launch.
+ * With PAGEABLE, the tables are memory of the host's own.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -118,7 +119,7 @@ static void release(void *memory)
 
 static void *run(void *unused)
 {
-    table = allocate(table_size);
+    table = getenv("PAGEABLE") ? calloc(table_size, 1) : allocate(table_size);
     counter = allocate(sizeof *counter);
     memcpy(table + table_size - sizeof counter, &counter, sizeof counter);
     struct plain_launch launch = {&function, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&table}, NULL};

@@ -67,6 +67,19 @@ def test_a_child_of_a_pyopencl_program_can_open_pyopencls_loader(build_host, add
     assert recorded.changes() == [([0, 1, 2, 3], [3, 4, 5, 6])]
 
 
+@pytest.mark.parametrize(
+    "cleared",
+    ["OPENCL_LAYERS -u OCL_ICD_FILENAMES -u CUDA_INJECTION64_PATH", "LANESCOPE_CHANNEL"],
+    ids=["shims", "channel"],
+)
+def test_a_process_that_the_shim_is_kept_from_is_reported(add, cleared, tmp_path):
+    plain = shlex.join(map(str, add))
+    script = f"{plain}; POCL_KERNEL_CACHE=0 env -u {cleared} {plain}"
+    recorded = record_in(tmp_path, "sh", "-c", script)
+    (omission,) = recorded.capture.omissions()
+    assert len(recorded.launches) == 1 and "process run_kernel used" in omission.reason
+
+
 def test_two_loaders_in_one_process_record_each_launch_once(loader, tmp_path):
     recorded = record_feature(tmp_path, "two_loaders", loader or default_loader())
     assert recorded.changes() == THREE_BUMPS

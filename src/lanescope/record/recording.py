@@ -26,6 +26,7 @@ from lanescope.record.process import check_program, mpi_rank, shim_environment
 from lanescope.record.recorder import Recorder
 from lanescope.record.saving import Saver, Wishes
 from lanescope.record.server import Server
+from lanescope.record.strays import Strays
 from lanescope.record.summary import Summary
 
 PathName = str | os.PathLike[str]
@@ -100,9 +101,10 @@ class Recording:
         wishes = Wishes(selection, hold, wanted is not None, keeps_outputs)
         self._saver = Saver(self._writer, wishes, sources, self._pause)
         self._recorder = Recorder(self._saver, log_calls, attached)
-        self._server = Server(self._recorder.serve, self._saver.lose_process)
+        self._server = Server(self._serve, self._saver.lose_process)
         try:
             self._environment = shim_environment(base, self._server.name)
+            self._strays = Strays(self._environment)
         except BaseException:
             self._stop_serving()
             raise
@@ -250,10 +252,17 @@ class Recording:
                     self._start_failure = getattr(error, "strerror", None) or repr(error)
                     self._changed.notify_all()
                 return
+        self._strays.watch(self._process.pid)
         code = self._process.wait()
+        for reason in self._strays.stop():
+            self._saver.note_unseen(reason)
         with self._changed:
             self._exited = Exited(code, None) if code >= 0 else Exited(128 - code, -code)
             self._changed.notify_all()
+
+    def _serve(self, link: Link) -> None:
+        self._strays.note_followed(link.pid)
+        self._recorder.serve(link)
 
     def _hire_janitors(self) -> None:
         self._sweeper = Janitor.removing(self._writer.path / DRAFT)

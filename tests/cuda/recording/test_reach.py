@@ -1,10 +1,15 @@
 """Which allocations a launch can reach."""
 
+import os
 import struct
+
+import pytest
 
 from lanescope.record.contents import Contents
 from lanescope.record.cuda.messages import Allocation
 from lanescope.record.cuda.reach import AddressSpace
+from tests.hosts import build_fake_cuda
+from tests.record.support import record_in
 
 BASE = 0x7F00_0000_0000
 
@@ -56,3 +61,11 @@ def test_mappings_that_touch_are_one_memory():
 
 def test_nothing_is_reached_where_nothing_is_allocated():
     assert reached([], [pointers(0)]) == []
+
+
+def test_a_pointer_to_pageable_memory_is_refused_where_the_device_can_use_it(tmp_path):
+    pytest.importorskip("cuda.bindings")
+    program, variables = build_fake_cuda(tmp_path)
+    environment = os.environ | variables | {"PAGEABLE": "1"}
+    (launch,) = record_in(tmp_path, program, "1", "1", "64", env=environment).launches
+    assert "argument 0 points to the host's pageable memory" in launch.unsupported

@@ -1,6 +1,6 @@
 """Save a CUDA launch: its shape and arguments, and the memory that it can reach."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -22,6 +22,8 @@ PATIENCE_SECONDS = 30
 _OTHER_STREAMS_SECONDS = 1
 _LARGEST_UNUSED_VARIABLE = 1 << 16
 _FIRST_WITH_PREFERRED_CLUSTERS = 100
+# Lower ones, which an executable may have, are too often plain numbers.
+_HOST_ADDRESSES = range(1 << 40, 1 << 56)
 _NOT_THE_USERS = ("$", "__", "cub::", "cuda::", "thrust::")
 
 
@@ -70,6 +72,7 @@ class CudaLaunch(PendingLaunch):
             architecture=proposal.architecture,
         )
         self._has_ended = False
+        self._reads_pageable = proposal.reads_pageable
 
     def await_inputs(self) -> None:
         if self.record.unsupported:
@@ -111,6 +114,20 @@ class CudaLaunch(PendingLaunch):
             self.record = replace(self.record, error=str(error))
         self.write(writer)
 
+    def _refuse_host_pointers(self, is_allocated: Callable[[int], bool]) -> None:
+        """A replay would lack that memory, and take each access to it for a fault."""
+        for position, data in enumerate(self._arguments):
+            address = int.from_bytes(data, "little") if len(data) == 8 else 0
+            if (
+                address in _HOST_ADDRESSES
+                and not is_allocated(address)
+                and self._link.peek(address, 1)
+            ):
+                raise UnsupportedError(
+                    f"argument {position} points to the host's pageable memory, whose extent is "
+                    "unknown; allocate it with cudaMallocManaged or cudaMallocHost"
+                )
+
     def _inputs(self, writer: CaptureWriter) -> Iterator[model.Memory]:
         from lanescope.record.cuda.reach import AddressSpace  # NumPy is slow to load.
 
@@ -118,6 +135,8 @@ class CudaLaunch(PendingLaunch):
         found = ((requests.find_variable(link, name), name) for name in self._loaded.variables)
         symbols = {variable: name for variable, name in found if variable}
         space = AddressSpace([*symbols, *requests.allocations(link)])
+        if self._reads_pageable:
+            self._refuse_host_pointers(space.holds)
         used = code.needs(kernel).variables if code.has(kernel) else set(symbols.values())
 
         def read(allocation: Allocation) -> Contents:

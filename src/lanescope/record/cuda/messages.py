@@ -67,6 +67,8 @@ class Proposal(Struct, tag="cuda_launch"):
     grid: Triple
     block: Triple
     dynamic_shared: int
+    reads_pageable: bool = False
+    """Whether the device can use any of the host's memory, as with HMM."""
     cooperative: bool = False
     given_cluster: Triple | None = None
     """The launch's attribute."""

@@ -51,6 +51,9 @@ class AddressSpace:
                 yield allocation, data
                 waiting += self._named_in(data, -allocation.address % 8)
 
+    def holds(self, address: int) -> bool:
+        return bool(self._holding(np.array([address], np.uint64)))
+
     def _named_in(self, data: Contents, first: int) -> Iterator[Allocation]:
         for window in data.of(range(first, len(data))):
             yield from self._holding(np.frombuffer(window, np.uint64, len(window) // 8))

@@ -1,0 +1,89 @@
+"""Notice the program's processes that use a GPU's driver without the shims.
+
+A process that is started with a cleared environment, or that links a driver directly, never speaks
+to lanescope. Only its memory map shows what it does, so the maps are looked at while it runs.
+"""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from lanescope.drivers import discovery
+from lanescope.record.descendants import CHANNEL
+from lanescope.record.process import CUDA_SHIM, SHIM
+
+# Loading a driver and building a kernel take longer than this.
+_INTERVAL_SECONDS = 0.05
+# A process maps this once it has a CUDA context.
+_CUDA_DEVICE = b"/dev/nvidia-uvm"
+_SHIMS = (SHIM.name.encode(), CUDA_SHIM.name.encode())
+
+
+class Strays:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+        self._followed: set[int] = set()
+        self._suspects: dict[int, str] = {}
+        self._stopped = threading.Event()
+
+    def note_followed(self, pid: int) -> None:
+        """Clear a process that has spoken. A loader opens its drivers before the shim."""
+        self._followed.add(pid)
+
+    def watch(self, root: int) -> None:
+        """Examine a process and its descendants, from a thread, until `stop`."""
+
+        def run() -> None:
+            while not self._stopped.wait(_INTERVAL_SECONDS):
+                for pid in set(_family(root)) - self._followed:
+                    with suppress(OSError):
+                        self._examine(pid)
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def stop(self) -> list[str]:
+        """Return a reason for each program whose launches may be missing."""
+        self._stopped.set()
+        names = {name for pid, name in self._suspects.copy().items() if pid not in self._followed}
+        return [
+            f"the program's process {name} used an OpenCL or CUDA driver out of lanescope's sight; "
+            "let it inherit the environment, and reach OpenCL through libOpenCL.so.1"
+            for name in sorted(names)
+        ]
+
+    def _examine(self, pid: int) -> None:
+        folder = Path("/proc", str(pid))
+        maps = (folder / "maps").read_bytes()
+        if not any(driver in maps for driver in self._drivers):
+            return
+        # A forked child has its parent's drivers, and speaks only if it uses them.
+        has_shim = any(shim in maps for shim in _SHIMS)
+        variables = (folder / "environ").read_bytes()
+        # A process that sets its own title overwrites what shows of its environment.
+        lacks_channel = b"OPENCL_LAYERS=" in variables and f"{CHANNEL}=".encode() not in variables
+        if lacks_channel or not has_shim:
+            self._suspects[pid] = os.fsdecode((folder / "comm").read_bytes().strip())
+        else:
+            self._suspects.pop(pid, None)
+
+    @cached_property
+    def _drivers(self) -> list[bytes]:
+        found = [
+            *discovery.configured_drivers(self._environment),
+            *discovery.system_drivers(self._environment),
+            discovery.embedded_driver(),
+        ]
+        return [_CUDA_DEVICE, *(bytes(path.resolve()) for path in found if path)]
+
+
+def _family(root: int) -> Iterator[int]:
+    waiting = [root]
+    while waiting:
+        yield (pid := waiting.pop())
+        with suppress(OSError):
+            for task in Path(f"/proc/{pid}/task").iterdir():
+                with suppress(OSError):
+                    waiting += map(int, (task / "children").read_bytes().split())
