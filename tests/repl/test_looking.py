@@ -119,7 +119,7 @@ def test_across_and_saving(debug, walk, tmp_path, monkeypatch):
           (0)  <not reached>
         …
           (7)  14
-        Saved `values` and `reached` in doubled.npz
+        Saved `values`, `reached` and `unknown` in doubled.npz
         (lanescope) next
         …
         (lanescope) across point --save "all points.npy"
