@@ -58,6 +58,7 @@ def test_a_pocl_that_the_user_names_takes_the_place_of_the_systems(tmp_path, mon
     system = register(tmp_path / "system", "libpocl.so.2.10.0")
     monkeypatch.setattr(discovery, "SYSTEM_VENDORS", system.parent)
     monkeypatch.setenv("OCL_ICD_VENDORS", str(named.parent))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
     drivers = configured_drivers(worker_environment())
     assert named in drivers and system not in drivers
 

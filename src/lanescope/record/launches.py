@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from lanescope.capture import Capture, CaptureWriter, model
+from lanescope.capture import CaptureWriter, model
 from lanescope.record import messages
 from lanescope.record.contents import Contents
 from lanescope.record.garbled import expect
@@ -99,14 +99,7 @@ class OpenCLLaunch(PendingLaunch):
         if snapshot is None:
             return None
         expect(len(snapshot) == self._plan.snapshot_size, "a snapshot has the wrong size")
-        blobs = []
-        for number, each in enumerate(self._plan.allocations):
-            if self.record.memory and len(each.members) > 1:  # These are the outputs.
-                before = Capture(writer.path).read(self.record.memory[number].before)
-                blobs.append(writer.add_blob(each.merged(before, snapshot)))
-            else:
-                blobs.append(writer.add_pieces(snapshot.of(*each.stretches)))
-        return blobs
+        return [writer.add_pieces(snapshot.of(*each.stretches)) for each in self._plan.allocations]
 
     def _argument(self, argument: messages.Argument) -> model.Argument:
         match argument.kind:

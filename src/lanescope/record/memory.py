@@ -10,7 +10,6 @@ from typing import Literal
 
 from lanescope.capture.model import BufferArgument, ImageArgument, ImageLayout
 from lanescope.record import messages
-from lanescope.record.contents import Contents
 from lanescope.record.names import MEMORY_FLAGS, flag_names
 from lanescope.text import extent
 
@@ -67,24 +66,6 @@ class Allocation:
     """By their place among the launch's objects."""
     stretches: list[range] = field(default_factory=list)
     """Where its bytes lie in a snapshot."""
-    copies: list[tuple[int, range]] = field(default_factory=list)
-    """For each member, where it starts in the allocation and where it lies in a snapshot."""
-
-    def merged(self, before: bytes, snapshot: Contents) -> bytes:
-        """Its contents after a launch, with the writes through every member.
-
-        NVIDIA's driver gives overlapping sub-buffers storage of their own, so a write through one
-        may not show in another.
-        """
-        import numpy as np  # It is slow to load, and few launches have arguments that overlap.
-
-        original = np.frombuffer(before, np.uint8)
-        result = original.copy()
-        for start, stretch in self.copies:
-            copy = np.frombuffer(bytes(snapshot.of(stretch)), np.uint8)
-            part = slice(start, start + copy.size)
-            np.copyto(result[part], copy, where=copy != original[part])
-        return result.tobytes()
 
     @property
     def access(self) -> Literal["read_write", "read_only", "write_only"]:
@@ -113,8 +94,6 @@ class MemoryPlan:
                 allocation = last[each.root] = Allocation(each.offset, each.offset)
                 self.allocations.append(allocation)
             allocation.members[place] = each
-            whole = range(ends[place] - each.size, ends[place])
-            allocation.copies.append((each.offset - allocation.start, whole))
             if (added := each.offset + each.size - allocation.end) > 0:
                 allocation.stretches.append(range(ends[place] - added, ends[place]))
                 allocation.end += added

@@ -30,7 +30,10 @@ class Strays:
         self._stopped = threading.Event()
 
     def note_followed(self, pid: int) -> None:
-        """Clear a process that has spoken. A loader opens its drivers before the shim."""
+        """Clear a process that has spoken, unless the preloaded library alone is in it."""
+        with suppress(OSError):
+            if not _has_shim(Path(f"/proc/{pid}/maps").read_bytes()):
+                return
         self._followed.add(pid)
 
     def watch(self, root: int) -> None:
@@ -60,7 +63,7 @@ class Strays:
         if not any(driver in maps for driver in self._drivers):
             return
         # A forked child has its parent's drivers, and speaks only if it uses them.
-        has_shim = any(shim in maps for shim in _SHIMS)
+        has_shim = _has_shim(maps)
         variables = (folder / "environ").read_bytes()
         # A process that sets its own title overwrites what shows of its environment.
         lacks_channel = b"OPENCL_LAYERS=" in variables and f"{CHANNEL}=".encode() not in variables
@@ -77,6 +80,10 @@ class Strays:
             discovery.embedded_driver(),
         ]
         return [_CUDA_DEVICE, *(bytes(path.resolve()) for path in found if path)]
+
+
+def _has_shim(maps: bytes) -> bool:
+    return any(shim in maps for shim in _SHIMS)
 
 
 def _family(root: int) -> Iterator[int]:
