@@ -27,6 +27,8 @@ class Dialect:
     """The device's own macros, among those that the source may test."""
     options: tuple[str, ...]
     speaks_ptx: bool
+    needs_structure: bool = False
+    """Whether barriers need structured control flow around them: see rewrite/structure.py."""
     has_generic_space: bool = False
     """As the compiler behaves. PoCL 3 announces generic pointers in OpenCL C 2.0, and has none."""
 

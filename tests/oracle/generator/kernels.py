@@ -57,10 +57,10 @@ class Kernel:
 
 
 @lru_cache(maxsize=16)
-def generate(seed, size=FULL_SIZE):
+def generate(seed, size=FULL_SIZE, generator_class=None):
     """The seed's first kernel whose numbers stay in range. `size` is about its statement count."""
     for attempt in range(100):
-        generator = KernelGenerator(Random(f"{seed}/{attempt}"), seed)
+        generator = (generator_class or KernelGenerator)(Random(f"{seed}/{attempt}"), seed)
         launch = generator.write_program(size)
         listing = generator.listing(launch.kernel)
         try:
@@ -209,9 +209,7 @@ class KernelGenerator(CollectiveGenerator):
         arguments = self._kernel_arguments()
         statements = [self._constant_variable(self.random.choice(self.palette.arrays))]
         statements += self._group_prologue() if self.has_groups else self._prologue()
-        with self.inside(is_uniform=self.has_groups):
-            while self.budget > size // 5:
-                statements += self.statements(1)
+        statements += self._collective_part(size)
         with self.inside(jumps=("return",)):
             for helper in self.helpers:
                 statements += self.full(self.call_statement, helper) or []
@@ -221,6 +219,13 @@ class KernelGenerator(CollectiveGenerator):
         local_size = self.local_size if self.has_groups else None
         values = list(arguments.values())
         return Launch(kernel, self.global_size, local_size, self.offset, values, self.statics)
+
+    def _collective_part(self, size):
+        statements = []
+        with self.inside(is_uniform=self.has_groups):
+            while self.budget > size // 5:
+                statements += self.statements(1)
+        return statements
 
     def _kernel_arguments(self):
         palette, items = self.palette, math.prod(self.global_size)

@@ -65,7 +65,11 @@ class CheckedStatements(Statements):
         self._branch_sites: dict[int, Node] = {}
 
     def block(
-        self, node: Node, opening: str = "", closing: Callable[[], str] = str, valued: bool = False
+        self,
+        node: Node,
+        opening: str = "",
+        closing: Callable[[str], str] = str,
+        valued: bool = False,
     ) -> str:
         if node is self._function.body:
             self._variables.find_carriers(node)

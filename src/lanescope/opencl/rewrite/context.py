@@ -26,6 +26,8 @@ class Context:
     synchronizing: set[Definition]
     """The functions that reach a barrier."""
     has_loops: bool
+    barrier_branches: list[Node]
+    """For the whole program, the branches that structure.py can turn into loops."""
     _numbers: "count[int]" = field(default_factory=count)
 
     @property

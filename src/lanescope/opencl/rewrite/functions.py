@@ -3,6 +3,7 @@
 from lanescope.opencl.parse import Definition
 from lanescope.opencl.rewrite.context import Context, called_name
 from lanescope.opencl.rewrite.control import Statements
+from lanescope.opencl.rewrite.language import is_store
 from lanescope.opencl.rewrite.places import container, decayed_array, root
 from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.rewrite.statements import Step, sequence
@@ -29,6 +30,10 @@ def launcher(definition: Definition, parameters: str) -> str:
     )
 
 
+def given_name(parameter: Node) -> str:
+    return f"__ls_given_{parameter.name}"
+
+
 class FunctionRewriter:
     def __init__(self, context: Context, definition: Definition, *, is_entry: bool) -> None:
         self._context = context
@@ -36,6 +41,10 @@ class FunctionRewriter:
         self._is_entry = is_entry
         self._statements = Statements(context, definition.body, self._return)
         self._result: Variable | None = None
+        self.copied: list[Node] = []
+        """The parameters that the header must call by `given_name`, since the body copies them."""
+        self._returned = ""
+        """Where the function has a single `return`, the variable that holds its result."""
 
     def body(self, *, is_target: bool) -> str:
         """`is_target` is for the kernel that is being debugged."""
@@ -52,7 +61,7 @@ class FunctionRewriter:
                 self._result = scopes.create_result(type_, offset)
                 function.result = self._result.id
 
-            opening = _KERNEL_OPENING * self._is_entry
+            opening = _KERNEL_OPENING * self._is_entry + self._copies_of_arguments()
             if any(each.space == Space.LOCAL for each in symbols.variables[first_variable:]):
                 opening += "__LS_LOCAL_SPARE "
             if is_target:
@@ -66,6 +75,12 @@ class FunctionRewriter:
             scopes.came_from = None
             records.append(expressions_gap(function.entry) + "(void)0")
             opening += declarations_gap(function.entry) + sequence(records)
+            structure = self._statements.structure
+            opening += structure.declaration + "".join(map(structure.own_copy, parameters))
+            if structure.is_needed and self._result is not None:
+                self._returned, declaration = self._declare_result()
+                opening += f"{declaration} = {'{0}' if isinstance(type_, Record) else 0}; "
+                opening += structure.own_copy(self._result, self._returned)
             return self._statements.block(definition.body, opening, self._fall_out)
 
     def _create_variables(self) -> None:
@@ -87,6 +102,22 @@ class FunctionRewriter:
                 pointed = context.scopes.variables.get(name.key) if name.kind == "name" else None
                 if pointed and pointed.space == Space.PRIVATE:
                     context.template.symbols.addressed.add(pointed.id)
+
+    def _copies_of_arguments(self) -> str:
+        """PoCL gives all work-items one copy of a struct argument, unless its stores fold away."""
+        context, text = self._context, ""
+        if not (self._is_entry and context.program.dialect.needs_structure):
+            return ""
+        nodes = self._definition.body.walk()
+        written = {root(node.children[0]).key for node in nodes if is_store(node)}
+        for node in self._definition.parameters:
+            is_addressed = (
+                context.scopes.variables[node.key].id in context.template.symbols.addressed
+            )
+            if isinstance(node.type, Record) and (node.key in written or is_addressed):
+                self.copied.append(node)
+                text += f"__typeof__({given_name(node)}) {node.name} = {given_name(node)}; "
+        return text
 
     def _anchors(self, parameters: list[Variable]) -> str:
         context = self._context
@@ -118,22 +149,32 @@ class FunctionRewriter:
                 target, type_ = Target.of(self._result), self._result.type
                 records += self._context.recorder.access(Kind.STORE, target, name, type_)
             work += sequence(records)
-        work += sequence([*self._leaving(), f"return {name}"])
+        if jump := self._statements.structure.jump(node):
+            if name:  # A struct with a const member cannot be assigned.
+                copy = f"__builtin_memcpy((void *)&{self._returned}, &{name}, sizeof {name}); "
+                work += copy if self._result_is_record else f"{self._returned} = {name}; "
+            work += jump
+        else:
+            work += sequence([*self._leaving(), f"return {name}"])
         return f"{{ {step.declarations}{step.arrival}; {work}}}"
 
-    def _fall_out(self) -> str:
-        body = self._definition.body
-        if body.children and body.children[-1].kind == "return":
-            return ""
-        step = self._statements.step(body.end - 1, body.end)
-        work = self._leaving()
-        if self._result is not None:  # A loop that spent its budget may come this way.
-            name, declaration = self._declare_result()
-            zero = "" if isinstance(self._result.type, Record) else " = 0"
-            work = [
-                declaration + zero,
-                mark(Kind.DECLARE, self._result.id),
-                *work,
-                f"return {name}",
-            ]
-        return f"{{ {step.declarations}{step.arrival}; {sequence(work)}}}"
+    @property
+    def _result_is_record(self) -> bool:
+        return self._result is not None and isinstance(self._result.type, Record)
+
+    def _fall_out(self, joins: str) -> str:
+        body, text = self._definition.body, ""
+        is_structured = self._statements.structure.is_needed
+        if not body.children or body.children[-1].kind != "return":
+            step = self._statements.step(body.end - 1, body.end)
+            work, name = [], ""
+            if self._result is not None:  # A loop that spent its budget may come this way.
+                name, declaration = self._declare_result()
+                zero = "" if self._result_is_record else " = 0"
+                work = [declaration + zero, mark(Kind.DECLARE, self._result.id)]
+            if not is_structured:
+                work += [*self._leaving(), f"return {name}"]
+            text = f"{{ {step.declarations}{step.arrival}; {sequence(work)}}}"
+        if is_structured:
+            text += joins + sequence([*self._leaving(), f"return {self._returned}"])
+        return text

@@ -7,15 +7,21 @@ from clang.cindex import CursorKind
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.normalize import LONG_LONG, reinterpret_definitions
 from lanescope.opencl.parse import Definition, ParsedProgram, ParsedUnit
-from lanescope.opencl.rewrite import declarators
+from lanescope.opencl.rewrite import declarators, structure
 from lanescope.opencl.rewrite.context import Context, called_name, synchronizes
 from lanescope.opencl.rewrite.declarators import Edit
-from lanescope.opencl.rewrite.functions import KERNEL_PARAMETERS, FunctionRewriter, launcher
+from lanescope.opencl.rewrite.functions import (
+    KERNEL_PARAMETERS,
+    FunctionRewriter,
+    given_name,
+    launcher,
+)
 from lanescope.opencl.rewrite.records import Recorder
 from lanescope.opencl.rewrite.scopes import TYPE_DECLARATIONS, Scopes
 from lanescope.opencl.rewrite.statements import STATE_PARAMETER
 from lanescope.opencl.rewrite.template import Template
 from lanescope.opencl.rewrite.unevaluated import with_probed_callees
+from lanescope.opencl.rewrite.uniformity import are_uniform
 from lanescope.opencl.syntax import Cursor, Node
 from lanescope.opencl.tokens import apply_edits, header_start
 from lanescope.symbols.table import Extent, Symbols
@@ -59,11 +65,17 @@ class ProgramRewriter:
                     has_loops = True
         self._room = _ROOM_FOR_UNUSED_CONSTANTS
 
-        scopes = Scopes(symbols)
+        scopes, branches = Scopes(symbols), list[Node]()
         for unit in program.units:
             scopes.begin_unit(unit)
-            context = Context(program, unit, self.template, scopes, synchronizing, has_loops)
+            context = Context(
+                program, unit, self.template, scopes, synchronizing, has_loops, branches
+            )
             self.template.texts.append(self._unit(context))
+        if synchronizing and program.dialect.needs_structure:
+            is_uniform = not branches or are_uniform(branches, program, self._reached)
+            macros = structure.macros(is_uniform=is_uniform)
+            self.template.texts = [macros + text for text in self.template.texts]
 
     def _add_other_kernels(self) -> None:
         """Earlier launches must run on the same build, to leave their state in it."""
@@ -145,7 +157,13 @@ class ProgramRewriter:
             is_target = function is self._target
             if is_target:
                 self.template.required_size = declarators.required_size(text, start, header_end)
-            body = self._rewriter(context, function).body(is_target=is_target)
+            rewriter = self._rewriter(context, function)
+            body = rewriter.body(is_target=is_target)
+            if rewriter.copied:
+                names = [declarators.rename(text, p.cursor, given_name(p)) for p in rewriter.copied]
+                opener, closer, _ = edits[0]
+                own = apply_edits(text, names, opener, closer)
+                edits[0] = opener, closer, f"{own}, {KERNEL_PARAMETERS}"
             if function in self._launched and function not in self._entries:
                 *_, listed = declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)
                 body += launcher(function, listed)

@@ -63,7 +63,12 @@ class Compiler:
             raise BuildError(
                 f"{self._device.name} cannot build with `{' '.join(options)}`:\n{complaint}"
             ) from None
-        dialect = Dialect(macros, options, speaks_ptx=self._device.is_nvidia)
+        dialect = Dialect(
+            macros,
+            options,
+            speaks_ptx=self._device.is_nvidia,
+            needs_structure=self._device.is_pocl and self._device.is_cpu,
+        )
         is_generic = dialect.version >= 200 and has_generic_space(self._device, options)
         return replace(dialect, has_generic_space=is_generic)
 
