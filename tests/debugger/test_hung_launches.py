@@ -6,6 +6,7 @@ import pytest
 from lanescope import Reason
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.repl import COMMANDS, Screen, Session
+from lanescope.trace.probes import Trace
 from tests.repl.transcript import check
 
 # A work-item whose element is odd never leaves the loop.
@@ -102,15 +103,16 @@ def test_a_search_runs_no_loop_for_longer_than_a_trace_could_hold(debug, monkeyp
 
     def noting(launch, probe, setup):
         budgets.append(setup.step_budget)
-        assert setup.step_budget < 2**27
+        assert setup.step_budget < (2**24 if isinstance(probe, Trace) else 2**27)
         return run(launch, probe, setup)
 
     monkeypatch.setattr(DebuggedLaunch, "run", noting)
-    data = limits(8, hung=1)
+    data = limits(8, hung=3)
     data[6] = 2 * 1_500_000  # This one is slow, and ends.
     debugger = debug(LOOP % ";", data, data // 2, group=2)
     debugger.add_breakpoint("6", "id > 3")
-    stop = debugger.run()
+    debugger.start()
+    stop = debugger.resume()
     assert (stop.reason, stop.work_item[0], stop.hit_count) == (Reason.BREAKPOINT, 4, 4)
     assert debugger.across("turns").values[6] == 1_500_000
     assert budgets[-1] < max(budgets)

@@ -3,7 +3,7 @@
 import os
 
 from lanescope.errors import LanescopeError
-from lanescope.trace.probes import Check, Patch, Probe, R, RunsProbes, Setup
+from lanescope.trace.probes import Check, Find, Patch, Probe, R, RunsProbes, Setup, Trace
 
 # How many work-items of a run may spend their whole budget before later ones get a smaller one.
 CPU_TOLERANCE = 32
@@ -46,7 +46,16 @@ class Budgeted:
         self.budget, self._seems_endless = budget, True
 
     def run(self, probe: Probe[R]) -> R:
-        best = result = self._backend.run(probe, Setup(self.budget, self.patches))
+        budget, result = self.budget, self._backend.run(probe, Setup(self.budget, self.patches))
+        if result.spent and isinstance(probe, Trace) and not self._seems_endless:
+            self.run(Find(()))  # It tries the larger budgets many times faster than a trace.
+            if self.budget != budget:
+                result = self._backend.run(probe, Setup(self.budget, self.patches))
+        return self._grown(probe, result)
+
+    def _grown(self, probe: Probe[R], result: R) -> R:
+        """Run the probe again with ever larger budgets, as long as some work-item spends its."""
+        best = result
         is_known_to_end = self._finished and not self.patches
         patience = _PATIENCE_SECONDS_IF_FINISHED if is_known_to_end else _PATIENCE_SECONDS
         is_check = isinstance(probe, Check)
