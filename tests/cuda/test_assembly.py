@@ -20,7 +20,8 @@ from lanescope.symbols.table import Site
 from lanescope.symbols.types import Scalar, Space
 from lanescope.symbols.variables import Location, Variable
 from lanescope.trace.events import WINDOW
-from lanescope.trace.probes import Condition, Find, Log, Patch, Sample, Setup, Trace
+from lanescope.trace.input_log import Inputs
+from lanescope.trace.probes import Condition, Find, Log, Patch, Sample, Setup, Stretch, Trace
 from tests.cuda.programs.building import ARCHITECTURE, Builds
 from tests.cuda.programs.catalog import PROGRAMS, Program
 from tests.cuda.programs.cuda12 import PACKAGES, find_cuda12
@@ -162,7 +163,7 @@ def test_a_guarded_and_patched_trace_assembles(case, tmp_path):
         Patch((1, 0, 0), case.site.id, 0, compile_assignment(f"{name} = 1", case.scope))
         for name in settable[:1]
     )
-    case.assemble(TRACE, Setup(BUDGET, patches, guarded=True), tmp_path)
+    case.assemble(TRACE, Setup(BUDGET, patches, guarded=True, inputs=Inputs()), tmp_path)
 
 
 def test_the_log_assembles(case, tmp_path):
@@ -172,6 +173,12 @@ def test_the_log_assembles(case, tmp_path):
     points = dprintf.points(case.template.symbols, dprintf.condition, [])
     boxes = ((range(3, 9), range(1), range(1)),)
     case.assemble(Log(tuple(points), True, boxes), Setup(BUDGET), tmp_path)
+
+
+def test_a_search_that_follows_an_input_log_assembles(case, tmp_path):
+    test = compile_condition(case.program.condition, case.scope)
+    probe = Find((Condition(case.site.id, 2, test),), written=Stretch(0, 0, 4))
+    case.assemble(probe, Setup(BUDGET, inputs=Inputs()), tmp_path)
 
 
 def test_a_trace_assembles(case, tmp_path):

@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from lanescope.debugger.why.inquiry import Writers
+from lanescope.debugger.why.inquiry import Untraced, Writers
 from lanescope.expressions import UNINITIALIZED
 from lanescope.trace.cells import Cells
 from lanescope.trace.events import EVENT, Kind
@@ -81,4 +81,5 @@ def test_writers_are_counted_by_group_where_sizes_do_not_divide():
         firsts = {geometry.group_of(item): item for item in reversed(items)}
         for ours in (None, (0, 0, 0), (2, 2, 1)):
             others = [firsts[g] for g in sorted(firsts, key=lambda g: g[::-1]) if g != ours]
-            assert Writers(hits, geometry).besides(ours) == (others[:8], len(others[8:]))
+            untraced = Untraced(len(others[8:]), may_fit=False)
+            assert Writers(hits, geometry).besides(ours) == (others[:8], untraced)

@@ -73,8 +73,14 @@ def test_a_store_that_another_group_overwrites_counts_too(debug, traces):
 @pytest.mark.parametrize(
     "statement", ["seen = atomic_inc(data);", "data[i] = vload2(0, data + 16).x;"]
 )
-def test_reads_that_a_trace_cannot_vouch_for_rule_it_out(debug, traces, statement):
+def test_atomics_and_vector_loads_need_no_other_group(debug, traces, statement):
     stop_at_the_end(debug, statement)
+    assert traces == [True]
+
+
+def test_a_read_that_leaves_no_event_rules_it_out(debug, traces):
+    copy = "event_t copy = async_work_group_copy(tile, data + 16, 4, 0);"
+    stop_at_the_end(debug, "local int tile[4];", copy, "wait_group_events(1, &copy);")
     assert traces == [False]
 
 

@@ -128,7 +128,7 @@ class Checker:
 
     def _why_it_hangs(self, launch: DebuggedLaunch) -> str | None:
         """A loop may pass the budget and still end, and then the program can go on."""
-        settings = LogSettings(prints=False)
+        settings = LogSettings(prints=False, is_only_run=True)
         run = LogRun(launch, [], settings, Kept())
         run.run()
         trouble = trouble_of(run, launch, self._catalog.sources, settings.timeout)

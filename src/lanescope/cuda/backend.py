@@ -1,6 +1,6 @@
 """One recorded CUDA launch, run with probes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -24,6 +24,7 @@ from lanescope.trace import shared_ring
 from lanescope.trace.backend import ANY_TRACE, DeviceBackend
 from lanescope.trace.events import Events, Kind
 from lanescope.trace.geometry import Geometry
+from lanescope.trace.input_log import Span
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
     Check,
@@ -42,7 +43,7 @@ from lanescope.trace.probes import (
     Trace,
     Traced,
 )
-from lanescope.trace.relocation import move_words
+from lanescope.trace.relocation import Move, move_words
 from lanescope.trace.tally import Tally
 
 _VISIT_COUNTER = 4
@@ -52,6 +53,7 @@ class CudaBackend(DeviceBackend[int, Control]):
     _device: Device
     _module: LoadedModule
     """Of the present run."""
+    _reader_size = 32
 
     def __init__(self, capture: Capture, launch: Launch, device: Device) -> None:
         self._capture = capture
@@ -109,7 +111,7 @@ class CudaBackend(DeviceBackend[int, Control]):
         with self._zeros(tally.size) as counts, on_device(shared, probe.live) as ring:
             control["tally"], control["ring_shape"] = counts, tally.shape
             shared[shared_ring.STARTED] = 1
-            common = self._execute(probe, setup, control, ring)
+            common = self._run(probe, setup, control, ring)
             written, crowds, cut_short = tally.results(self._device.read(counts, tally.size))
         return Logged(**common, written=written, crowds=crowds, cut_short=cut_short)
 
@@ -135,14 +137,17 @@ class CudaBackend(DeviceBackend[int, Control]):
         control["budget"] = setup.step_budget
         return control
 
+    def _spans(self) -> tuple[list[Span], Sequence[Move]]:
+        return self._memory.spans(), self._memory.moves
+
     def _execute(
-        self, probe: Probed, setup: Setup, control: Control, results: int
+        self, probe: Probed, setup: Setup, control: Control, results: int, inputs: int | None
     ) -> dict[str, Any]:
         device, symbol, count = self._device, self._module.variable(SYMBOL), self._geometry.count
         assert symbol is not None
         counters = count * _VISIT_COUNTER * isinstance(probe, Sample)
         with device.scratch(control.bytes.size) as address, self._zeros(counters) as visits:
-            control["results"] = results
+            control["results"], control["inputs"] = results, inputs or 0
             if isinstance(probe, Sample):
                 control["visits"] = visits
                 control["reaches"] = results + count * probe.expression.type.size

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lanescope.symbols.messages import STRING_WORDS
 from lanescope.symbols.types import Space
-from lanescope.trace import tally
+from lanescope.trace import input_log, tally
 from lanescope.trace.events import SPACE_CODES, Flag, Kind, head
 from lanescope.trace.geometry import Geometry, Triple
 from lanescope.trace.lanes import LANES
@@ -40,6 +40,7 @@ CONTROL = np.dtype(
         ("ring_shape", "<u8", 3),
         # The rest are addresses.
         ("tally", "<u8"),
+        ("inputs", "<u8"),
         ("results", "<u8"),
         ("visits", "<u8"),
         ("reaches", "<u8"),
@@ -94,6 +95,7 @@ def device_code(name: str, stack: int, sites: int) -> str:
     """`stack` is the storage that stands for a thread's local memory."""
     constants = {
         **tally.constants(sites),
+        **input_log.constants(),
         "STRING_WORDS": STRING_WORDS,
         **{f"CONTROL_{field.upper()}": offset for field, offset in offsets(CONTROL).items()},
         **{f"LANE_{field.upper()}": offset for field, offset in offsets(LANES).items()},

@@ -76,7 +76,7 @@ class Probing:
     @property
     def _key(self) -> Hashable:
         setup, kernel = self.setup, self.kernel
-        wishes = pickle.dumps((_in_the_code(self.probe), setup.patches))
+        wishes = pickle.dumps((_in_the_code(self.probe), setup.patches, setup.inputs is not None))
         numbering = kernel.geometry if setup.patches else None
         return self.device, kernel.template, self.registers, wishes, setup.guarded, numbering
 
@@ -126,7 +126,7 @@ def _in_the_code(probe: Probed) -> object:
         case Find():
             return probe.conditions, probe.written is not None
         case Log():
-            return replace(probe, ring="", live=False)
+            return replace(probe, ring="", live=False, is_only_run=False)
     return probe
 
 

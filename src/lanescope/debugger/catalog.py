@@ -20,6 +20,7 @@ from lanescope.replay import Worker
 from lanescope.symbols.table import Symbols
 from lanescope.symbols.variables import Location
 from lanescope.text import counted, suggestion
+from lanescope.trace.execution import KeptExecutions
 
 
 class Catalog:
@@ -30,6 +31,7 @@ class Catalog:
         """By program and kernel."""
         self._worker = worker
         self._listener = listener
+        self._executions = KeptExecutions()
         self._refusals: set[tuple[str, str]] = set()
         self._edited: set[str] = set()
         self._kernels: set[str] = set()
@@ -54,7 +56,10 @@ class Catalog:
         self.target.restart(wanted, self._worker.prepare)
 
     def open(self, index: int) -> DebuggedLaunch:
-        launch = DebuggedLaunch(self._worker, self.target.capture, index, self._listener)
+        capture, key = self.target.capture, (self.target.capture.path, index)
+        execution = self._executions.get(key)
+        launch = DebuggedLaunch(self._worker, capture, index, self._listener, execution)
+        self._executions.keep(key, launch.execution)
         self.symbols[launch.recorded.program, launch.recorded.kernel] = launch.layout.symbols
         in_use = {site.location.file for site in launch.layout.symbols.sites}
         for file in self.target.capture.program(launch.recorded.program).edited:

@@ -73,6 +73,8 @@ class Halts:
         if undecided := search.undecided():
             launch.notice_once(undecided, f"the search may have missed hits, since {undecided}")
         for item in map(launch.work_item, search.items(past, reverse)):
+            if self.search(launch) is not search:  # The trace showed that runs differ.
+                return self.in_next_item(launch, past, reverse)
             ends = (0, item.timeline.end + 1)
             start, end = ends[::-1] if reverse else ends
             hit = first = search.nearest(item, start, end)
@@ -83,7 +85,7 @@ class Halts:
                 hit = search.nearest(item, hit.position, end)
             if item.timeline.broken and not reverse:
                 return arrival(item, item.timeline.end, Reason.END)
-            if first is None:
+            if first is None and not search.found.is_undecided:
                 launch.notice_once(
                     "unconfirmed",
                     f"work-item {item} hit a breakpoint in the search but not in its trace, so it "
@@ -123,7 +125,7 @@ class Halts:
         return f"whether {launch} hits it is unknown, as {describe_cut(launch, search.found, cut)}"
 
     def _key(self, launch: DebuggedLaunch) -> object:
-        return launch, self._settings(), launch.assignments
+        return launch, self._settings(), launch.assignments, launch.execution.has_race
 
     def _settings(self) -> list[Setting]:
         return [(each.number, each.condition) for each in self._table.enabled("breakpoint")]

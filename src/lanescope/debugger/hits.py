@@ -1,7 +1,8 @@
 """Which work-items of a launch hit the breakpoints, and when.
 
 The device answers the first for all work-items at once. A stop is shown only where the
-work-item's own trace bears it out, since the two are separate runs.
+work-item's own trace bears it out. That also settles the conditions which the device leaves
+undecided, because they read memory through which work-items pass values.
 """
 
 from collections.abc import Iterator
@@ -34,6 +35,15 @@ class Hit:
     """All that are hit there, by their numbers."""
 
 
+@dataclass(frozen=True)
+class _Witnessed:
+    """What a run on the device says of one work-item."""
+
+    positions: list[Indices]
+    """For each placement, those at which its condition held, or was undecided."""
+    is_undecided: bool
+
+
 class HitSearch:
     def __init__(self, launch: DebuggedLaunch, placements: list[Placement]) -> None:
         self.launch = launch
@@ -46,7 +56,7 @@ class HitSearch:
             for each in placements
         )
         self._searched = {(each, each.condition) for each in self._bits}
-        self._witnessed: dict[WorkItem, list[Indices]] = {}
+        self._witnessed: dict[WorkItem, _Witnessed] = {}
         self._counts: dict[Breakpoint, int] = {}
 
     @cached_property
@@ -74,7 +84,10 @@ class HitSearch:
         for distance in _nonzero(way):
             yield geometry.item_numbered(here + direction * (distance + 1))
 
-    def count(self, breakpoint: Breakpoint) -> int:
+    def count(self, breakpoint: Breakpoint) -> int | None:
+        """Return how many work-items hit it. None if only their traces could tell."""
+        if self.found.is_undecided and breakpoint.condition is not None:
+            return None
         if breakpoint not in self._counts:
             hits, bit = self.found.hits, 1 << self._bits.index(breakpoint)
             parts = (hits[start : start + _STRIDE] for start in range(0, len(hits), _STRIDE))
@@ -101,33 +114,35 @@ class HitSearch:
             return
         exact = is_exact(condition)
         if len(candidates) > _VISITS_FOR_THE_HOST or (len(candidates) and not exact):
-            candidates = _on_the_way(self._on_device(item)[number], start, end)
+            candidates = _on_the_way(self._on_device(item).positions[number], start, end)
         for position in map(int, candidates):
             value = evaluate(condition, Moment(item, position))
             if value.is_known:
                 # The host may round otherwise; then the device is right, if it ran as traced.
-                is_trusted = not exact and not self.launch.layout.symbols.uses_atomics
+                is_trusted = not exact and not self._on_device(item).is_undecided
                 if value.numpy() or is_trusted:
                     yield position
             elif value.reason != UNINITIALIZED and (
-                after(self._on_device(item)[number], position) == position
+                after(self._on_device(item).positions[number], position) == position
             ):
+                held = "may hold" if self._on_device(item).is_undecided else "held on the device"
                 self.launch.notice_once(
                     ("unverified", number),
-                    f"the condition held on the device, but in the trace it is {value.reason}",
+                    f"the condition {held}, but in the trace it is {value.reason}",
                 )
                 yield position
 
-    def _on_device(self, item: WorkItem) -> list[Indices]:
-        """For each placement, the positions at which its condition held in a run on the device."""
+    def _on_device(self, item: WorkItem) -> _Witnessed:
         if item not in self._witnessed:
             visits = [item.timeline.visits(each.site) for each in self.placements]
             probe = Find(self._conditions, item.id, 1 + sum(map(len, visits)))
-            numbers, held = self.launch.runs.run(probe).witnessed.astype(np.intp).T
-            self._witnessed[item] = [
+            found = self.launch.runs.run(probe)
+            numbers, held = found.witnessed.astype(np.intp).T
+            hits = [
                 positions[np.sort(held[(numbers == number) & (held < len(positions))])]
                 for number, positions in enumerate(visits)
             ]
+            self._witnessed[item] = _Witnessed(hits, found.is_undecided)
         return self._witnessed[item]
 
 

@@ -9,13 +9,13 @@ from lanescope.debugger.results import Listener
 from lanescope.errors import DeviceError, ReplayCrashError
 from lanescope.replay import Worker, compare_outputs
 from lanescope.trace.budget import TRACEABLE_BUDGET, Budgeted
+from lanescope.trace.execution import OneExecution, why_the_log_ends
 from lanescope.trace.geometry import Triple
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Layout, Region
 from lanescope.trace.lone import lone_group, may_run_alone
 from lanescope.trace.memory import GroupMemory, LaneMemory
 from lanescope.trace.probes import (
-    Backend,
     Check,
     Find,
     Log,
@@ -48,12 +48,20 @@ class WorkItem:
 class DebuggedLaunch:
     """Every run goes through here, which reports progress and checks the outputs."""
 
-    def __init__(self, worker: Worker, capture: Capture, index: int, listener: Listener) -> None:
+    def __init__(
+        self,
+        worker: Worker,
+        capture: Capture,
+        index: int,
+        listener: Listener,
+        execution: OneExecution | None = None,
+    ) -> None:
+        """`execution` is that of an earlier visit to the launch, to be shown again."""
         self.capture = capture
         self.recorded = capture.launch(index)
         self._listener = listener
         self._worker = worker
-        self._backend: Backend = worker.open(capture, index)
+        self.execution = execution or OneExecution(worker.open(capture, index))
         self.runs = Budgeted(self, self.recorded.finished, TRACEABLE_BUDGET)
         self.assignments: list[str] = []
         self._traces = KeptTraces[WorkItem]()
@@ -63,6 +71,7 @@ class DebuggedLaunch:
         self._outputs: list[Output] | None = None
         """Of the latest run of the whole launch as it was recorded."""
         self._groups_may_meet = False
+        self._has_traced = False
 
     def __str__(self) -> str:
         return f"{self.recorded.kernel} (launch {self.recorded.index})"
@@ -71,7 +80,7 @@ class DebuggedLaunch:
     def layout(self) -> Layout:
         try:
             self._listener.progress(f"reading the source of {self}")
-            return self._backend.layout()
+            return self.execution.layout()
         finally:
             self._listener.progress(None)
 
@@ -89,18 +98,45 @@ class DebuggedLaunch:
             self._listener.progress(None)
         is_changed = setup.patches or isinstance(probe, Check)
         is_alone = isinstance(probe, Trace) and probe.alone
-        if not (is_changed or is_alone) and result.spent is None and result.fault is None:
-            self._unchecked = self._outputs = result.outputs
-            self._compare()
+        if is_changed or is_alone or result.spent or result.fault:
+            return result
+        if self._shows_a_race(probe, setup, result.outputs):
+            self.execution.has_race = True
+            return self.run(probe, setup)
+        self._unchecked = self._outputs = result.outputs
+        self._compare()
         return result
+
+    def _shows_a_race(self, probe: Probe[R], setup: Setup, outputs: list[Output]) -> bool:
+        """Whether runs differ with no atomics to explain it, while nothing has been shown yet."""
+        if self._has_traced or self.execution.is_needed:
+            return False
+        others = self._outputs
+        if others is None and self.recorded.finished and self._differ(outputs, None):
+            others = self._survive(probe, setup).outputs
+        return others is not None and self._differ(outputs, others)
+
+    def _differ(self, outputs: list[Output], others: list[Output] | None) -> bool:
+        comparison = compare_outputs(self.capture, self.recorded, self.layout, outputs, others)
+        return comparison.status == "differs"
 
     def log(self, probe: Log) -> Logged:
         """A crash is not tried again, since the ring has what led up to it."""
         try:
             self._listener.progress(f"logging {self} on {self.layout.device}")
-            result = self._backend.run(probe, Setup(self.runs.budget, self.runs.patches))
+            result = self.execution.run(probe, Setup(self.runs.budget, self.runs.patches))
         finally:
             self._listener.progress(None)
+        if (report := result.inputs) and (report.is_lost or report.is_full):
+            gap = "some records are missing" if report.is_lost else "stops show another execution"
+            self.notice_once(gap, f"in {self}, {gap}, since {why_the_log_ends()}")
+        if result.is_undecided:
+            self.notice_once(
+                "undecided",
+                f"a dprintf in {self} reads memory through which work-items pass values, which a "
+                "repeated execution cannot tell: such arguments are unknown, and such conditions "
+                "make no record. A dprintf that is set before the launch's first stop can read it.",
+            )
         if not (self.runs.patches or result.crowds or result.cut_short):
             self._unchecked = result.outputs
             self._compare()
@@ -121,13 +157,13 @@ class DebuggedLaunch:
     def _survive(self, probe: Probe[R], setup: Setup) -> R:
         is_its_own_guard = isinstance(probe, Check)
         if is_its_own_guard:
-            return self._backend.run(probe, setup)
+            return self.execution.run(probe, setup)
         if not self._is_guarded:
             try:
-                return self._backend.run(probe, setup)
+                return self.execution.run(probe, setup)
             except (ReplayCrashError, DeviceError) as error:
                 crash = error
-            result = self._backend.run(probe, replace(setup, guarded=True))
+            result = self.execution.run(probe, replace(setup, guarded=True))
             if result.fault is not None:
                 self._is_guarded = True
                 deed = "goes outside its buffers" + ", or traps" * bool(self.layout.symbols.traps)
@@ -136,7 +172,7 @@ class DebuggedLaunch:
                     f"that {deed}. Each trace now ends just before that."
                 )
             return result
-        return self._backend.run(probe, replace(setup, guarded=True))
+        return self.execution.run(probe, replace(setup, guarded=True))
 
     def work_item(self, item: Triple) -> WorkItem:
         geometry = self.layout.geometry
@@ -154,12 +190,27 @@ class DebuggedLaunch:
         memory = self._lone_group(group) or GroupMemory(
             GroupTrace(self.runs, self.layout, group), self.capture, self.recorded
         )
+        self._has_traced = True
+        if self.execution.is_needed:
+            self.notice_once(("execution", len(self.runs.patches)), self._which_execution())
         if self._traces.differs_from_dropped(memory):
             self._listener.notice(
                 f"the trace of work-group {self.layout.geometry.show(group)} had been dropped to "
                 "save memory, and this one differs from it"
             )
         return self._traces.add(memory)
+
+    def _which_execution(self) -> str:
+        if self.runs.patches:
+            return (
+                f"{self} ran afresh with the assignment. This work-item keeps what it had read "
+                "until then, and the others may have read other values than before."
+            )
+        cause = "has a race or an unset value" if self.execution.has_race else "depends on timing"
+        return (
+            f"{self} {cause}. All that is shown of it comes from one possible execution, which "
+            "may not be the program's own."
+        )
 
     def _lone_group(self, group: Triple) -> GroupMemory | None:
         outputs, layout = self._outputs, self.layout
@@ -169,6 +220,9 @@ class DebuggedLaunch:
             return None
         runs = Budgeted(self, finished=False)
         runs.fix(self.runs.budget)  # If it waits for another group, more would be wasted.
+        if self.execution.is_needed:  # The input log stands for the other groups.
+            trace = GroupTrace(runs, layout, group, alone=True, outputs=outputs)
+            return GroupMemory(trace, self.capture, self.recorded)
         memory = lone_group(runs, layout, group, self.capture, self.recorded, outputs)
         self._groups_may_meet = memory is None
         return memory

@@ -36,6 +36,8 @@ class LogSettings:
     """After so many seconds, a launch that is not known to end counts as hung."""
     every_launch: bool = False
     """Log the launches that reach no dprintf too."""
+    is_only_run: bool = False
+    """Whether no stop will follow, which would have to show the same execution."""
 
 
 class LogSink(Protocol):
@@ -51,6 +53,9 @@ class LogRun:
     def __init__(
         self, launch: DebuggedLaunch, points: list[LogPoint], settings: LogSettings, sink: LogSink
     ) -> None:
+        if launch.execution.has_reference(launch.runs.patches):
+            # A run that follows the reference has its values, but not its order.
+            settings = replace(settings, by_work_item=True, follow=False)
         self._launch = launch
         self._settings = settings
         self._sink = sink
@@ -60,7 +65,9 @@ class LogRun:
         used = self._messages[0 if settings.prints else len(layout.symbols.prints) :]
         words = max((message.words for message in used), default=0)
         self._shared = SharedRing(settings.records if used else 1, words, settings.keeps_first)
-        self._probe = replace(probe, ring=self._shared.path, live=settings.follow)
+        self._probe = replace(
+            probe, ring=self._shared.path, live=settings.follow, is_only_run=settings.is_only_run
+        )
         self._is_over = threading.Event()
         self._failure: Exception | None = None
         self.counts = np.zeros(len(self._messages), np.int64)

@@ -136,7 +136,7 @@ class Across:
     """Counted from 0."""
     caveat: str | None = None
     unknown: NDArray[np.bool_] = field(default_factory=lambda: np.zeros((), np.bool_))
-    """The run cut it short before this visit, so it may or may not have come here."""
+    """The run cut it short before this visit, or its value there cannot be known."""
     unknown_reason: str | None = None
 
 

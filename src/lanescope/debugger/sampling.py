@@ -5,10 +5,20 @@ import numpy as np
 from lanescope.debugger.results import Across
 from lanescope.debugger.state import Moment
 from lanescope.debugger.stops import why_cut_short
-from lanescope.expressions import Expression, evaluate, is_exact, numpy_dtype, tree, variables_in
+from lanescope.expressions import (
+    UNINITIALIZED,
+    Expression,
+    evaluate,
+    is_exact,
+    numpy_dtype,
+    tree,
+    variables_in,
+)
 from lanescope.symbols.types import Array, Pointer, Record, Space, Vector
 from lanescope.trace.events import Kind
 from lanescope.trace.probes import Reach, Sample, Sampled
+
+_MOST_TRACED = 4096
 
 
 def sample(moment: Moment, expression: Expression) -> Across:
@@ -19,6 +29,7 @@ def sample(moment: Moment, expression: Expression) -> Across:
     in_parts = sorted(each.name for each in unset if isinstance(each.type, Array | Record | Vector))
     tracked = tuple(sorted(each.id for each in unset if each.name not in in_parts))
     result = launch.runs.run(Sample(site.id, visit, expression, tracked))
+    reasons = _decide(moment, expression, result) if result.is_undecided else []
 
     shape, dtype = geometry.global_size[: geometry.dimensions][::-1], numpy_dtype(type_)
     values = result.values.view(dtype.base).reshape(*shape, *dtype.shape)
@@ -27,6 +38,7 @@ def sample(moment: Moment, expression: Expression) -> Across:
     unknown = np.zeros(shape, np.bool_)
     if result.cut_short is not None:
         unknown = result.cut_short.reshape(shape) & (reach == Reach.NOT_REACHED.value)
+    reasons += [f"cut short, since {why_cut_short(launch, result)}"] * bool(unknown.any())
     if (broken := moment.item.timeline.broken) and broken.kind == Kind.DIVERGED:
         caveats.append("values from after a divergent barrier mean nothing")
     in_parts += sorted(each.name for each in variables_in(expression) if each.space == Space.LOCAL)
@@ -48,9 +60,37 @@ def sample(moment: Moment, expression: Expression) -> Across:
         reach == Reach.NO_VALUE.value,
         visit,
         "; ".join(filter(None, caveats)) or None,
-        unknown,
-        why_cut_short(launch, result) if unknown.any() else None,
+        unknown | (reach == Reach.UNDECIDED.value),
+        ", or ".join(reasons) or None,
     )
+
+
+def _decide(moment: Moment, expression: Expression, result: Sampled) -> list[str]:
+    """Fill in from their traces the work-items that the device left undecided.
+
+    Return the reasons why some are still unknown.
+    """
+    launch, site = moment.item.launch, moment.stack[0].site
+    undecided = np.flatnonzero(result.reach == Reach.UNDECIDED.value)
+    values, reasons = result.values.reshape(len(result.reach), -1), []
+    for number in undecided[:_MOST_TRACED].tolist():
+        item = launch.work_item(launch.layout.geometry.item_numbered(number))
+        if moment.visit >= len(visits := item.timeline.visits(site)):
+            reasons.append("their traces end early")
+            continue
+        value = evaluate(expression, Moment(item, int(visits[moment.visit])))
+        if value.reason is None:
+            values[number], result.reach[number] = value.data.raw, Reach.SAMPLED
+        elif value.reason == UNINITIALIZED:
+            result.reach[number] = Reach.UNINITIALIZED
+        else:
+            reasons.append(f"their traces say <{value.reason}>")
+    if len(undecided) > _MOST_TRACED:
+        reasons.append(
+            "work-items pass values through this memory, so only their traces can tell, "
+            f"and only those of the first {_MOST_TRACED:,} were read"
+        )
+    return list(dict.fromkeys(reasons))
 
 
 def _disagreement(moment: Moment, expression: Expression, result: Sampled) -> str | None:

@@ -12,6 +12,7 @@ from lanescope.debugger.state import Moment
 from lanescope.symbols.table import Site
 from lanescope.text import counted
 from lanescope.trace.events import Kind
+from lanescope.trace.execution import why_the_log_ends
 from lanescope.trace.probes import Result
 
 
@@ -88,6 +89,8 @@ def why_cut_short(launch: DebuggedLaunch, result: Result) -> str:
     if result.fault:
         traps = ", or traps" * bool(launch.layout.symbols.traps)
         reasons.append(f"work-item {show(result.fault)} goes outside its buffers{traps}")
+    if result.is_lost:
+        reasons.append(why_the_log_ends())
     return ", and ".join(reasons)
 
 
@@ -114,6 +117,9 @@ def _why_it_ends(item: WorkItem) -> str | None:
         who = layout.geometry.show(layout.geometry.item_in(item.trace.group, broken.lane))
     if broken.kind == Kind.SPENT:
         return f"in work-item {who}, {endless_loop(launch, broken.site)}"
+    if broken.kind == Kind.LOST:
+        place = layout.symbols.sites[broken.site].location
+        return f"what work-item {who} reads at {place} is unknown, since {why_the_log_ends()}"
     if broken.kind == Kind.FAULTED:
         return fault_at(launch, broken.site, who)
     return (

@@ -1,5 +1,6 @@
 """One recorded OpenCL launch, run with probes."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,7 @@ from lanescope.trace.backend import ANY_TRACE, DeviceBackend
 from lanescope.trace.budget import CPU_TOLERANCE, GPU_TOLERANCE
 from lanescope.trace.building import Builds
 from lanescope.trace.geometry import Geometry
+from lanescope.trace.input_log import Span
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import (
     Check,
@@ -36,11 +38,12 @@ from lanescope.trace.probes import (
     Trace,
     Traced,
 )
+from lanescope.trace.relocation import Move
 from lanescope.trace.ring import Ring
 from lanescope.trace.tally import Tally
 
-# Any text with these may read a buffer and leave no event.
-_UNTRACED_READS = ("vload", "async_work_group")
+# Any text with this may read a buffer and leave no event.
+_UNTRACED_READ = "async_work_group"
 
 _checkers = Builds[Checker](kept=32)
 
@@ -67,7 +70,7 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
             self._device.name,
             describe_opaque_arguments(template, self._launch),
             traces_every_access=not template.has_program_state
-            and not any(word in text for text in template.texts for word in _UNTRACED_READS),
+            and not any(_UNTRACED_READ in text for text in template.texts),
         )
 
     @cached_property
@@ -115,7 +118,7 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
         with host_buffer(self._device, shared, probe.live) as ring:
             if not self._device.is_cpu:
                 shared[shared_ring.STARTED] = 1
-            common = self._execute(probe, setup, control, ring)
+            common = self._run(probe, setup, control, ring)
         written, crowds, cut_short = tally.results(control.tally)
         written = max(written, int(Ring(shared).header["written"]))
         return Logged(**common, written=written, crowds=crowds, cut_short=cut_short)
@@ -139,22 +142,33 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
         sizes = [each.size if isinstance(each, BufferArgument) else 0 for each in arguments]
         return Control(self._template, geometry, budget, sizes)
 
+    def _spans(self) -> tuple[list[Span], Sequence[Move]]:
+        memory = self._runner.arguments
+        arguments = (self._launch.arguments[position] for position in self._template.buffers)
+        return [Span(0, data.size, data) for data in map(memory.initial, arguments)], memory.moves
+
     def _execute(
-        self, probe: Probed, setup: Setup, control: Control, results: cl.Buffer
+        self,
+        probe: Probed,
+        setup: Setup,
+        control: Control,
+        results: cl.Buffer,
+        inputs: cl.Buffer | None,
     ) -> dict[str, Any]:
         geometry = self._geometry
         group = geometry.local_size[: geometry.dimensions]
         is_alone = isinstance(probe, Trace) and probe.alone
         on_device = self._device.buffer(control.bytes)
+        others = [results] if inputs is None else [results, inputs]
 
         def idle(launch: Launch) -> list[cl.Buffer]:
             idling = self._control_of(Geometry.of(launch), 2**62)
             idling["is_idle"] = 1
-            return [self._device.buffer(idling.bytes), results]
+            return [self._device.buffer(idling.bytes), *others]
 
         execution = self._runner.run(
             self._build(probe, setup),
-            [on_device, results],
+            [on_device, *others],
             local_size=group,
             global_size=group if is_alone else None,
             read_outputs=not isinstance(probe, Trace) or probe.wants_outputs,
@@ -172,7 +186,7 @@ class OpenCLBackend(DeviceBackend[cl.Buffer, Control]):
 
     def _texts(self, probe: Probed, setup: Setup) -> list[str]:
         return probed_texts(
-            self._template,
+            self._program.template(self._launch.kernel, feeds_inputs=setup.inputs is not None),
             probe,
             setup,
             has_svm=any(memory.svm_address is not None for memory in self._launch.memory),

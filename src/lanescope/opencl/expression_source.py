@@ -13,6 +13,7 @@ from lanescope.errors import ExpressionError
 from lanescope.expressions import tree
 from lanescope.expressions.lanes import bounds, element_of, integer_like, lane_count, unpack
 from lanescope.expressions.tree import Assignment, Expression
+from lanescope.opencl.rewrite.inputs import input_from
 from lanescope.symbols.types import (
     BOOL,
     HALF,
@@ -56,7 +57,8 @@ def has_value_source(expression: Expression, in_probe: bool = False) -> str:
     """A condition to test first. Where it is false, `expression_source` gives a made-up number.
 
     It finds integer divisions that have no result, and subscripts outside an array or a vector. In
-    a probe, which knows where the buffers lie, it also finds global pointers that have left them.
+    a probe, which knows where the buffers lie, it also finds global pointers that have left them,
+    and memory that only a trace can speak for (see `device/inputs.cl`).
     """
     return _all(_requirements(expression, in_probe))
 
@@ -89,16 +91,24 @@ def _requirements(node: Expression, in_probe: bool) -> list[str]:
         found.append(f"!any({traps})" if isinstance(node.type, Vector) else f"!{traps}")
     elif isinstance(node, tree.Dereference | tree.Load) and in_probe:
         pointer = tree.pointer_type(node.pointer)
+        size = pointer.target.size * (lane_count(node.type) if isinstance(node, tree.Load) else 1)
         if pointer.space == Space.GLOBAL:
-            lanes = lane_count(node.type) if isinstance(node, tree.Load) else 1
-            size = pointer.target.size * lanes
             found.append(f"__ls_is_inside(__ls, (ulong){_source(node.pointer)}, {size})")
+        found += _is_settled(pointer.space, _source(node.pointer), size)
+    elif isinstance(node, tree.Reference) and in_probe:
+        found += _is_settled(node.variable.space, f"&{node.variable.name}", node.type.size)
     elif isinstance(node, tree.Element):
         whole = node.base.type
         # A struct's last member may be an array of no stated length.
         if length := whole.length if isinstance(whole, Array) else lane_count(whole):
             found.append(f"((ulong){_source(node.index)} < {length}UL)")
     return found
+
+
+def _is_settled(space: Space, pointer: str, size: int) -> list[str]:
+    if space in (Space.PRIVATE, Space.CONSTANT):
+        return []
+    return [f"__LS_IS_SETTLED({input_from(space).value}, (ulong){pointer}, {size})"]
 
 
 def spell(type_: Type, declarator: str = "") -> str:

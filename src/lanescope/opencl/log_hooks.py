@@ -55,7 +55,8 @@ def _arguments(point: LogPoint, words: str, tracked: tuple[int, ...]) -> list[st
             work += [f"{place} = 0" for place in places]
             work.append(
                 f"{words}.at[0] |= ((~__ls->assigned & {needed}UL) ? 1UL : "
-                f"{has_value} ? ({', '.join(fills)}, 0UL) : 2UL) << {2 * number}"
+                f"{has_value} ? ({', '.join(fills)}, 0UL) : 2UL + __LS_WAS_UNDECIDED)"
+                f" << {2 * number}"
             )
         start += slot.words
     return work

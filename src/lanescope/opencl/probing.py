@@ -17,6 +17,7 @@ from lanescope.opencl.rewrite import Hook, Template
 from lanescope.opencl.rewrite.records import Target
 from lanescope.opencl.tokens import with_universal_names
 from lanescope.symbols.types import BOOL, UCHAR, ULONG, Array, Opaque, Pointer, Space, Type, Vector
+from lanescope.trace import input_log
 from lanescope.trace.events import NAMED, SPACE_CODES, Flag, Kind
 from lanescope.trace.probes import Find, Log, Patch, Probed, Reach, Sample, Setup, Trace
 
@@ -54,7 +55,7 @@ def probed_texts(
     # Each condition, sample and patch counts the visits of its site.
     counters = len(probe.conditions) if isinstance(probe, Find) else 1
     for number, patch in enumerate(patches, counters):
-        _add_patch(hooks[patch.site], template, patch, number)
+        _add_patch(hooks[patch.site], template, patch, number, is_newest=patch is patches[-1])
     counters += len(patches)
     match probe:
         case Trace():
@@ -77,6 +78,9 @@ def probed_texts(
             for number, variable in enumerate(probe.tracked)
         )
         counters += len(probe.tracked)
+    if template.feeds_inputs:
+        parts.append("inputs")
+        macros |= {name: f"{value}UL" for name, value in input_log.constants().items()}
     macros["COUNTERS"] = max(counters, 1)
     texts = template.fill(hooks)
     prelude = "".join(f"#define __LS_{name} {value}\n" for name, value in macros.items())
@@ -95,7 +99,8 @@ def _add_conditions(hooks: defaultdict[int, Hook], probe: Find) -> None:
     for number, condition in enumerate(probe.conditions):
         holds = "1"
         if tree := condition.expression:
-            holds = f"{has_value_source(tree, in_probe=True)} && {expression_source(tree)}"
+            has_value = has_value_source(tree, in_probe=True)
+            holds = f"({has_value} ? !!{expression_source(tree)} : __LS_WAS_UNDECIDED)"
         hit = f"__ls_hit(__ls, {condition.breakpoint}, {number})"
         hooks[condition.site].expressions += [
             f"(__LS_IS_ACTIVE && {holds} ? {hit} : (void)0)",
@@ -122,13 +127,15 @@ def _add_sample(hook: Hook, probe: Sample) -> None:
         f"(__ls->visits[0]++ == __ls->control->visit && __LS_IS_ACTIVE && "
         f"({reach}[__ls_item_number()] = "
         f"!({is_assigned}) ? {Reach.UNINITIALIZED} : "
-        f"{has_value} ? ({store}, {Reach.SAMPLED}) : {Reach.NO_VALUE}))"
+        f"{has_value} ? ({store}, {Reach.SAMPLED}) : "
+        f"__LS_WAS_UNDECIDED ? {Reach.UNDECIDED} : {Reach.NO_VALUE}))"
     )
 
 
-def _add_patch(hook: Hook, template: Template, patch: Patch, counter: int) -> None:
+def _add_patch(hook: Hook, template: Template, patch: Patch, counter: int, is_newest: bool) -> None:
     is_chosen = " && ".join(f"get_global_id({d}) == {x}UL" for d, x in enumerate(patch.work_item))
     work = _assignment(hook, template, patch.assignment, f"__ls_patch{counter}")
+    work += ["__LS_RESUME"] * is_newest
     hook.expressions.append(
         f"(__ls->visits[{counter}]++ == {patch.visit}UL && !__ls->control->is_idle && {is_chosen} "
         f"&& ({', '.join(work)}, 1))"

@@ -37,8 +37,11 @@ class DeviceProgram:
     def has_static(self) -> bool:
         return not {"-cl-std=CL1.0", "-cl-std=CL1.1"} & set(self.compiler.options[0])
 
-    def template(self, kernel: str) -> Template:
-        return self._kept("template", kernel, (), lambda: rewrite(self._parsed, kernel))
+    def template(self, kernel: str, feeds_inputs: bool = False) -> Template:
+        def make() -> Template:
+            return rewrite(self._parsed, kernel, feeds_inputs)
+
+        return self._kept("template", kernel, feeds_inputs, make)
 
     def instrumented(self, kernel: str, kinds: frozenset[FaultKind]) -> Instrumented:
         wishes = tuple(sorted(kinds))

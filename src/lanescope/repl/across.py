@@ -43,7 +43,7 @@ def show_across(screen: Screen, expression: str, result: Across, stop: Stop | No
     if result.undefined.any():
         screen.line("  (undefined: it divides by zero, or reads outside an array or buffer)")
     if result.unknown_reason:
-        screen.line(f"  (unknown: cut short, since {result.unknown_reason})")
+        screen.line(f"  (unknown: {result.unknown_reason})")
     if geometry.count <= _FEW_WORK_ITEMS:
         _list(screen, result, values.reshape(geometry.count, -1))
     elif parts and reached.any():

@@ -50,7 +50,8 @@ class Message:
     format: bytes
     slots: tuple[Slot, ...]
     has_gaps: bool = False
-    """Whether a word comes first, with two bits for each slot: 1 uninitialized, 2 no value."""
+    """Whether a word comes first, with two bits for each slot. They are 1 for uninitialized, 2 for
+    no value, and 3 for unknown."""
 
     @property
     def words(self) -> int:

@@ -1,7 +1,9 @@
 """What the back ends do alike: which buffer each probe gets, and what its bytes mean afterwards."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 import numpy as np
@@ -11,6 +13,7 @@ from lanescope.trace import arrays, cuts
 from lanescope.trace.budget import GPU_TOLERANCE
 from lanescope.trace.events import WINDOW
 from lanescope.trace.geometry import Geometry
+from lanescope.trace.input_log import InputBuffer, Span
 from lanescope.trace.lanes import LaneTable
 from lanescope.trace.probes import (
     Check,
@@ -31,6 +34,7 @@ from lanescope.trace.probes import (
     Trace,
     Traced,
 )
+from lanescope.trace.relocation import Move
 from lanescope.trace.steering import Steering
 
 Buffer = TypeVar("Buffer")
@@ -43,11 +47,14 @@ _WITNESS_ROW = 16
 
 
 class DeviceMemory(Protocol[Buffer]):
+    @property
+    def max_allocation(self) -> int: ...
+
     def scratch(self, size: int, /) -> AbstractContextManager[Buffer]: ...
 
-    def clear(self, buffer: Buffer, size: int, /) -> None: ...
+    def clear(self, buffer: Buffer, size: int, offset: int = 0, /) -> None: ...
 
-    def write(self, buffer: Buffer, data: NDArray[np.uint8], /) -> None: ...
+    def write(self, buffer: Buffer, data: NDArray[np.uint8], offset: int = 0, /) -> None: ...
 
     def read_into(self, buffer: Buffer, data: NDArray[np.uint8], offset: int, /) -> None: ...
 
@@ -59,6 +66,8 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
     _omits_zeros = False
     """Whether the trace probe needs a cleared buffer."""
     _tolerance = GPU_TOLERANCE
+    _reader_size = 0
+    """The bytes that each running work-item needs in the input log's buffer."""
 
     def run(self, probe: Probe[R], setup: Setup) -> R:
         result: Result
@@ -85,7 +94,7 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
             control["chosen"] = geometry.number_of(probe.witness)
             control["witness_capacity"] = probe.witness_capacity
         elif probe.written is not None:
-            control["chosen"] = self._whereabouts(probe.written)
+            control["chosen"], control["visit"] = self._whereabouts(probe.written), probe.value
         start = _WITNESS_ROW * int(control["witness_capacity"])
         common, data = self._fill(probe, setup, control, start + geometry.count * type_.itemsize)
         count = int(control["witness_hits"])
@@ -110,7 +119,7 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
             if self._omits_zeros:
                 device.clear(results, table.size)
             device.write(results, table.start)
-            common = self._execute(probe, setup, control, results)
+            common = self._run(probe, setup, control, results)
             events, summaries = table.collect(lambda *place: device.read_into(results, *place))
         traced = Traced(**common, events=events, summaries=summaries, addresses=[], initial={})
         self._complete(traced, control)
@@ -124,11 +133,27 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
         control["tolerance"], control["cuts"] = self._tolerance, table.start
         with device.scratch(table.end) as results:
             device.clear(results, table.end)
-            common = self._execute(probe, setup, control, results)
+            common = self._run(probe, setup, control, results)
             device.read_into(results, data := arrays.empty(size), 0)
-            if common["spent"] or common["fault"]:
+            is_lost = common["inputs"] and common["inputs"].is_lost
+            if common["spent"] or common["fault"] or is_lost:
                 common["cut_short"] = table.read(lambda *place: device.read_into(results, *place))
         return common, data
+
+    def _run(
+        self, probe: Probed, setup: Setup, control: Control, results: Buffer
+    ) -> dict[str, Any]:
+        """Execute the probe, with the input log on the device if the run has one."""
+        if setup.inputs is None:
+            return {**self._execute(probe, setup, control, results, None), "inputs": None}
+        device, items, (spans, moves) = self._device, self._geometry.count, self._spans()
+        running = len(probe.windows) if isinstance(probe, Trace) and probe.alone else items
+        readers = running * self._reader_size
+        log = InputBuffer(setup.inputs, items, spans, device.max_allocation, readers)
+        with device.scratch(log.size) as buffer:
+            log.upload(partial(device.write, buffer), partial(device.clear, buffer), moves)
+            common = self._execute(probe, setup, control, results, buffer)
+            return {**common, "inputs": log.collect(partial(device.read_into, buffer), moves)}
 
     @property
     @abstractmethod
@@ -140,9 +165,13 @@ class DeviceBackend(ABC, Generic[Buffer, Control]):
 
     @abstractmethod
     def _execute(
-        self, probe: Probed, setup: Setup, control: Control, results: Buffer
+        self, probe: Probed, setup: Setup, control: Control, results: Buffer, inputs: Buffer | None
     ) -> dict[str, Any]:
         """Run the probe, update `control`, and give the fields that all results have."""
+
+    @abstractmethod
+    def _spans(self) -> tuple[list[Span], Sequence[Move]]:
+        """Return the launch's global memory, and the moves from its recorded addresses."""
 
     @abstractmethod
     def _expect_a_trace(self, setup: Setup) -> None:

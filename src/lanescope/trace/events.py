@@ -14,6 +14,8 @@ from lanescope.symbols.types import Space
 
 
 class Kind(IntEnum):
+    LOST = 0
+    """The statement at site `subject` needs an input that the input log does not hold."""
     STEP = 1
     """The statement at site `subject` is about to run."""
     ENTER = 2
@@ -44,7 +46,7 @@ class Kind(IntEnum):
     """Padding that a store may have filled with anything."""
 
 
-BREAKS = (Kind.DIVERGED, Kind.SPENT, Kind.FAULTED)
+BREAKS = (Kind.DIVERGED, Kind.SPENT, Kind.FAULTED, Kind.LOST)
 """Each is the last event of its lane."""
 
 FIRST_ACCESS = Kind.LOAD

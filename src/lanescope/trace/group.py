@@ -57,9 +57,7 @@ class GroupTrace:
             counts = self.first.summaries["count"].astype(np.int64)
             if (counts <= capacities).all() or counts.sum() > self._room:
                 break
-            # Where atomics share out the work, the next run may give a lane more.
-            spare = min((self._room - counts.sum()) // self.lane_count, counts.max())
-            capacities = counts + (spare if layout.symbols.uses_atomics else 0)
+            capacities = counts
         self.addresses = [
             address if region.recorded_address is None else region.recorded_address
             for region, address in zip(layout.regions, self.first.addresses, strict=True)
@@ -107,8 +105,6 @@ class GroupTrace:
         counts = self.first.summaries["shared_count"].astype(np.int64)
         if counts.sum() > _MOST_EVENTS:
             return f"the work-group makes over {_MOST_EVENTS:,} writes to shared memory"
-        if counts.sum() > self._room and self.layout.symbols.uses_atomics:
-            return "the work-group's trace needs several runs, and atomics differ between them"
         parts: list[list[Events]] = [[] for _ in counts]
         ends = np.cumsum(counts)
         for start in range(0, int(ends[-1]), self._room):

@@ -2,6 +2,7 @@
 
 That is so if each byte of a buffer that the group loads or stores ends, in a run of the whole
 launch, as the group's own stores leave it. The time is then that of one group, not of the launch.
+A run that follows an input log needs no such check, since the log has what the others did to it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,7 +33,6 @@ def may_run_alone(layout: Layout, launch: Launch, outputs: Sequence[Output], gro
     return (
         layout.can_run_one_group
         and layout.traces_every_access
-        and not layout.symbols.uses_atomics
         and prod(geometry.groups) > 1
         and geometry.size_of_group(group) == geometry.local_size
         and all(_is_unchanged(launch, outputs, memory) for memory in images)

@@ -25,6 +25,7 @@ OTHER_GROUP = "unknown: another work-group writes here, at some time"
 _PROGRAM_STATE = "unknown: this work-item has not yet read or written it"
 _NOT_DECLARED = "unknown: the work-group never comes to its declaration"
 _PARTLY_ORDERED = "unknown: another work-item writes here, and only some wait for it"
+_NOT_LOGGED = "unknown: the input log had no room for the result of an atomic here"
 _LARGEST_KEPT = 4096
 
 
@@ -134,6 +135,9 @@ class LaneMemory:
                 is_set = np.isin(where, history.written_before(cells, storage, epoch + 1))
                 holds &= ~is_garbage | is_set
         cells.set(where[holds], values[holds], timeline.kinds[times[holds]])
+        if (inputs := self._group.trace.first.inputs) and inputs.lacks_unused:
+            is_atomic = timeline.kinds[times] == Kind.ATOMIC_WRITE.value
+            cells.forget(where[holds & is_atomic], _NOT_LOGGED)
         return cells.data()
 
     def _last_bytes(

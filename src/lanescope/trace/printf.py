@@ -20,7 +20,7 @@ _CONVERSION = re.compile(
 )
 _SIZES = {"hh": 1, "h": 2, "hl": 4, "l": 8, "ll": 8, "z": 8, "t": 8, "j": 8}
 _WIDEST = 999
-_GAPS = (None, "<uninitialized>", "<no value>", "<no value>")
+_GAPS = (None, "<uninitialized>", "<no value>", "<unknown>")
 
 
 @dataclass(frozen=True)

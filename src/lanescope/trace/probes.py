@@ -14,6 +14,7 @@ from lanescope.symbols.table import Symbols
 from lanescope.trace.events import Events
 from lanescope.trace.faults import Fault, FaultKind
 from lanescope.trace.geometry import Triple
+from lanescope.trace.input_log import InputReport, Inputs
 from lanescope.trace.layout import Layout
 
 MAX_BREAKPOINTS = 64
@@ -41,6 +42,8 @@ class Setup:
     patches: tuple[Patch, ...] = ()
     guarded: bool = False
     """Turn away accesses outside the launch's buffers, so that a kernel which crashes replays."""
+    inputs: Inputs | None = None
+    """How the run records or follows an input log, if it does."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,16 @@ class Result:
     spent: Spent | None = None
     fault: Triple | None = None
     """In a guarded run, the lowest work-item that was turned away."""
+    inputs: InputReport | None = None
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether some work-item ended early, because the input log ends before it does."""
+        return self.inputs is not None and self.inputs.is_lost
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.inputs is not None and self.inputs.is_undecided
 
 
 @dataclass(kw_only=True)
@@ -86,6 +99,8 @@ class Reach(IntEnum):
     UNINITIALIZED = 2
     NO_VALUE = 3
     """The expression divides by zero, or reads outside an array or buffer."""
+    UNDECIDED = 4
+    """It reads memory through which work-items pass values. Only a trace can tell."""
 
 
 @dataclass(kw_only=True)
@@ -162,13 +177,15 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Find(Probe[Found]):
-    """Which work-items reach these sites while the conditions hold."""
+    """Which work-items reach these sites while the conditions hold, or are undecided."""
 
     conditions: tuple[Condition, ...]
     witness: Triple | None = None
     witness_capacity: int = 0
     written: Stretch | None = None
     """A write to this is a hit of breakpoint 0. It rules out a witness."""
+    value: int = 0
+    """A write that may leave this there is a hit of breakpoint 1 too."""
 
     @property
     def hit_set_type(self) -> np.dtype[np.unsignedinteger]:
@@ -233,6 +250,8 @@ class Log(Probe[Logged]):
     """The path of a shared ring."""
     live: bool = False
     """Whether the ring is read during the run."""
+    is_only_run: bool = False
+    """Whether no other run has to agree with this one."""
 
     @property
     def tracked(self) -> tuple[int, ...]:

@@ -12,7 +12,9 @@ from lanescope.capture import Capture
 from lanescope.capture.model import ImageArgument, Launch
 from lanescope.errors import LanescopeError
 from lanescope.trace.budget import Budgeted
-from lanescope.trace.cells import Cells
+from lanescope.trace.cells import Cells, bytes_of
+from lanescope.trace.events import Kind
+from lanescope.trace.execution import OneExecution, why_the_log_ends
 from lanescope.trace.geometry import triple
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Region
@@ -30,6 +32,7 @@ class Proof:
 
 
 def prove(backend: Backend, capture: Capture, launch: Launch) -> Proof:
+    backend = OneExecution(backend)
     layout, runs = backend.layout(), Budgeted(backend, launch.finished)
     geometry = layout.geometry
     whole_groups = [geometry.global_size[d] // geometry.local_size[d] for d in range(3)]
@@ -46,7 +49,7 @@ def prove(backend: Backend, capture: Capture, launch: Launch) -> Proof:
         impatient = Budgeted(backend, finished=False)
         impatient.budget = runs.budget
         alone = GroupTrace(impatient, layout, group, alone=True)
-        if not alone.first.spent:
+        if not (alone.first.spent or alone.first.is_lost):
             trace, is_alone = alone, True
     memory = GroupMemory(trace, capture, launch)
     images = {each.memory for each in launch.arguments if isinstance(each, ImageArgument)}
@@ -63,6 +66,8 @@ def _disagreement(memory: GroupMemory, region: Region, is_alone: bool) -> str | 
     history, final = memory.trace.shared, memory.final(region.memory)
     if isinstance(history, str):
         return f"the trace cannot be proved: {history}"
+    if history.broken is not None and history.broken.kind == Kind.LOST:
+        return f"the trace cannot be proved: {why_the_log_ends()}"
     if history.broken is not None:
         location = memory.trace.layout.symbols.sites[history.broken.site].location
         return f"the trace ends early: the work-group diverges at a barrier, at {location}"
@@ -72,7 +77,12 @@ def _disagreement(memory: GroupMemory, region: Region, is_alone: bool) -> str | 
         wrong = np.flatnonzero((cells.raw != final[start : start + cells.size]) & (cells.gaps == 0))
         if not is_alone:
             wrong = np.intersect1d(wrong, written)
-        if len(wrong) and (is_alone or not memory.trace.layout.symbols.uses_atomics):
+        if len(wrong) and memory.trace.is_alone:
+            # Its atomics got the reference's results, but changed what they really found.
+            writes, *_ = history.writes_to(region.backing, start, cells.size)
+            atomics = writes[writes["kind"] == Kind.ATOMIC_WRITE.value]
+            wrong = np.setdiff1d(wrong, bytes_of(atomics, start, cells.size)[1])
+        if len(wrong) and (is_alone or not memory.trace.layout.symbols.depends_on_timing):
             at = start + int(wrong[0])
             return (
                 f"the trace's stores give {cells.raw[wrong[0]]:#04x} for byte "

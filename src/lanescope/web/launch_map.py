@@ -56,4 +56,4 @@ class LaunchMap:
 
 
 def _why_unknown(sample: Across) -> str | None:
-    return sample.unknown_reason and f"unknown: cut short, since {sample.unknown_reason}"
+    return sample.unknown_reason and f"unknown: {sample.unknown_reason}"

@@ -54,6 +54,9 @@ class WorldHomes:
     def register(self, variable):
         return f"%v{variable.id}"
 
+    def check_settled(self, address_register, size):
+        return None
+
     def check(self, address_register, size):
         lines = [".reg .pred %ok;", ".reg .b64 %at;", "setp.ne.u64 %ok, %world, %world;"]
         for number, storage in enumerate(self._storages):

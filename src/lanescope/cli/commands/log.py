@@ -99,6 +99,7 @@ def run(arguments: argparse.Namespace) -> int:
         groups=arguments.group,
         timeout=arguments.timeout or math.inf,
         every_launch=True,
+        is_only_run=True,
     )
     selection = selection_from(arguments)
     with LogJob(target, selection, arguments.device, arguments.source_dir) as job:

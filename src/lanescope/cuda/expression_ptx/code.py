@@ -27,6 +27,9 @@ class Homes(Protocol):
     def check(self, address_register: str, size: int) -> tuple[list[str], str]:
         """Instructions, and a predicate that is true if reading there is safe."""
 
+    def check_settled(self, address_register: str, size: int) -> tuple[list[str], str] | None:
+        """The same for whether the bytes are those of the reference run. None if all are."""
+
 
 def unsupported(what: str) -> ExpressionError:
     return ExpressionError(f"{what} cannot be evaluated on a CUDA device")

@@ -92,11 +92,12 @@ class Values:
     def accessible(self, node: Expression) -> Address:
         """The address of an lvalue whose bytes are about to be read or written."""
         address = self.address(node)
-        if not address.is_safe:
-            size = node.span if isinstance(node, tree.BitField) else node.type.size
-            lines, is_safe = self._homes.check(address.register, size)
+        size = node.span if isinstance(node, tree.BitField) else node.type.size
+        checks = [] if address.is_safe else [self._homes.check(address.register, size)]
+        settled = self._homes.check_settled(address.register, size)
+        for lines, holds in filter(None, [*checks, settled]):
             with self._code.after(lines):
-                self._code.require(is_safe)
+                self._code.require(holds)
         return replace(address, is_safe=True)
 
     def address(self, node: Expression, is_read: bool = True) -> Address:

@@ -15,6 +15,7 @@ from lanescope.cuda.rewrite.code import (
     event,
     width_of,
 )
+from lanescope.cuda.rewrite.inputs import Feed
 from lanescope.errors import UnsupportedError
 from lanescope.trace.events import Flag, Kind, head
 
@@ -91,26 +92,65 @@ class Access:
             lines.append(f"cvta.{space}.u64 {ADDRESS}, {ADDRESS};")
         return lines + [f"add.s64 {ADDRESS}, {ADDRESS}, {self.offset};"] * bool(self.offset)
 
-    def sought(self) -> list[str]:
-        """Report a hit if it touches the addresses from `chosen[0]` up to `chosen[1]`."""
-        start, end, holds = f"{TEMPORARY[64]}0", f"{TEMPORARY[64]}1", f"{TEMPORARY[32]}0"
-        chosen = offsets(CONTROL)["chosen"]
-        return [
+    def sought(self, registers: Registers, feed: Feed | None) -> list[str]:
+        """The write, and a hit if it touches the addresses from `chosen[0]` up to `chosen[1]`.
+
+        Unless it writes just those, and another value than `visit`, it hits breakpoint 1 too.
+        """
+        lines, value = [self.instruction.text], self.values[0]
+        if self.is_atomic:
+            lines, value = self._exchange(feed), self._temporary(1)
+        start, end, wanted = (f"{TEMPORARY[64]}{number}" for number in range(3))
+        holds, bits, fields = f"{TEMPORARY[32]}0", f"{TEMPORARY[32]}1", offsets(CONTROL)
+        has_one_word = self.size == self.lane_size <= 8 and value != "_"
+        if has_one_word:
+            lines += registers.widened(value, self.type_name, BITS)
+        lines += [
             f"ld.const.u64 {SPARE}, [{SYMBOL}];",
-            f"ld.global.u64 {start}, [{SPARE}+{chosen}];",
-            f"ld.global.u64 {end}, [{SPARE}+{chosen + 8}];",
+            f"ld.global.u64 {start}, [{SPARE}+{fields['chosen']}];",
+            f"ld.global.u64 {end}, [{SPARE}+{fields['chosen'] + 8}];",
+            f"ld.global.u64 {wanted}, [{SPARE}+{fields['visit']}];",
             f"add.u64 {SPARE}, {ADDRESS}, {self.size};",
             f"setp.lt.u64 {TEST}, {ADDRESS}, {end};",
             f"setp.lt.and.u64 {TEST}, {start}, {SPARE}, {TEST};",
             f"selp.b32 {holds}, 1, 0, {TEST};",
-            f"@{TEST} call __ls_find, ({holds}, 0, 1, 0, 1);",
+            f"mov.b32 {bits}, 3;",
         ]
+        if has_one_word:
+            lines += [
+                f"bfe.u64 {BITS}, {BITS}, 0, {8 * self.size};",
+                f"setp.ne.u64 {TEST}, {BITS}, {wanted};",
+                f"setp.eq.and.u64 {TEST}, {ADDRESS}, {start}, {TEST};",
+                f"setp.eq.and.u64 {TEST}, {SPARE}, {end}, {TEST};",
+                f"@{TEST} mov.b32 {bits}, 1;",
+            ]
+        call = f"@{TEST} call __ls_find, ({holds}, 0, 1, 0, {bits});"
+        return [*lines, f"setp.ne.u32 {TEST}, {holds}, 0;", call]
 
-    def recorded(self, registers: Registers, is_result_used: bool) -> list[str]:
-        """The instruction itself, and then its events."""
+    def fed(self, feed: Feed | None) -> list[str]:
+        """The instruction, and then its results through the input log, if the run has one."""
+        if feed is None:
+            return [self.instruction.text]
         if self.is_atomic:
-            return self._atomic(registers, is_result_used)
+            return self._found(feed) + self._result()
         lines = [self.instruction.text]
+        for lane, value in enumerate(self.values):
+            offset = lane * self.lane_size
+            if self.lane_size == 16:
+                low, high = f"{TEMPORARY[64]}0", f"{TEMPORARY[64]}1"
+                lines.append(f"mov.b128 {{{low}, {high}}}, {value};")
+                lines += feed.register(low, "b64", 8, offset)
+                lines += feed.register(high, "b64", 8, offset + 8)
+                lines.append(f"mov.b128 {value}, {{{low}, {high}}};")
+            elif value != "_":
+                lines += feed.register(value, self.type_name, self.lane_size, offset)
+        return lines
+
+    def recorded(self, registers: Registers, is_result_used: bool, feed: Feed | None) -> list[str]:
+        """The same, and then its events."""
+        if self.is_atomic:
+            return self._atomic(registers, is_result_used, feed)
+        lines = self.fed(feed)
         first = head(Kind.LOAD if self.is_load else Kind.STORE, size=min(self.lane_size, 8))
         for lane, value in enumerate(self.values):
             if value == "_":
@@ -125,20 +165,31 @@ class Access:
                 lines.append(event(first, SPARE, BITS, by="__ls_access"))
         return lines
 
-    def _atomic(self, registers: Registers, is_result_used: bool) -> list[str]:
-        instruction, width = self.instruction, 8 * self.lane_size
-        if width not in TEMPORARY or any(re.fullmatch(r"v\d", part) for part in instruction.parts):
-            raise UnsupportedError(f"the instruction {'.'.join(instruction.parts)}")
-        old, new = f"{TEMPORARY[width]}0", f"{TEMPORARY[width]}1"
-        has_result = instruction.opcode == "atom"
+    def _temporary(self, number: int) -> str:
+        """Of an atomic's width. Number 0 takes the value that it finds."""
+        parts, width = self.instruction.parts, 8 * self.lane_size
+        if width not in TEMPORARY or any(re.fullmatch(r"v\d", part) for part in parts):
+            raise UnsupportedError(f"the instruction {'.'.join(parts)}")
+        return f"{TEMPORARY[width]}{number}"
+
+    def _found(self, feed: Feed | None) -> list[str]:
+        instruction, old = self.instruction, self._temporary(0)
+        operands = (old, *instruction.operands[instruction.opcode == "atom" :])
+        atom = replace(instruction, parts=("atom", *instruction.parts[1:]), operands=operands)
+        return [atom.text, *(feed.register(old, "b64", self.lane_size) if feed else ())]
+
+    def _result(self) -> list[str]:
+        result = self.instruction.operands[0]
+        has_result = self.instruction.opcode == "atom" and result != "_"
+        return [f"mov.b{8 * self.lane_size} {result}, {self._temporary(0)};"] * has_result
+
+    def _exchange(self, feed: Feed | None) -> list[str]:
+        """The atomic, with the value that it finds in temporary 0, and that it leaves in 1."""
         # The result may replace an operand, so it is given only after the new value is known.
-        operands = (old, *instruction.operands[has_result:])
-        lines = [
-            replace(instruction, parts=("atom", *instruction.parts[1:]), operands=operands).text
-        ]
-        lines += self._new_value(old, new, f"{TEMPORARY[width]}2")
-        if has_result and instruction.operands[0] != "_":
-            lines.append(f"mov.b{width} {instruction.operands[0]}, {old};")
+        return self._found(feed) + self._new_value(*map(self._temporary, range(3))) + self._result()
+
+    def _atomic(self, registers: Registers, is_result_used: bool, feed: Feed | None) -> list[str]:
+        lines, old, new = self._exchange(feed), self._temporary(0), self._temporary(1)
         # Runs in which a used result differs must not have the same hash.
         events = [(Kind.LOAD, old, 0)] * is_result_used
         events += [(Kind.ATOMIC_READ, old, Flag.UNHASHED), (Kind.ATOMIC_WRITE, new, Flag.UNHASHED)]

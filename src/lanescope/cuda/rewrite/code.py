@@ -9,15 +9,18 @@ from lanescope.trace.events import Kind, head
 
 LANE, BUDGET, TRACED = "%__ls_lane", "%__ls_budget", "%__ls_traced"
 ADDRESS, BITS, SPARE, TEST = "%__ls_address", "%__ls_bits", "%__ls_spare", "%__ls_test"
+UNDECIDED = "%__ls_undecided"
+"""Whether an expression was kept from memory that need not hold the reference's values."""
 TEMPORARY = {16: "%__ls_h", 32: "%__ls_w", 64: "%__ls_d"}
 """By width. Each is a family of four, from 0."""
 
 REGISTERS = [
     f".reg .b64 {LANE}, {BUDGET}, {ADDRESS}, {BITS}, {SPARE};",
-    f".reg .pred {TRACED}, {TEST};",
+    f".reg .pred {TRACED}, {TEST}, {UNDECIDED};",
     *(f".reg .b{width} {name}<4>;" for width, name in TEMPORARY.items()),
 ]
 
+_MOST_GUARDED_EVENTS = 1000
 _TYPE = re.compile(r"(?:[busf]|bf|tf)(\d+)(?:x(\d))?")
 _FAMILY = re.compile(r"(.*?)\d*")
 _FRESH = re.compile(r"(\$__ls_|%__ls_home)(\d+)\b")
@@ -62,6 +65,18 @@ def event(first: int, address: str = "0", bits: str = "0", *, by: str = "__ls_em
     return f"@{TRACED} call {by}, ({LANE}, {first:#x}, {address}, {bits});"
 
 
+def with_fewer_branches(lines: list[str]) -> list[str]:
+    """In a function with many events, leave it to the callees to skip untraced threads.
+
+    The assembler's time grows much faster than the number of guarded calls. For the 8,000 in
+    Thrust's scan it needs seven times as long as without their guards.
+    """
+    guarded = tuple(f"@{TRACED} call {callee}," for callee in ("__ls_emit", "__ls_access"))
+    if sum(line.startswith(guarded) for line in lines) <= _MOST_GUARDED_EVENTS:
+        return lines
+    return [line.partition(" ")[2] if line.startswith(guarded) else line for line in lines]
+
+
 def mark(kind: Kind, subject: int, flags: int = 0) -> str:
     return event(head(kind, subject, flags=flags))
 
@@ -104,3 +119,15 @@ class Registers:
             raise UnsupportedError(f"a register of {width} bits")
         narrow = f"{TEMPORARY[width]}3"
         return [f"mov.{move} {narrow}, {operand};", f"cvt.u64.u{width} {into}, {narrow};"]
+
+    def narrowed(self, bits: str, into: str) -> list[str]:
+        """Put the low bits of a 64-bit register into a register of any width."""
+        width = self.width(into)
+        if width == 64:
+            return [f"mov.b64 {into}, {bits};"]
+        if width == 8:
+            return [f"cvt.u8.u64 {into}, {bits};"]
+        if width not in TEMPORARY:
+            raise UnsupportedError(f"a register of {width} bits")
+        narrow = f"{TEMPORARY[width]}3"
+        return [f"cvt.u{width}.u64 {narrow}, {bits};", f"mov.b{width} {into}, {narrow};"]

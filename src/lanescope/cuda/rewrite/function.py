@@ -11,12 +11,14 @@ from lanescope.cuda.rewrite import code, variables
 from lanescope.cuda.rewrite.accesses import Access, refuse_unfollowed
 from lanescope.cuda.rewrite.code import ADDRESS, BITS, BUDGET, LANE, SPARE, TEMPORARY, TEST, TRACED
 from lanescope.cuda.rewrite.describe import Described
+from lanescope.cuda.rewrite.inputs import Feed, asks_the_hardware, synchronizes
 from lanescope.cuda.rewrite.prints import Print, callee_of
 from lanescope.cuda.rewrite.variables import START, Lives
 from lanescope.errors import UnsupportedError
 from lanescope.symbols.table import Symbols
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import Flag, Kind, head
+from lanescope.trace.input_log import Input
 from lanescope.trace.tally import QUANTUM
 
 _FLOATS = ("f16", "f16x2", "bf16", "bf16x2", "f32", "f64")
@@ -31,6 +33,7 @@ class Plan:
 
     is_traced: bool
     is_guarded: bool
+    feeds_inputs: bool = False
     hooks: defaultdict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By site."""
     shadowed: set[Variable] = field(default_factory=set)
@@ -55,6 +58,8 @@ class Subject:
     anchors: dict[str, int]
     """For each of those whose address a trace reports, its slot."""
     prints: dict[int, Print]
+    unused_atomics: set[int] = field(default_factory=set)
+    """The positions of those whose results reach no other instruction and no variable."""
 
     @property
     def depot(self) -> Storage | None:
@@ -99,7 +104,8 @@ class FunctionWriter:
             if at >= first and (at not in blocks or at == blocks[at][-1]):
                 self._lines += held
                 held = []
-        return "\n".join([*code.REGISTERS, *self._own_declarations(), *self._lines])
+        lines = code.with_fewer_branches(self._lines)
+        return "\n".join([*code.REGISTERS, *self._own_declarations(), *lines])
 
     def _own_declarations(self) -> list[str]:
         own = self._described.nests
@@ -252,7 +258,9 @@ class FunctionWriter:
         if self._plan.marks_cuts and (warps := _awaited_warps(instruction)) is not None:
             return [instruction.text, *_exit_if(f"__ls_is_stranded, ({warps:#x})")]
         if access := Access.of(instruction):
-            return self._access(access)
+            return self._access(at, access)
+        if self._plan.feeds_inputs and asks_the_hardware(instruction):
+            return [instruction.text, *self._feed(Input.NOWHERE).result(instruction)]
         if is_traced and opcode in ("mov", "cvt") and "ctaid." in instruction.operands[-1]:
             return _grid_register(instruction)
         return [instruction.text]
@@ -282,14 +290,25 @@ class FunctionWriter:
             f"{more}:",
         ]
 
-    def _access(self, access: Access) -> list[str]:
+    def _feed(self, how: Input) -> Feed:
+        return Feed(self._registers, self._site, how)
+
+    def _feed_of(self, at: int, access: Access) -> Feed | None:
+        reads = access.is_load or access.is_atomic
+        if not (self._plan.feeds_inputs and reads) or access.is_on_stack:
+            return None
+        how = Input.SYNCHRONIZES if synchronizes(access.instruction) else Input(0)
+        return self._feed(how | Input.UNUSED if at in self._subject.unused_atomics else how)
+
+    def _access(self, at: int, access: Access) -> list[str]:
         instruction, plan = access.instruction, self._plan
         if access.space == "param":
             return self._parameter(access)
         is_quiet = access.is_load and (access.is_on_stack or access.space == "const")
         is_guarded = plan.is_guarded and access.space in (None, "global") and not access.is_on_stack
         is_sought = plan.finds_writes and not (access.is_load or access.is_on_stack)
-        if is_quiet or not (plan.is_traced or is_guarded or is_sought):
+        feed = self._feed_of(at, access)
+        if is_quiet or not (plan.is_traced or is_guarded or is_sought or feed):
             return [instruction.text]
         symbol = self._subject.storages.get(access.base)
         lines = access.locate(self._registers, symbol.space if symbol else None)
@@ -304,9 +323,9 @@ class FunctionWriter:
                 f"{fine}:",
             ]
         if not plan.is_traced:
-            return [*lines, *access.sought() * is_sought, instruction.text]
-        is_used = not self._outline.read_registers.isdisjoint(instruction.written)
-        return lines + access.recorded(self._registers, is_used)
+            return lines + (access.sought(self._registers, feed) if is_sought else access.fed(feed))
+        is_used = at not in self._subject.unused_atomics
+        return lines + access.recorded(self._registers, is_used, feed)
 
     def _parameter(self, access: Access) -> list[str]:
         """A result's stores are put off until `ret`, since no call may come between them and it."""

@@ -9,6 +9,7 @@ from lanescope.cuda.rewrite.code import (
     SPARE,
     TEMPORARY,
     TEST,
+    UNDECIDED,
     event,
     fresh_label,
     fresh_register,
@@ -36,6 +37,7 @@ class SiteHomes:
         self._symbols = symbols
         self._statics = statics
         self._plan = plan
+        self.may_be_undecided = plan.feeds_inputs
 
     def address(self, variable: Variable) -> tuple[list[str], str]:
         if (slot := self._symbols.slots.get(variable.id)) is not None:
@@ -58,6 +60,12 @@ class SiteHomes:
         call = f"call ({_WORD}), __ls_inside, ({address}, {size});"
         return [call, f"setp.ne.u32 {TEST}, {_WORD}, 0;"], TEST
 
+    def check_settled(self, address: str, size: int) -> tuple[list[str], str] | None:
+        if not self.may_be_undecided:
+            return None
+        call = f"call ({_WORD}), __ls_is_settled, ({address}, {size});"
+        return [call, f"setp.ne.u32 {TEST}|{UNDECIDED}, {_WORD}, 0;"], TEST
+
     def require_memory(self, target: tree.Expression) -> None:
         root = tree.root_of(target)
         if isinstance(root, tree.Reference) and root.variable.id in self._subject.described.homes:
@@ -77,7 +85,9 @@ def add_conditions(plan: Plan, probe: Find, homes: HomesAt) -> None:
         if condition.expression is not None:
             done = fresh_label()
             test, predicate = condition_ptx(condition.expression, homes(condition.site), done)
+            lines.append(f"mov.pred {UNDECIDED}, 0;")
             lines += ["{", *test, f"selp.b32 {holds}, 1, 0, {predicate};", "}", f"{done}:"]
+            lines.append(f"@{UNDECIDED} mov.b32 {holds}, 1;")
         byte, bit = divmod(condition.breakpoint, 8)
         lines.append(f"call __ls_find, ({holds}, {number}, {stride}, {byte}, {1 << bit});")
         plan.hooks[condition.site] += lines
@@ -92,6 +102,7 @@ def add_sample(plan: Plan, probe: Sample, homes: HomesAt) -> None:
         f"setp.eq.u64 {TEST}, {place}, 0;",
         f"@{TEST} bra {done};",
         f"mov.b32 {reach}, {Reach.UNINITIALIZED};",
+        f"mov.pred {UNDECIDED}, 0;",
         *(f"@!{assigned_flag(variable)} bra {report};" for variable in probe.tracked),
         f"mov.b32 {reach}, {Reach.NO_VALUE};",
         "{",
@@ -99,13 +110,17 @@ def add_sample(plan: Plan, probe: Sample, homes: HomesAt) -> None:
         "}",
         f"mov.b32 {reach}, {Reach.SAMPLED};",
         f"{report}:",
+        f"@{UNDECIDED} mov.b32 {reach}, {Reach.UNDECIDED};",
         f"call __ls_reach, ({reach});",
         f"{done}:",
     ]
 
 
-def add_patch(plan: Plan, patch: Patch, counter: int, item: int, homes: HomesAt) -> None:
+def add_patch(
+    plan: Plan, patch: Patch, counter: int, item: int, homes: HomesAt, resumes: bool
+) -> None:
     done, site = fresh_label(), homes(patch.site)
+    site.may_be_undecided = False
     site.require_memory(patch.assignment.target)
     work, written = assignment_ptx(patch.assignment, site, done)
     for offset, size, bits in written.pieces if plan.is_traced else ():
@@ -118,6 +133,7 @@ def add_patch(plan: Plan, patch: Patch, counter: int, item: int, homes: HomesAt)
         f"call ({SPARE}), __ls_count, ({counter}, {item});",
         f"setp.ne.u64 {TEST}, {SPARE}, {patch.visit};",
         f"@{TEST} bra {done};",
+        *["call __ls_resume, ();"] * resumes,
         "{",
         *work,
         "}",

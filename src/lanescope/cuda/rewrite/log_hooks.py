@@ -1,7 +1,15 @@
 """What the log probe does at its sites, and at the kernel's own printf calls."""
 
 from lanescope.cuda.expression_ptx import condition_ptx, value_ptx
-from lanescope.cuda.rewrite.code import ADDRESS, BITS, SPARE, TEMPORARY, TEST, fresh_label
+from lanescope.cuda.rewrite.code import (
+    ADDRESS,
+    BITS,
+    SPARE,
+    TEMPORARY,
+    TEST,
+    UNDECIDED,
+    fresh_label,
+)
 from lanescope.cuda.rewrite.hooks import SiteHomes
 from lanescope.cuda.rewrite.prints import Print
 from lanescope.cuda.rewrite.variables import assigned_flag
@@ -20,7 +28,7 @@ def point_lines(point: LogPoint, number: int, homes: SiteHomes) -> list[str]:
         lines += ["{", *test, f"@!{holds} bra {done};", "}"]
     for position, slot in enumerate(point.message.slots):
         argument, report = point.arguments[position], fresh_label()
-        lines.append(f"mov.b64 {_GAP}, {1 << 2 * position};")
+        lines += [f"mov.b64 {_GAP}, {1 << 2 * position};", f"mov.pred {UNDECIDED}, 0;"]
         lines += [f"@!{assigned_flag(each)} bra {report};" for each in argument.tracked]
         lines.append(f"mov.b64 {_GAP}, {2 << 2 * position};")
         for word, lane in enumerate(argument.lanes, start):
@@ -30,6 +38,7 @@ def point_lines(point: LogPoint, number: int, homes: SiteHomes) -> list[str]:
                 lines += [f"ld.u64 {BITS}, [{_PLACE}];", f"st.u64 [{_PLACE}], 0;"]
                 lines.append(f"call __ls_string, ({_PLACE}, {BITS});")
         lines += [f"mov.b64 {_GAP}, 0;", f"{report}:", f"ld.u64 {BITS}, [{_WORDS}];"]
+        lines.append(f"@{UNDECIDED} mov.b64 {_GAP}, {3 << 2 * position};")
         lines += [f"or.b64 {BITS}, {BITS}, {_GAP};", f"st.u64 [{_WORDS}], {BITS};"]
         start += slot.words
     return _record(point.message, number, lines, done)

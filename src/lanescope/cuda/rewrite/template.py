@@ -10,8 +10,10 @@ from lanescope.cuda.rewrite import hooks, log_hooks
 from lanescope.cuda.rewrite.code import renumbered
 from lanescope.cuda.rewrite.describe import Describer, Missing
 from lanescope.cuda.rewrite.function import FunctionWriter, Plan, Subject, is_trap
+from lanescope.cuda.rewrite.inputs import depends_on_timing
 from lanescope.cuda.rewrite.outline import Outline
 from lanescope.cuda.rewrite.prints import callee_of, find_prints
+from lanescope.cuda.rewrite.unused import note_unused_atomics
 from lanescope.cuda.rewrite.variables import Lives
 from lanescope.errors import UnsupportedError
 from lanescope.trace.geometry import Triple
@@ -48,6 +50,7 @@ class Template:
             raise UnsupportedError(f"the DWARF does not describe {kernel}; build with -G")
         self._infos.clear()  # The rest is plain data, which can be cached.
         self._note_traps()
+        note_unused_atomics(list(self._subjects.values()), self.symbols)
         self.has_clusters = ".reqnctapercluster" in home.functions[kernel].header
         self.statics = describer.statics
         """Where the variables in shared, global and constant memory lie."""
@@ -77,7 +80,7 @@ class Template:
         number_of: Callable[[Triple], int] = lambda item: item[0],
     ) -> list[str]:
         """The modules, with the probe in them. `number_of` numbers a thread of the launch."""
-        plan = Plan(isinstance(probe, Trace), setup.guarded)
+        plan = Plan(isinstance(probe, Trace), setup.guarded, setup.inputs is not None)
         plan.marks_cuts = isinstance(probe, Find | Sample)
 
         def homes(site: int) -> hooks.SiteHomes:
@@ -97,7 +100,8 @@ class Template:
             plan.prints = {c.number: log_hooks.print_lines(c) for c in calls if probe.prints}
         patches = enumerate(setup.patches, counters_of(probe))
         for counter, patch in reversed(list(patches)):
-            hooks.add_patch(plan, patch, counter, number_of(patch.work_item), homes)
+            resumes = plan.feeds_inputs and patch is setup.patches[-1]
+            hooks.add_patch(plan, patch, counter, number_of(patch.work_item), homes, resumes)
         bodies = {
             function: renumbered(FunctionWriter(subject, self.symbols, plan).text())
             for function, subject in self._subjects.items()
@@ -105,6 +109,8 @@ class Template:
         assert self.symbols.stack is not None
         numbers = self.symbols.stack, len(self.symbols.sites)
         prelude = device_code("probes", *numbers)
+        if plan.feeds_inputs:
+            prelude += device_code("inputs", *numbers)
         if isinstance(probe, Log):
             prelude += log_hooks.chooser(probe.boxes) + device_code("log", *numbers)
         linkages = [".visible"] + [".extern"] * len(self._modules)
@@ -137,6 +143,7 @@ class Template:
                 self.anchors += [storage] * (name not in known)
         opcodes = {instruction.opcode for instruction in outline.instructions.values()}
         self.symbols.uses_atomics |= bool(opcodes & {"atom", "red"})
+        self.symbols.depends_on_timing |= depends_on_timing(outline.instructions.values())
         self.loads_matrices |= "wmma" in opcodes
         prints = find_prints(outline, storages, info.files if info else {}, self.symbols.prints)
         lives = Lives(described, self.symbols)

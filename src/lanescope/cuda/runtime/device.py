@@ -31,6 +31,8 @@ class Device:
         handle = call(driver.cuDeviceGet, ordinal)
         count = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
         self.multiprocessors: int = call(driver.cuDeviceGetAttribute, count, handle)
+        self.max_allocation: int = call(driver.cuDeviceTotalMem, handle) // 4
+        """What a probe may take for one buffer. It is OpenCL's rule, since CUDA has none."""
         self._context = call(driver.cuDevicePrimaryCtxRetain, handle)
 
     def make_current(self) -> None:
@@ -45,13 +47,13 @@ class Device:
         finally:
             driver.cuMemFree(address)  # After a fault this fails too, and must not hide it.
 
-    def clear(self, address: int, size: int) -> None:
+    def clear(self, address: int, size: int, offset: int = 0) -> None:
         if size:
-            call(driver.cuMemsetD8, address, 0, size)
+            call(driver.cuMemsetD8, address + offset, 0, size)
 
-    def write(self, address: int, data: NDArray[np.uint8]) -> None:
+    def write(self, address: int, data: NDArray[np.uint8], offset: int = 0) -> None:
         if data.size:
-            call(driver.cuMemcpyHtoD, address, data.ctypes.data, data.size)
+            call(driver.cuMemcpyHtoD, address + offset, data.ctypes.data, data.size)
 
     def read(self, address: int, size: int) -> NDArray[np.uint8]:
         data = np.empty(size, np.uint8)

@@ -15,6 +15,7 @@ from lanescope.capture.model import Launch, Memory
 from lanescope.cuda.runtime.device import Device
 from lanescope.cuda.runtime.modules import LoadedModule
 from lanescope.cuda.runtime.pages import Pages
+from lanescope.trace.input_log import Span
 from lanescope.trace.outputs import output_of
 from lanescope.trace.probes import Output
 from lanescope.trace.relocation import Move, relocate
@@ -78,6 +79,16 @@ class LaunchMemory:
             else output_of(memory, partial(self._device.read_into, move.target), self.moves_back)
             for memory, move in zip(self._memories, self.moves, strict=True)
         ]
+
+    def spans(self) -> list[Span]:
+        """Return what the next run can reach. The module's other variables are the compiler's."""
+        initial = {
+            number: self.as_replayed(self._before[number])
+            for number, memory in enumerate(self._memories)
+            if memory.symbol not in self._function_tables
+        }
+        moves = enumerate(self.moves_back)
+        return [Span(move.source, move.size, initial.get(number)) for number, move in moves]
 
     def as_replayed(self, data: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return relocate(data, self.moves)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lanescope.debugger.launch import DebuggedLaunch, WorkItem
 from lanescope.debugger.state import Moment
 from lanescope.debugger.why.causes import Cause, Write, unknown
-from lanescope.debugger.why.inquiry import Inquiry
+from lanescope.debugger.why.inquiry import Inquiry, Untraced
 from lanescope.errors import DebuggerError
 from lanescope.expressions import UNINITIALIZED, Data, Place
 from lanescope.replay.comparison import bytes_of as output_bytes
@@ -152,7 +152,7 @@ class SharedPlace:
         if wanted is None:
             return self._at_some_time(ordered + rivals, foreign, unseen)
         fitting = [each for each in ordered + rivals + foreign if each.fits]
-        if is_initial and not fitting and not unseen:
+        if is_initial and not fitting and not unseen.may_fit:
             return None
         if not fitting:
             everyone = ordered + rivals + foreign
@@ -161,7 +161,7 @@ class SharedPlace:
 
         chosen = fitting[0]
         cause = self._cause(chosen, item)
-        if len(fitting) > 1 or is_initial or unseen:
+        if len(fitting) > 1 or is_initial or unseen.may_fit:
             also = ", which was here at the start too" * is_initial
             note = f"{self._who(fitting, 'write')} this value{also}{self._left_out(unseen)}"
             cause = cause.noting(note, is_certain=False)
@@ -187,14 +187,18 @@ class SharedPlace:
         groups, unseen = self._groups(wanted, without=None)
         candidates = [each for group in groups for each in group.latest()]
         if not candidates:
-            return unknown(f"no traced write is to it{self._left_out(unseen)}") if unseen else None
+            return (
+                unknown(f"no traced write is to it{self._left_out(unseen)}")
+                if unseen.count
+                else None
+            )
         fitting = [each for each in candidates if each.fits]
         cause = self._cause((fitting or candidates)[0], None)
-        if len(candidates) == 1 and not unseen:
+        if len(candidates) == 1 and not unseen.count:
             note = "in the replay it wrote another value than in the run that is asked about"
             return cause if fitting else cause.noting(note, is_certain=False)
         note = f"{self._who(candidates, 'write')} here, in no fixed order{self._left_out(unseen)}"
-        if len(fitting) == 1 and not unseen:
+        if len(fitting) == 1 and not unseen.may_fit:
             return cause.noting(f"{note}; only this one wrote the value")
         return cause.noting(note, is_certain=False)
 
@@ -212,31 +216,34 @@ class SharedPlace:
 
     def _foreign(
         self, item: WorkItem, wanted: Bytes | None, is_explained: bool
-    ) -> tuple[list[_Candidate], int]:
-        """Groups can wait for each other only by atomics, or in a cooperative launch."""
-        may_wait = self._launch.layout.symbols.uses_atomics or self._launch.recorded.cooperative
+    ) -> tuple[list[_Candidate], Untraced]:
+        """Groups can wait for each other only by atomics or volatile loads."""
+        may_wait = self._launch.execution.is_needed
         if self.stretch is None or prod(self._geometry.groups) == 1:
-            return [], 0
+            return [], Untraced()
         if is_explained and not may_wait:
-            return [], 0
+            return [], Untraced()
         groups, unseen = self._groups(wanted, without=item.trace.group)
         lists = (group.latest() if wanted is None else group.any_of() for group in groups)
         return [each for candidates in lists for each in candidates], unseen
 
     def _groups(
         self, wanted: Bytes | None, without: Triple | None
-    ) -> tuple[list[_GroupWrites], int]:
+    ) -> tuple[list[_GroupWrites], Untraced]:
         """The first few groups that write here, and how many more there are."""
         assert self.stretch is not None
-        items, unseen = self._inquiry.writers(self._launch, self.stretch).besides(without)
+        value = None if wanted is None else wanted.tobytes()
+        items, unseen = self._inquiry.writers(self._launch, self.stretch, value).besides(without)
         members = map(self._launch.work_item, items)
         return [_GroupWrites(each, self._place, self._size, wanted) for each in members], unseen
 
-    def _at_some_time(self, own: list[_Candidate], foreign: list[_Candidate], unseen: int) -> Cause:
+    def _at_some_time(
+        self, own: list[_Candidate], foreign: list[_Candidate], unseen: Untraced
+    ) -> Cause:
         if not foreign:
             return unknown(OTHER_GROUP)
         notes = ["it is in another work-group, so it may come before or after this moment"]
-        if len(own + foreign) > 1 or unseen:
+        if len(own + foreign) > 1 or unseen.count:
             notes.append(f"{self._who(own + foreign, 'write')} here{self._left_out(unseen)}")
         return self._cause(foreign[0], None).noting(*notes, is_certain=False)
 
@@ -256,9 +263,6 @@ class SharedPlace:
         ours, theirs = (self._part(output_bytes(self._launch.capture, each)) for each in outputs)
         if not np.array_equal(ours, theirs):
             return cause.noting(_ANOTHER_RUN, is_certain=False)
-        if self._launch.layout.symbols.uses_atomics:
-            note = "each group is traced in a run of its own, and atomics may differ between runs"
-            return cause.noting(note, is_certain=False)
         return cause
 
     def _who(self, candidates: list[_Candidate], verb: str) -> str:
@@ -269,6 +273,6 @@ class SharedPlace:
         return f"work-items {names[0]} and {last} {verb}"
 
     @staticmethod
-    def _left_out(unseen: int) -> str:
-        more = counted(unseen, "more work-group writes", "more work-groups write")
-        return f"; {more} here, untraced" if unseen else ""
+    def _left_out(unseen: Untraced) -> str:
+        more = counted(unseen.count, "more work-group writes", "more work-groups write")
+        return f"; {more} here, untraced" if unseen.count else ""

@@ -46,6 +46,22 @@ typedef struct {
 } __ls_lane;
 #undef __LS_FIELD
 
+// A work-item's place in the input log. See inputs.cl.
+typedef struct {
+    __global char *log;
+    __global ulong *head;
+    __global ulong *tail;  // The last entry that it read or wrote, or else its head.
+    ulong position;
+    long last_place;
+    ulong last_value;
+    int mode;
+    int is_undecided;
+} __ls_reader;
+
+#define __LS_RESUME 1
+#define __LS_IS_SETTLED(how, address, size) 1
+#define __LS_WAS_UNDECIDED 0
+
 typedef struct {
     __global __ls_control *control;
     __global ulong *results;
@@ -65,6 +81,9 @@ typedef struct {
     ulong quanta;  // The rest is the log's.
     uint group_quanta;
     int has_left;
+#ifdef __LS_INPUTS_COUNT
+    __ls_reader reader;
+#endif
 #ifdef __LS_CHECKS
     __ls_checking check;
 #endif

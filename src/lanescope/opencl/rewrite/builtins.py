@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context
+from lanescope.opencl.rewrite.inputs import Inputs
 from lanescope.opencl.rewrite.language import (
     ATOMIC,
     RESULT_THROUGH_POINTER,
@@ -25,6 +26,7 @@ _ONLY_READS = re.compile(
     r"vloada?(_half)?\d*|(__builtin_)?prefetch|to_(global|local|private)|get_fence"
     r"|intel_sub_group_block_read\w*"
 )
+_CLOCK = re.compile(r"clock_read_\w+|__builtin_read(cycle|steady)counter")
 _NEEDS_THE_HOST = re.compile(r"enqueue_(kernel|marker)|get_default_queue|\w*_pipe(_\w+)?")
 
 # What an atomic leaves in memory, from the old value and its operands.
@@ -52,12 +54,14 @@ class Builtins:
         context: Context,
         temporaries: Temporaries,
         places: Places,
+        inputs: Inputs,
         value: Callable[[Node], Code],
         site: int,
     ) -> None:
         self._context = context
         self._temporaries = temporaries
         self._places = places
+        self._inputs = inputs
         self._value = value
         self._site = site
         self.writes_memory = False
@@ -76,11 +80,16 @@ class Builtins:
         if name == "sub_group_barrier":
             return Code(f"({mark(Kind.SYNC, self._site)}, {call.code().text})")
         records = self._writes(call)
-        if access := VECTOR_ACCESS.fullmatch(name):
+        access = VECTOR_ACCESS.fullmatch(name)
+        loads = self._vload(call, access) if access and access["action"] == "load" else []
+        if access:
             self._guard_vector(call, access)
         if records is None:
             self._require_harmless(node)
-            return call.code()
+            if _is_clock_or_shared_texel(node):
+                call.feeds += self._inputs.result(call.result())
+            code = call.code()
+            return Code(code.text, code.records + loads)
         self.writes_memory = True
         code = call.code()
         return Code(self._temporaries.sealed(Code(code.text, code.records + records), node))
@@ -97,6 +106,7 @@ class Builtins:
             return self._async_copy(call)
         if (atomic := ATOMIC.fullmatch(name)) and name != "atomic_work_item_fence":
             self._context.template.symbols.uses_atomics = True
+            self._context.template.symbols.depends_on_timing = True
             return self._atomic(call, atomic[1])
         return None
 
@@ -127,6 +137,23 @@ class Builtins:
         used = self._places.guard(f"*(__global char (*)[{size}])({address})", size)
         type_name = self._context.unit.types.declare(pointer.clang_type, "")
         offset.text, start.text = "0", f"({type_name}){used}"
+
+    def _vload(self, call: "_Call", access: re.Match[str]) -> list[str]:
+        if call.pointer_type(1).space in (Space.PRIVATE, Space.CONSTANT):
+            return []
+        (lanes, stride), size = lanes_and_stride(access), call.pointee_type(1).size
+        offset, result = call.copy(0), call.result()
+        target = call.target(1).moved(f"{offset} * {stride * size}")
+        call.feeds += self._inputs.vector(result, target)
+        if not access["half"]:
+            return self._access(Kind.LOAD, target, result, call.node.type)
+        # Every half is a float exactly, so converting the result back gives what memory held.
+        bits, records = self._temporaries.named("ushort"), []
+        for lane in range(lanes):
+            number = f"{result}.s{lane:x}" if lanes > 1 else result
+            records.append(f"vstore_half({number}, 0, (__private half *)&{bits})")
+            records += self._access(Kind.LOAD, target.moved(lane * size), bits, USHORT)
+        return records
 
     def _vstore(self, call: "_Call") -> list[str]:
         type_ = call.node.children[0].type
@@ -187,12 +214,19 @@ class Builtins:
         if target.space == Space.GLOBAL:
             pointer = call.argument(0)
             pointer.text = "&" + self._places.guard(f"*({pointer.text})", type_.size)
+        is_used = call.node is not self.discarded
+        if operation not in (*_ATOMIC_STORES, "compare_exchange"):
+            call.feeds += self._inputs.atomic(call.result(), target, is_used)
         if operation == "load":
             return self._access(Kind.LOAD, target, call.result(), type_)
         old, new = self._temporaries.named(type_.name), self._temporaries.named(type_.name)
         if operation == "compare_exchange":
-            records = self._read_back(call, 1)  # It holds the old value, equal or not.
-            records.append(f"{old} = *{call.pointer(1)[0]}")
+            expected = f"*{call.pointer(1)[0]}"  # It holds the old value, equal or not.
+            if feeds := self._inputs.atomic(old, target, is_used=True):
+                call.feeds += [f"{old} = {expected}", *feeds, f"{expected} = {old}"]
+                call.feeds += self._inputs.result(call.result())
+            records = self._read_back(call, 1)
+            records.append(f"{old} = {expected}")
             records.append(f"{new} = {call.result()} ? {call.copy(2)} : {old}")
         else:
             formula = _ATOMIC_STORES.get(operation) or _ATOMIC_RESULTS[operation]
@@ -201,10 +235,16 @@ class Builtins:
             if operation in _ATOMIC_STORES:
                 return records + self._access(Kind.STORE, target, new, type_)
             records.insert(0, f"{old} = {call.result()}")
-        if call.node is not self.discarded:  # Runs in which a used result differs must not agree.
+        if is_used:  # Runs in which a used result differs must not agree.
             records += self._access(Kind.LOAD, target, old, type_)
         records += self._access(Kind.ATOMIC_READ, target, old, type_)
         return records + self._access(Kind.ATOMIC_WRITE, target, new, type_)
+
+
+def _is_clock_or_shared_texel(call: Node) -> bool:
+    if call.name.startswith("read_image"):
+        return "read_write" in call.children[0].clang_type.get_canonical().spelling
+    return bool(_CLOCK.fullmatch(call.name))
 
 
 class _Call:
@@ -226,6 +266,8 @@ class _Call:
         self._arguments: dict[int, Code] = {}
         self._copies: dict[int, str] = {}
         self._result: str | None = None
+        self.feeds: list[str] = []
+        """Expressions that put logged values in place of its results, before those are used."""
 
     def copy(self, position: int) -> str:
         if position not in self._copies:
@@ -248,11 +290,11 @@ class _Call:
         return self._arguments[position]
 
     def pointer(self, position: int) -> tuple[str, Target]:
-        name, space = self.copy(position), self._pointer_type(position).space
+        name, space = self.copy(position), self.pointer_type(position).space
         return name, Target(space, self._context.recorder.address(name, space))
 
     def pointee_type(self, position: int) -> Type:
-        return self._pointer_type(position).target
+        return self.pointer_type(position).target
 
     def result(self) -> str:
         self._result = self._result or self._temporaries.like(self.node)
@@ -263,9 +305,10 @@ class _Call:
         parts = [self.argument(position) for position in range(len(children))]
         text = self._context.splice(self.node, zip(children, (p.text for p in parts), strict=True))
         text = f"({self._result} = {text})" if self._result else text
+        text = f"(({text}, {', '.join(self.feeds)}, {self._result}))" if self.feeds else text
         return Code(text, [record for part in parts for record in part.records])
 
-    def _pointer_type(self, position: int) -> Pointer:
+    def pointer_type(self, position: int) -> Pointer:
         type_ = self._node(position).type
         assert isinstance(type_, Pointer)
         return type_

@@ -7,8 +7,9 @@ from lanescope.opencl.normalize import REINTERPRET
 from lanescope.opencl.rewrite.builtins import Builtins
 from lanescope.opencl.rewrite.code import Code, Temporaries
 from lanescope.opencl.rewrite.context import BARRIERS, Context, called_name
+from lanescope.opencl.rewrite.inputs import Inputs
 from lanescope.opencl.rewrite.language import ASSIGNMENTS, is_store
-from lanescope.opencl.rewrite.places import Places, decayed_array, is_lvalue, root
+from lanescope.opencl.rewrite.places import Places, addressable, decayed_array, is_lvalue, root
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Array, Opaque, Pointer, Record, Space, Vector
 from lanescope.trace.events import Kind
@@ -33,7 +34,8 @@ class FullExpression:
         self._site = site
         self._valued_block = valued_block
         self.places = Places(context, temporaries, self.value, site)
-        self._builtins = Builtins(context, temporaries, self.places, self.value, site)
+        self.inputs = Inputs(context, temporaries, site)
+        self._builtins = Builtins(context, temporaries, self.places, self.inputs, self.value, site)
         self._records_at_once = any(_orders_events(context, part, node) for part in node.walk())
         self._stores_indirectly = False
 
@@ -140,14 +142,18 @@ class FullExpression:
             return place.code
         copy = self._temporaries.like(node)
         records = self._context.recorder.access(Kind.LOAD, place.target, copy, node.type)
-        return Code(f"({copy} = {place.code.text})", place.code.records + records)
+        text = self.inputs.load(node, f"({copy} = {place.code.text})", copy, place.target)
+        return Code(text, place.code.records + records)
 
     def _store(self, node: Node) -> Code:
         left = node.children[0]
         self._checked_root(left)
         if isinstance(left.type, Opaque) and not is_handle(left.clang_type):
             raise self._context.unit.refuse(node.start, f"a store of a {left.type.name}")
-        place = self.places.guarded(left, locate=True)
+        space, update = self.places.space_of(left), None
+        if node.name != "=" and space != Space.PRIVATE:
+            update = self.inputs.update(addressable(left), space)
+        place = self.places.guarded(left, locate=True, through=update.lvalue if update else None)
         code = self._joined(node, [place.code, *map(self.value, node.children[1:])])
         if place.target is None or isinstance(left.type, Opaque):
             return code
@@ -157,7 +163,8 @@ class FullExpression:
             stored = self._temporaries.like(left)
             code.records.append(f"{stored} = {result}, {node.name}{stored}")
         records = self._context.recorder.access(Kind.STORE, place.target, stored, left.type)
-        return Code(f"({result} = ({code.text}))", code.records + records)
+        text = f"({result} = ({code.text}))"
+        return Code(update.stored(text, result) if update else text, code.records + records)
 
     def _call(self, node: Node) -> Code:
         callee = self._context.callee(node)

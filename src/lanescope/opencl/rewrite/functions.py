@@ -7,25 +7,31 @@ from lanescope.opencl.rewrite.language import is_store
 from lanescope.opencl.rewrite.places import container, decayed_array, root
 from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.rewrite.statements import Step, sequence
-from lanescope.opencl.rewrite.template import declarations_gap, expressions_gap
+from lanescope.opencl.rewrite.template import Template, declarations_gap, expressions_gap
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import VOID, Pointer, Record, Space
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import Kind
 
-KERNEL_PARAMETERS = "__global ulong *__ls_control_words, __global ulong *__ls_results"
 
-_KERNEL_OPENING = (
-    "__ls_state __ls_storage; __private __ls_state *__ls = &__ls_storage; "
-    "__ls_begin(__ls, __ls_control_words, __ls_results); "
-)
+def kernel_parameters(template: Template) -> str:
+    """Return those that a kernel takes after its own."""
+    log = ", __global char *__ls_log" * template.feeds_inputs
+    return f"__global ulong *__ls_control_words, __global ulong *__ls_results{log}"
 
 
-def launcher(definition: Definition, parameters: str) -> str:
+def _kernel_opening(template: Template) -> str:
+    return (
+        "__ls_state __ls_storage; __private __ls_state *__ls = &__ls_storage; "
+        "__ls_begin(__ls, __ls_control_words, __ls_results); "
+    ) + "__ls_start_reader(__ls, __ls_log); " * template.feeds_inputs
+
+
+def launcher(definition: Definition, parameters: str, template: Template) -> str:
     """A kernel that only calls one which the program both calls and launches."""
     arguments = ", ".join(["__ls", *(parameter.name for parameter in definition.parameters)])
     return (
-        f"\n__kernel void {definition.name}({parameters}) {{ {_KERNEL_OPENING}"
+        f"\n__kernel void {definition.name}({parameters}) {{ {_kernel_opening(template)}"
         f"{called_name(definition)}({arguments}); __LS_FINISH; }}"
     )
 
@@ -61,7 +67,9 @@ class FunctionRewriter:
                 self._result = scopes.create_result(type_, offset)
                 function.result = self._result.id
 
-            opening = _KERNEL_OPENING * self._is_entry + self._copies_of_arguments()
+            opening = (
+                _kernel_opening(context.template) * self._is_entry + self._copies_of_arguments()
+            )
             if any(each.space == Space.LOCAL for each in symbols.variables[first_variable:]):
                 opening += "__LS_LOCAL_SPARE "
             if is_target:

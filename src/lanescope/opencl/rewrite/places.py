@@ -56,6 +56,15 @@ def root(node: Node) -> Node:
     return node
 
 
+def addressable(node: Node) -> Node:
+    """The lvalue itself, or the vector of which it is a part: lanes have no address."""
+    while (outer := container(node)) is not None and (
+        node.kind == "parentheses" or isinstance(outer.type, Vector)
+    ):
+        node = outer
+    return node
+
+
 def _is_dereference(node: Node) -> bool:
     return node.kind == "unary" and node.name == "*"
 
@@ -77,6 +86,7 @@ class Places:
         self._temporaries = temporaries
         self._value = value
         self._guarded: set[Node] = set()
+        self._detours: dict[Node, Callable[[str], str]] = {}
         self._site = site
 
     def space_of(self, node: Node) -> Space:
@@ -91,7 +101,8 @@ class Places:
         if not is_lvalue(node):
             return Place(self._value(node), None)
         if node.kind == "name":
-            return Place(Code(self._context.source(node)), self._variable(node))
+            text = self._detours.get(node, str)(self._context.source(node))
+            return Place(Code(text), self._variable(node))
         base, index = node.children[0], None
         if node.kind == "subscript":
             base, index = base_and_index(node)
@@ -114,17 +125,20 @@ class Places:
         text = self._context.splice(node, parts)
         if node in self._guarded:
             text = self._guard_of(node, text)
-        return Place(Code(text, records), target)
+        return Place(Code(self._detours.get(node, str)(text), records), target)
 
-    def guarded(self, node: Node, *, locate: bool) -> Place:
-        """The place of an lvalue that is about to be read or written."""
-        whole = node  # A vector's lanes have no address, so the guard goes around the vector.
-        while (outer := container(whole)) is not None and (
-            whole.kind == "parentheses" or isinstance(outer.type, Vector)
-        ):
-            whole = outer
+    def guarded(
+        self, node: Node, *, locate: bool, through: Callable[[str], str] | None = None
+    ) -> Place:
+        """The place of an lvalue that is about to be read or written.
+
+        `through` makes other text from that of the lvalue's addressable part.
+        """
+        whole = addressable(node)
         if whole.kind != "swizzle":
             self._guarded.add(whole)
+        if through is not None:
+            self._detours[whole] = through
         return self.place(node, locate=locate)
 
     def _guard_of(self, node: Node, text: str) -> str:

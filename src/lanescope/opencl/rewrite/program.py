@@ -11,9 +11,9 @@ from lanescope.opencl.rewrite import declarators, structure
 from lanescope.opencl.rewrite.context import Context, called_name, synchronizes
 from lanescope.opencl.rewrite.declarators import Edit
 from lanescope.opencl.rewrite.functions import (
-    KERNEL_PARAMETERS,
     FunctionRewriter,
     given_name,
+    kernel_parameters,
     launcher,
 )
 from lanescope.opencl.rewrite.records import Recorder
@@ -32,15 +32,15 @@ from lanescope.symbols.variables import Variable
 _ROOM_FOR_UNUSED_CONSTANTS = 16 * 1024
 
 
-def rewrite(program: ParsedProgram, kernel: str) -> Template:
-    return ProgramRewriter(program, kernel).template
+def rewrite(program: ParsedProgram, kernel: str, feeds_inputs: bool = False) -> Template:
+    return ProgramRewriter(program, kernel, feeds_inputs).template
 
 
 class ProgramRewriter:
-    def __init__(self, program: ParsedProgram, kernel: str) -> None:
+    def __init__(self, program: ParsedProgram, kernel: str, feeds_inputs: bool = False) -> None:
         self._program = program
         symbols = Symbols(has_double=program.dialect.has_double)
-        self.template = Template(symbols, Recorder(program.dialect.has_generic_space))
+        self.template = Template(symbols, Recorder(program.dialect.has_generic_space), feeds_inputs)
         self._reached = dict.fromkeys(program.reached_from(kernel))  # Callees come first.
         self._target = next(reversed(self._reached))
         self._launched = [self._target]
@@ -147,8 +147,9 @@ class ProgramRewriter:
             raise unit.refuse(
                 cursor.location.offset, f"the K&R-style definition of {function.name}"
             )
+        added = kernel_parameters(self.template)
         if function in self._entries:
-            edits = [declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)]
+            edits = [declarators.add_parameters(text, cursor, added, last=True)]
         else:
             edits = [declarators.add_parameters(text, cursor, STATE_PARAMETER, last=False)]
             edits.append(declarators.rename(text, cursor, called_name(function)))
@@ -163,10 +164,10 @@ class ProgramRewriter:
                 names = [declarators.rename(text, p.cursor, given_name(p)) for p in rewriter.copied]
                 opener, closer, _ = edits[0]
                 own = apply_edits(text, names, opener, closer)
-                edits[0] = opener, closer, f"{own}, {KERNEL_PARAMETERS}"
+                edits[0] = opener, closer, f"{own}, {added}"
             if function in self._launched and function not in self._entries:
-                *_, listed = declarators.add_parameters(text, cursor, KERNEL_PARAMETERS, last=True)
-                body += launcher(function, listed)
+                *_, listed = declarators.add_parameters(text, cursor, added, last=True)
+                body += launcher(function, listed, self.template)
             edits.append((function.body.start, end, body))
         return edits
 

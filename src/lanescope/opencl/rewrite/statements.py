@@ -20,6 +20,7 @@ from lanescope.trace.events import Kind
 STATE_PARAMETER = "__private __ls_state *__ls"
 
 _PTX_WITH_EFFECTS = re.compile(r'"memory"|\b(st|atom|red|bar|barrier|cp|sust|bra|call|exit)\b')
+_PTX_WITH_TIMING = re.compile(r"%(clock|globaltimer|smid|warpid)|\b(activemask|ld)\b")
 
 
 @dataclass
@@ -155,6 +156,8 @@ class SimpleStatements(ABC):
                     raise context.unit.refuse(operand.start, "this output of assembly")
                 copy = step.temporaries.like(operand)
                 records.append(f"{copy} = {place.code.text}")
+                if _PTX_WITH_TIMING.search(text) and (feeds := rewriter.inputs.result(copy)):
+                    records += [*feeds, f"{place.code.text} = {copy}"]
                 records += context.recorder.access(Kind.STORE, place.target, copy, operand.type)
             else:
                 parts.append((operand, step.temporaries.sealed(rewriter.value(operand), operand)))

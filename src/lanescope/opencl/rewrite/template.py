@@ -31,6 +31,8 @@ class Hook:
 class Template:
     symbols: Symbols
     recorder: Recorder
+    feeds_inputs: bool = False
+    """Whether loads go through an input log, which the kernel takes as its last parameter."""
     texts: list[str] = field(default_factory=list)
     """One for each translation unit."""
     anchors: list[int] = field(default_factory=list)

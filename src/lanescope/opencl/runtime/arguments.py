@@ -32,7 +32,7 @@ class Arguments:
             for argument in set(launch.arguments)
             if isinstance(argument, model.ImageArgument)
         }
-        self._moves: list[Move] = []
+        self.moves: list[Move] = []
         for number, memory in enumerate(launch.memory):
             self._allocate(number, memory)
         self._unchanged: set[int] = set()
@@ -45,7 +45,7 @@ class Arguments:
         unchanged, self._unchanged = self._unchanged, set()
         for number, allocation in self._allocations.items():
             is_kept = number in unchanged and self._before[number].size > SMALL
-            allocation.restore(None if is_kept else relocate(self._before[number], self._moves))
+            allocation.restore(None if is_kept else relocate(self._before[number], self.moves))
         for argument, image in self._images.items():
             if argument.memory not in unchanged:
                 image.write(self._before[argument.memory][image.span])
@@ -58,6 +58,13 @@ class Arguments:
             if isinstance(output, str) and output == memory.before:
                 self._unchanged.add(number)
         return outputs
+
+    def initial(self, argument: model.Argument) -> NDArray[np.uint8]:
+        """Return the bytes that a run first finds behind a pointer argument."""
+        if not isinstance(argument, model.BufferArgument):
+            return np.empty(0, np.uint8)
+        whole = relocate(self._before[argument.memory], self.moves)
+        return whole[argument.offset :][: argument.size]
 
     def shared_address(self, memory: int | None) -> int | None:
         allocation = None if memory is None else self._allocations.get(memory)
@@ -74,12 +81,12 @@ class Arguments:
             allocation = allocate(self._device, number, memory.size, offsets, address is not None)
             self._allocations[number] = allocation
             if address is not None and isinstance(allocation, SharedAllocation):
-                self._moves.append(Move(address, allocation.address, memory.size))
+                self.moves.append(Move(address, allocation.address, memory.size))
 
     def _value(self, argument: model.Argument) -> Any:
         match argument:
             case model.ValueArgument(data):
-                return relocate(np.frombuffer(data, np.uint8), self._moves).tobytes()
+                return relocate(np.frombuffer(data, np.uint8), self.moves).tobytes()
             case model.LocalArgument(size):
                 return cl.LocalMemory(size)
             case model.NullArgument():
@@ -93,7 +100,7 @@ class Arguments:
 
     def _output(self, number: int, memory: model.Memory) -> Output:
         before, allocation = self._before[number], self._allocations.get(number)
-        moves_back = [move.reversed() for move in self._moves]
+        moves_back = [move.reversed() for move in self.moves]
         images = [image for argument, image in self._images.items() if argument.memory == number]
         if allocation and not images:
             return output_of(memory, allocation.read_into, moves_back)

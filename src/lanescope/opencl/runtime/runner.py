@@ -75,20 +75,20 @@ class Runner:
         offset = global_offset or launch.global_offset
         kernel = self._kernel(program)
         with driver_errors(f"set up the memory of {launch.kernel} on {self._device.name}"):
-            self._arguments.restore()
+            self.arguments.restore()
         self._set_arguments(kernel, extra)
         self._check_local_memory()
         groups = f" in groups of {extent(group)}" if group else ""
         with driver_errors(f"run {launch.kernel}{groups} on {self._device.name}"):
             seconds = _launch(self._device, kernel, grid, group, offset)
-            return Execution(seconds, self._arguments.outputs() if read_outputs else [])
+            return Execution(seconds, self.arguments.outputs() if read_outputs else [])
 
     def shared_address(self, memory: int | None) -> int | None:
         """Where a shared virtual memory of the launch lies in this process."""
-        return self._arguments.shared_address(memory)
+        return self.arguments.shared_address(memory)
 
     @cached_property
-    def _arguments(self) -> Arguments:
+    def arguments(self) -> Arguments:
         return Arguments(self._capture, self._launch, self._device)
 
     def _kernel(self, program: Built) -> cl.Kernel:
@@ -96,7 +96,7 @@ class Runner:
             return program.kernel(self._launch.kernel)
 
     def _set_arguments(self, kernel: cl.Kernel, extra: Sequence[cl.Buffer]) -> None:
-        name, values = self._launch.kernel, [*self._arguments.values, *extra]
+        name, values = self._launch.kernel, [*self.arguments.values, *extra]
         if kernel.num_args != len(values):
             raise DeviceError(
                 f"{name} takes {counted(kernel.num_args - len(extra), 'argument')} on "

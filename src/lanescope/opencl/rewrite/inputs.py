@@ -1,0 +1,89 @@
+"""Pass what a work-item gets from outside itself through the input log (see trace/input_log.py).
+
+Only a template that `feeds_inputs` has this code. For any other, the methods here change no text,
+and only note whether the kernel depends on timing.
+"""
+
+from dataclasses import dataclass
+
+from lanescope.opencl.rewrite.code import Temporaries
+from lanescope.opencl.rewrite.context import Context
+from lanescope.opencl.rewrite.records import Target
+from lanescope.opencl.syntax import Node
+from lanescope.symbols.types import Pointer, Space, Type, leaves
+from lanescope.trace.input_log import Input
+
+_SPACES = {Space.LOCAL: Input.LOCAL, Space.GENERIC: Input.GENERIC}
+
+
+def input_from(space: Space) -> Input:
+    return _SPACES.get(space, Input(0))
+
+
+@dataclass(frozen=True)
+class Update:
+    """An operator such as `+=` works on a copy, so that the old value can come from the log."""
+
+    pointer: str
+    copy: str
+    feed: str
+
+    def lvalue(self, text: str) -> str:
+        pointer, copy = self.pointer, self.copy
+        return f"(*({pointer} = &{text}, {copy} = *{pointer}, {self.feed}, &{copy}))"
+
+    def stored(self, text: str, result: str) -> str:
+        return f"(({text}, *{self.pointer} = {self.copy}, {result}))"
+
+
+class Inputs:
+    def __init__(self, context: Context, temporaries: Temporaries, site: int) -> None:
+        self._context = context
+        self._temporaries = temporaries
+        self._site = site
+        self._symbols = context.template.symbols
+        self._is_fed = context.template.feeds_inputs
+
+    def load(self, node: Node, text: str, copy: str, target: Target) -> str:
+        """`text` reads the lvalue into `copy`."""
+        feeds = self._feeds(self._how(node, target.space), target.address, copy)
+        return f"(({text}, {feeds[0]}, {copy}))" if feeds else text
+
+    def update(self, node: Node, space: Space) -> Update | None:
+        """For an lvalue that is read and written by one operator."""
+        how = self._how(node, space)
+        if not self._is_fed:
+            return None
+        context, temporaries = self._context, self._temporaries
+        # The pointer must not promise more alignment than a packed struct's member has.
+        aligned = f"__attribute__((aligned(__alignof__({context.source(node)}))))"
+        type_name = temporaries.named(f"typedef __typeof__({context.source(node)}) {aligned}")
+        pointer, copy = temporaries.named(f"{type_name} *"), temporaries.like(node)
+        (feed,) = self._feeds(how, context.recorder.address(pointer, space), copy)
+        return Update(pointer, copy, feed)
+
+    def vector(self, result: str, target: Target) -> list[str]:
+        return self._feeds(input_from(target.space), target.address, result)
+
+    def atomic(self, result: str, target: Target, is_used: bool) -> list[str]:
+        how = input_from(target.space) | Input.SYNCHRONIZES
+        return self._feeds(how if is_used else how | Input.UNUSED, target.address, result)
+
+    def result(self, result: str) -> list[str]:
+        """For a value that comes from no address, such as a clock's."""
+        self._symbols.depends_on_timing = True
+        return self._feeds(Input.NOWHERE, "0", result)
+
+    def _how(self, node: Node, space: Space) -> Input:
+        how = input_from(space)
+        if node.clang_type.get_canonical().is_volatile_qualified():
+            self._symbols.depends_on_timing = True
+            how |= Input.SYNCHRONIZES
+        return how | Input.POINTER if self._is_fed and _holds_pointer(node.type) else how
+
+    def _feeds(self, how: Input, address: str, copy: str) -> list[str]:
+        return [f"__LS_INPUT({self._site}, {how.value}, {address}, {copy})"] * self._is_fed
+
+
+def _holds_pointer(type_: Type) -> bool:
+    return any(isinstance(leaf, Pointer) for _, leaf in leaves(type_))

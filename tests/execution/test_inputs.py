@@ -1,0 +1,136 @@
+"""Every way of reading shared memory goes through the input log, and its limits are honest."""
+
+import numpy as np
+import pytest
+
+import lanescope
+from lanescope.trace.execution import OneExecution
+from tests.oracle.capturing import write_capture
+from tests.oracle.generator.kernels import generate
+from tests.oracle.selection import walked_items
+from tests.oracle.walking import open_debugger, walk_both_ways
+from tests.replay.support import DEVICE, make_capture
+
+ITEMS, GROUP = 64, 4
+OPENING = """\
+typedef struct __attribute__((packed)) { char tag; int count; } packed;
+typedef struct { short low; long high; } padded;
+kernel void k(global int *data) {
+    int ticket = atomic_inc(data), seen;
+"""
+
+
+def in_each_item(debugger, text, count=ITEMS):
+    return [debugger.frames((item,))[0].evaluate(text) for item in range(count)]
+
+
+def stop_after(debug, statements, condition=None, data=None, **fields):
+    source = f"{OPENING}{statements}\n    seen += 0;\n}}"
+    data = np.zeros(4 * ITEMS, np.int32) if data is None else data
+    debugger = debug(source, data, group=GROUP, global_size=(ITEMS,), **fields)
+    debugger.add_breakpoint(f"k.cl:{source.count(chr(10))}", condition)
+    assert debugger.run().reason == lanescope.Reason.BREAKPOINT
+    return debugger
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "seen = data[8]; data[8] = seen + 1;",
+        "seen = data[8]++;",
+        "seen = (data[8] += 1) - 1;",
+        "seen = ((global int4 *)data)[2].z++;",
+        "seen = (((global int4 *)data)[2].wy += (int2)(1, 2)).x - 1;",
+        "seen = ((global packed *)data)[8].count++;",
+        "padded p = ((global padded *)data)[2]; seen = p.high++; ((global padded *)data)[2] = p;",
+        "seen = vload3(3, data).y; data[10] = seen + 1;",
+        "global half *h = (global half *)data; "
+        "seen = vload_half(32, h); vstore_half(seen + 1.f, 32, h);",
+    ],
+)
+def test_a_group_that_is_traced_alone_reads_what_it_read_among_the_others(statements, debug):
+    # Each work-item counts on from the last, so a group that ran alone would begin with 0.
+    debugger = stop_after(debug, statements)
+    traced = [int(value.numpy()) for value in in_each_item(debugger, "seen")]
+    assert debugger.across("seen").values.tolist() == traced
+    assert max(traced) < ITEMS and (max(traced) >= GROUP or "NVIDIA" in DEVICE)
+
+
+def test_a_vload_shows_what_another_work_item_wrote(debug):
+    source = """
+        kernel void k(global int *data) {
+            int i = get_global_id(0);
+            data[i] = 100 + i;
+            int2 both = vload2(0, data);
+            float half_of_it = vload_half(4, (global half *)data);
+            data[4 + i] = both.x + half_of_it;
+        }
+    """
+    debugger = debug(source, [0] * 8, group=4, global_size=(4,))
+    debugger.add_breakpoint("k.cl:6", "i == 3")
+    debugger.run()
+    assert debugger.evaluate("data[0]@2").numpy().tolist() == [100, 101]
+    assert debugger.evaluate("both").numpy().tolist() == [100, 101]
+    assert debugger.evaluate("((global ushort *)data)[4]").numpy() == 102
+
+
+def test_a_long_log_does_without_the_results_that_the_kernel_does_not_use(debug, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_INPUT_ENTRIES", str(2 * ITEMS))
+    statements = "seen = ticket; for (int i = 0; i < 10; i++) atomic_inc(data + 1);"
+    debugger = stop_after(debug, statements, "ticket == 40")
+    assert sorted(value.numpy() for value in in_each_item(debugger, "seen")) == list(range(ITEMS))
+    assert "no room" in debugger.evaluate("data[1]").reason
+    assert debugger.evaluate("data[2]").numpy() == 0
+
+
+def test_unused_results_are_of_one_execution_too(debug):
+    debugger = stop_after(debug, "seen = 0; atomic_inc(data + 1);")
+    counts = [value.numpy() for value in in_each_item(debugger, "data[1]")]
+    assert sorted(counts) == list(range(1, ITEMS + 1))
+
+
+def test_a_later_dprintf_does_not_guess_at_memory_that_others_change(debug, notices):
+    debugger = stop_after(debug, "seen = data[9];")
+    debugger.add_dprintf('k.cl:6 "%d %d", data[0], data[9]')
+    debugger.resume()
+    assert {record.text for record in debugger.take_log()} == {"<unknown> 0"}
+    assert notices.mentioning("such arguments are unknown")
+
+
+def test_a_kernel_that_cannot_differ_records_nothing(debug, notices, monkeypatch):
+    monkeypatch.setattr(OneExecution, "_record", lambda *_: pytest.fail("it recorded"))
+    source = "kernel void k(global int *data) {\ndata[get_global_id(0)] += 1;\n}"
+    debugger = debug(source, [0] * 8, [1] * 8, group=4)
+    debugger.add_breakpoint("k.cl:2", "get_global_id(0) == 5")
+    assert debugger.run().work_item == (5, 0, 0)
+    assert debugger.across("data[get_global_id(0)]").values.tolist() == [0] * 8
+    assert notices == []
+
+
+def test_a_race_with_no_atomics_is_shown_as_one_execution(tmp_path, notices):
+    source = """kernel void k(global int *data) {
+        int seen = 0;
+        for (int i = 0; i < 200; i++) data[i % 2] = (seen = data[i % 2]) + sin((float)i) + 1.5f;
+        data[2 + get_global_id(0)] = seen;
+    }"""
+    items, zeros = 4096, np.zeros(4098, np.int32)
+    capture = make_capture(tmp_path, source, zeros, zeros, group=(GROUP,), global_size=(items,))
+    with lanescope.Debugger(capture.path, device=DEVICE, listener=notices) as debugger:
+        debugger.add_breakpoint("k.cl:4")
+        debugger.run()
+        if not notices.mentioning("one possible execution"):
+            pytest.skip("the device ran the groups in the same order twice")
+        seen = debugger.across("seen")
+        traced = [debugger.frames((item,))[0].evaluate("seen") for item in range(0, items, 64)]
+        assert seen.values[::64].tolist() == [value.numpy() for value in traced]
+        assert seen.caveat is None
+
+
+@pytest.mark.filterwarnings("ignore:.*one possible execution")
+@pytest.mark.parametrize("seed", range(3))
+def test_generated_kernels_keep_their_values_when_they_follow_a_log(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(OneExecution, "is_needed", True)
+    kernel = generate(seed, 8)
+    with open_debugger(write_capture(kernel, tmp_path)) as debugger:
+        for item in walked_items(kernel):
+            walk_both_ways(debugger, kernel, item)
