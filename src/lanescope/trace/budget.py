@@ -47,14 +47,11 @@ class Budgeted:
 
     def run(self, probe: Probe[R]) -> R:
         budget, result = self.budget, self._backend.run(probe, Setup(self.budget, self.patches))
-        if result.spent and isinstance(probe, Trace) and not self._seems_endless:
+        is_trace = isinstance(probe, Trace)
+        if result.spent and is_trace and not self._seems_endless:
             self.run(Find(()))  # It tries the larger budgets many times faster than a trace.
             if self.budget != budget:
                 result = self._backend.run(probe, Setup(self.budget, self.patches))
-        return self._grown(probe, result)
-
-    def _grown(self, probe: Probe[R], result: R) -> R:
-        """Run the probe again with ever larger budgets, as long as some work-item spends its."""
         best = result
         is_known_to_end = self._finished and not self.patches
         patience = _PATIENCE_SECONDS_IF_FINISHED if is_known_to_end else _PATIENCE_SECONDS
