@@ -5,16 +5,16 @@ import numpy as np
 from lanescope.debugger.results import Across
 from lanescope.debugger.state import Moment
 from lanescope.debugger.stops import why_cut_short
+from lanescope.debugger.unset_reads import review
 from lanescope.expressions import (
     UNINITIALIZED,
     Expression,
     evaluate,
     is_exact,
     numpy_dtype,
-    tree,
     variables_in,
 )
-from lanescope.symbols.types import Array, Pointer, Record, Space, Vector
+from lanescope.symbols.types import Array, Pointer, Record, Vector
 from lanescope.trace.events import Kind
 from lanescope.trace.probes import Reach, Sample, Sampled
 
@@ -26,31 +26,24 @@ def sample(moment: Moment, expression: Expression) -> Across:
     launch, type_ = moment.item.launch, expression.type
     geometry, symbols = launch.layout.geometry, launch.layout.symbols
     unset = [each for each in variables_in(expression) if each.id in symbols.sometimes_unset]
-    in_parts = sorted(each.name for each in unset if isinstance(each.type, Array | Record | Vector))
-    tracked = tuple(sorted(each.id for each in unset if each.name not in in_parts))
+    tracked = tuple(sorted(e.id for e in unset if not isinstance(e.type, Array | Record | Vector)))
     result = launch.runs.run(Sample(site.id, visit, expression, tracked))
     reasons = _decide(moment, expression, result) if result.is_undecided else []
+    reviewed = review(moment, expression, result)
+    reasons += [each for each in reviewed.reasons if each not in reasons]
 
     shape, dtype = geometry.global_size[: geometry.dimensions][::-1], numpy_dtype(type_)
     values = result.values.view(dtype.base).reshape(*shape, *dtype.shape)
     reach = result.reach.reshape(shape)
-    caveats = [_disagreement(moment, expression, result)]
+    caveats = [_disagreement(moment, expression, result), reviewed.caveat]
+    if reviewed.has_removed:
+        values[reach != Reach.SAMPLED.value] = np.zeros((), dtype.base)
     unknown = np.zeros(shape, np.bool_)
     if result.cut_short is not None:
         unknown = result.cut_short.reshape(shape) & (reach == Reach.NOT_REACHED.value)
     reasons += [f"cut short, since {why_cut_short(launch, result)}"] * bool(unknown.any())
     if (broken := moment.item.timeline.broken) and broken.kind == Kind.DIVERGED:
         caveats.append("values from after a divergent barrier mean nothing")
-    in_parts += sorted(each.name for each in variables_in(expression) if each.space == Space.LOCAL)
-    reads = (
-        node for node in tree.walk(expression) if isinstance(node, tree.Dereference | tree.Load)
-    )
-    if any(tree.pointer_type(node.pointer).space != Space.GLOBAL for node in reads):
-        caveats.append(
-            "a pointer that has left its variable, or to memory never set, shows what lay there"
-        )
-    if in_parts:
-        caveats.append(f"a part of {' or '.join(in_parts)} that was never set shows what lay there")
     return Across(
         type_,
         geometry,
