@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Self
 
 from lanescope.capture import Selection
-from lanescope.debugger import inventory, moves, patching, sampling, watches
+from lanescope.debugger import inventory, moves, patching, sampling
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.catalog import Catalog
 from lanescope.debugger.frames import Frame, compile_in
+from lanescope.debugger.history import changes
 from lanescope.debugger.listeners import Warnings
 from lanescope.debugger.locations import Spec
 from lanescope.debugger.logs import Logs
@@ -250,7 +251,7 @@ class Debugger:
     def history(self, text: str, *, frame: int = 0, limit: int | None = None) -> list[Change]:
         """The writes up to now, oldest first. `limit` keeps the newest."""
         now = self._navigator.focused
-        return watches.changes(now.in_frame(frame), self.evaluate(text, frame=frame), limit)
+        return changes(self._inquiry, now.in_frame(frame), self.evaluate(text, frame=frame), limit)
 
     def why(self, text: str, *, frame: int = 0) -> Origin:
         """The statement and the work-item that wrote a value, and the way on to its operands."""

@@ -113,6 +113,8 @@ class Change:
     value: Value
     work_item: Triple | None = None
     """The writer, if it is another work-item. The value is then as seen after the next barrier."""
+    others: int = 0
+    """How many more work-items wrote to it before that barrier. One entry stands for them all."""
 
 
 @dataclass(frozen=True)

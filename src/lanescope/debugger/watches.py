@@ -1,17 +1,13 @@
-"""When a value changes in a work-item's timeline: watchpoints, and `history`."""
+"""When a value changes in a work-item's timeline, for watchpoints."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from lanescope.debugger import motion
 from lanescope.debugger.launch import WorkItem
-from lanescope.debugger.results import Change
 from lanescope.debugger.state import Moment
-from lanescope.errors import DebuggerError
 from lanescope.expressions import UNINITIALIZED, Data, Expression, Place, Value, evaluate
-from lanescope.expressions.evaluator import value_at
 from lanescope.symbols.table import Site
 from lanescope.symbols.variables import Location
 from lanescope.trace.events import FIRST_WRITE, Kind
@@ -73,7 +69,7 @@ def next_change(item: WorkItem, expression: Expression, start: int, end: int) ->
             return None
         position = max(position, end) if reverse else min(position, end)
         old, new = evaluate(expression, earlier), evaluate(expression, later)
-        if _has_value(new) and not new.same_as(old):
+        if has_value(new) and not new.same_as(old):
             writer, site = _writer(item, cause, reads[cause])
             return Trigger(
                 position, *((new, old) if reverse else (old, new)), site.location, writer
@@ -81,32 +77,11 @@ def next_change(item: WorkItem, expression: Expression, start: int, end: int) ->
         moment = earlier if reverse else later
 
 
-def changes(moment: Moment, value: Value, limit: int | None) -> list[Change]:
-    """Each statement that wrote to a value, and each barrier at which others' writes came."""
-    if value.place is None:
-        raise DebuggerError("this is a computed value, which has no history; name a variable")
-    item, timeline, place = moment.item, moment.item.timeline, value.place
-    read = Read(place, value.type.size, moment.backing(place))
-    causes = np.sort(np.concatenate(_causes(item, read)))
-    causes = causes[causes < moment.position]
-    kinds = timeline.kinds[causes]
-    causes = causes[((kinds >= FIRST_WRITE) & (kinds != Kind.COPY)) | (kinds == Kind.BARRIER)]
-    found: list[Change] = []
-    for cause in _last_of_each_statement(timeline, causes):
-        if limit is not None and len(found) >= limit:
-            break
-        old, new = (value_at(place, value.type, Moment(item, at)) for at in (cause, cause + 1))
-        # On a stack, other calls and variables have used the same place.
-        is_its_own = Moment(item, cause + 1).backing(place) == read.backing and _has_value(new)
-        if not new.same_as(old) if timeline.kinds[cause] == Kind.BARRIER else is_its_own:
-            writer, site = _writer(item, cause, read)
-            function = timeline.symbols.functions[site.function].name
-            step = int(np.searchsorted(timeline.steps, cause))
-            other = None if writer is item else writer.id
-            if value.as_compiled and found and found[-1].value.same_as(new):
-                found.pop()  # That only moved it to another register.
-            found.append(Change(site.location, function, step, new, other))
-    return found[::-1]
+def writes_in_epoch(item: WorkItem, read: Read, epoch: int) -> Indices:
+    """A work-item's writes to shared memory between two barriers."""
+    writes = _causes(item, read)[0]
+    writes = writes[item.timeline.kinds[writes] >= FIRST_WRITE]
+    return np.asarray(writes[np.searchsorted(item.timeline.barriers, writes) == epoch])
 
 
 def _writer(item: WorkItem, cause: int, read: Read) -> tuple[WorkItem, Site]:
@@ -118,15 +93,12 @@ def _writer(item: WorkItem, cause: int, read: Read) -> tuple[WorkItem, Site]:
         others = [lane for lane in lanes if lane != geometry.lane_of(item.id)] or lanes
         if len(others) == 1:
             writer = item.launch.work_item(geometry.item_in(item.trace.group, others[0]))
-            writes = _causes(writer, read)[0]
-            writes = writes[writer.timeline.kinds[writes] >= FIRST_WRITE]
-            writes = writes[np.searchsorted(writer.timeline.barriers, writes) == epoch]
-            if len(writes):
+            if len(writes := writes_in_epoch(writer, read, epoch)):
                 item, cause = writer, int(writes[-1])
     return item, item.timeline.stack(cause + 1)[0].site
 
 
-def _has_value(value: Value) -> bool:
+def has_value(value: Value) -> bool:
     """Going out of scope, or beginning a new life with no value, is no change."""
     reasons = (value.data.reasons[gap - 1] for gap in np.unique(value.data.gaps) if gap)
     is_void = all(reason == UNINITIALIZED or "out of scope" in reason for reason in reasons)
@@ -158,9 +130,3 @@ def _end_of_effects(timeline: Timeline, event: int) -> int:
     ends = (timeline.steps, timeline.calls, timeline.barriers)
     marks = (after(indices, event + 1) for indices in ends)
     return min((mark for mark in marks if mark is not None), default=timeline.end)
-
-
-def _last_of_each_statement(timeline: Timeline, causes: np.ndarray) -> Iterator[int]:
-    """Newest first. One store of a vector or struct is several events."""
-    runs = np.searchsorted(timeline.steps, causes) + np.searchsorted(timeline.calls, causes)
-    yield from map(int, causes[np.diff(runs, append=-1) != 0][::-1])

@@ -50,7 +50,8 @@ def history(session: Session, text: str) -> None:
     for change in changes:
         shown = session.text_of(change.value, letter)
         place = str(change.location).ljust(width)
-        writer = f"  (by work-item {show(change.work_item)})" if change.work_item else ""
+        others = f" and {change.others:,} more" if change.others else ""
+        writer = f"  (by work-item {show(change.work_item)}{others})" if change.work_item else ""
         session.screen.line(
             (place, PLACE), "  ", (expression, NAME), f" = {shown}", (writer, QUIET)
         )
