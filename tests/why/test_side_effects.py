@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 from lanescope import Debugger
+from tests.repl.transcript import matches
 from tests.replay.support import DEVICE, make_capture
+from tests.why.conftest import values
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*depends on timing")
 
 # A statement, what is asked after it, and the operands. Each begins with a = 2, b = 3, c = 0,
 # v = {10, 11, 12, 13}, and g = {20, 21, 22, 23}.
@@ -40,6 +44,14 @@ CASES = [
     ("q = (modf(2.5f, &f), f) + (a = 1);", "q", "f=2"),
     ("w = (int2)(a++, ++b);", "w", "a=2 b=4"),
     ("a = a;", "a", "a=2"),
+    ("int first = a++, second = a++ + b;", "second", "a=3 b=3"),
+    ("while (a-- > g[0] - 20) b += a;", "a", "a=0"),
+    ("for (; c < 2; c++, b += c) {}", "b", "b=4 c=2"),
+    ("int *p = v; q = *p++ + (a = b);", "q", "*p=10 b=3 p=…"),
+    ("w = (int2)(5, 6); q = (w.y = a) + w.x++;", "w.y", "a=2"),
+    ("w = (int2)(5, 6); q = (w = w.yx, w.x + w.y--);", "q", "w.x=6 w.y=5"),
+    ("w = (int2)(5, 6); q = (w.x = 1, w.y += w.x);", "q", "w.y=6 w.x=1"),
+    ("w = (int2)(5, 6); q = (w + a).y;", "q", "w={5, 6} a=2"),
 ]
 RESET = "a = 2; b = 3; c = 0; v[0] = 10; v[1] = 11; g[1] = 21; g[2] = 22;"
 SOURCE = "\n".join(
@@ -68,4 +80,11 @@ def test_a_nested_write_has_its_own_operands_as_it_read_them(debugger, number):
     debugger.until(str(5 + 2 * number))
     origin = debugger.why(asked)
     assert (origin.location.line, origin.notes) == (4 + 2 * number, [])
-    assert " ".join(f"{each.expression}={each.value}" for each in origin.operands()) == used
+    found = " ".join(f"{each.expression}={each.value}" for each in origin.operands())
+    assert matches(f"({used})", f"({found})\n"), found
+
+
+def test_a_lane_of_a_computed_vector_has_the_vectors_operands(debugger):
+    debugger.go_to_step(debugger.stop.step_count)
+    origin = debugger.why("(w + a).y")
+    assert (origin.kind, values(origin)) == ("computed", {"w": "{5, 6}", "a": "2"})

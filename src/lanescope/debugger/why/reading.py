@@ -156,7 +156,7 @@ class StatementReading(Reading):
         expression = self.compile(target)
         if expression is None and phrases.is_declaration(target):
             expression = self.compile(tuple(word for word in target if word.is_name)[-1:])
-        while isinstance(expression, tree.Swizzle):
+        while isinstance(expression, tree.Swizzle) and len(expression.lanes) > 1:
             expression = expression.base
         try:
             value = None if expression is None else evaluate(expression, moment)

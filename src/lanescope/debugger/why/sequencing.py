@@ -16,6 +16,8 @@ from lanescope.expressions import Data, Place
 Extent = tuple[Place, int]
 """A place as events name it, and a size."""
 
+_LOOK_BACK = 16  # The most lanes of a vector, which alone can be stored in part.
+
 
 class Rewound(Moment):
     """A moment at which some writes are yet to come, as that of `i` is in `a[i++]`."""
@@ -147,14 +149,17 @@ class Sequencing:
         """The events of the next store to a place. That of a vector or struct is several."""
         if extent is None:
             return frozenset()
-        events: dict[Place, int] = {}
+        events: list[int] = []
+        left = extent[1]
         for at in self._writes:
-            if at not in self.matched and writes_to(self._late, at, extent):
-                if (place := Write(self._late.item, at).place[0]) in events:
+            if at not in self.matched and writes_to(self._late, at, extent) and left > 0:
+                written = Write(self._late.item, at).place
+                if any(writes_to(self._late, earlier, written) for earlier in events[-_LOOK_BACK:]):
                     break
-                events[place] = at
+                events.append(at)
+                left -= written[1]
             elif events:
                 break
-        self.matched.update(events.values())
-        self.guessed.update(() if self._is_sure else events.values())
-        return frozenset(events.values())
+        self.matched.update(events)
+        self.guessed.update(() if self._is_sure else events)
+        return frozenset(events)
