@@ -89,6 +89,24 @@ def test_unused_results_are_of_one_execution_too(debug):
     assert sorted(counts) == list(range(1, ITEMS + 1))
 
 
+@pytest.mark.parametrize("count", [GROUP, ITEMS], ids=["one group", "several groups"])
+def test_what_others_may_have_changed_is_unknown_after_waiting_for_them(count, debug):
+    source = """
+        kernel void k(global int *data) {
+            int seen = data[1];
+            int ticket = atomic_inc(data);
+            atomic_xchg(data + 1, seen + ticket + 1);
+        }
+    """
+    debugger = debug(source, [0] * ITEMS, group=GROUP, global_size=(count,))
+    debugger.add_breakpoint("k.cl:3", f"get_global_id(0) == {count - 1}")
+    debugger.run()
+    assert debugger.evaluate("data[1]").numpy() == debugger.evaluate("seen").numpy()
+    debugger.next()
+    assert "another work-" in debugger.evaluate("data[1]").reason
+    assert debugger.evaluate("data[0]").numpy() == debugger.evaluate("ticket").numpy() + 1
+
+
 def test_a_later_dprintf_does_not_guess_at_memory_that_others_change(debug, notices):
     debugger = stop_after(debug, "seen = data[9];")
     debugger.add_dprintf('k.cl:6 "%d %d", data[0], data[9]')

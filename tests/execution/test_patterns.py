@@ -168,7 +168,7 @@ def test_past_the_end_of_the_log_values_are_unknown(pattern, monkeypatch):
         assert len(set(jobs.values[jobs.reached])) == jobs.reached.sum()
         stop = debugger.focus((int(jobs.unknown.argmax()),))
         assert "LANESCOPE_INPUT_ENTRIES" in stop.message
-        assert debugger.frames()[0].location.line < launch.line("queue")
+        assert debugger.frames()[-1].location.line < launch.line("queue")
 
 
 @pytest.mark.gpu

@@ -34,7 +34,9 @@ class Kind(IntEnum):
     FAULTED = 9
     """The statement at site `subject` was kept from an access outside every buffer."""
     SYNC = 10
-    """A barrier for a part of the group, such as a warp. It ends no epoch."""
+    """The work-item may wait for some others: at a warp's barrier, a fence or a volatile load.
+
+    It ends no epoch."""
     LOAD = 11
     ATOMIC_READ = 12
     """The value that an atomic found. Its ATOMIC_WRITE comes next."""

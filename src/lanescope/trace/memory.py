@@ -4,6 +4,7 @@ It sees its own writes, and those that its group made before the last barrier. W
 loaded overrules both. Bytes that another group changes are not known, since nothing orders groups.
 """
 
+from itertools import islice
 from math import prod
 
 import numpy as np
@@ -27,6 +28,7 @@ _NOT_DECLARED = "unknown: the work-group never comes to its declaration"
 _PARTLY_ORDERED = "unknown: another work-item writes here, and only some wait for it"
 _NOT_LOGGED = "unknown: the input log had no room for the result of an atomic here"
 _LARGEST_KEPT = 4096
+_MOST_PLACES_TRIED = 32
 
 
 class GroupMemory:
@@ -124,11 +126,13 @@ class LaneMemory:
             is_written = np.append(written, -1)[slot] == where
             is_stale = is_written & (np.append(when, -1)[slot] >= seen_in)
             holds |= ~is_stale & ~is_foreign[where]
-            sync = before(timeline.syncs, position)
-            if sync is not None and timeline.epoch(sync) == epoch:
+            # What it saw before it may have waited for others need not hold any more.
+            if (wait := self._last_wait(position, None)) is not None:
+                holds &= ~is_foreign[where] | (times > wait)
                 contested = history.written_by_others(cells, storage, epoch, self._lane)
-                cells.forget(contested, _PARTLY_ORDERED)
-                holds &= ~np.isin(where, contested) | (times > sync)
+                if len(contested) and (wait := self._last_wait(position, history)) is not None:
+                    cells.forget(contested, _PARTLY_ORDERED)
+                    holds &= ~np.isin(where, contested) | (times > wait)
             # Loading garbage does not make it a value.
             is_garbage = cells.is_gap(where, UNINITIALIZED)
             if is_garbage.any():
@@ -139,6 +143,40 @@ class LaneMemory:
             is_atomic = timeline.kinds[times] == Kind.ATOMIC_WRITE.value
             cells.forget(where[holds & is_atomic], _NOT_LOGGED)
         return cells.data()
+
+    def _last_wait(self, position: int, history: SharedHistory | None) -> int | None:
+        """Return the last event of this epoch by which the lane may have waited for others.
+
+        With a history, an atomic counts only if some other work-item writes to its place too.
+        """
+        timeline, epoch = self._timeline, self._timeline.epoch(position)
+        began = before(timeline.barriers, position) or 0
+        sync = max(before(timeline.syncs, position) or 0, began)
+        first, end = timeline.used_atomics.searchsorted([sync, position])
+        atomics = timeline.used_atomics[first:end]
+        if history is not None:
+            events = timeline.events.take(atomics)
+            places = events["address"] ^ events["subject"].astype(np.int64) << 48
+            latest = np.sort(last_of_each(places))[::-1]
+            shared = (
+                number
+                for tried, number in enumerate(latest)
+                if tried == _MOST_PLACES_TRIED or self._is_shared(events[number], epoch, history)
+            )
+            atomics = atomics[list(islice(shared, 1))]
+        if len(atomics):
+            return int(atomics[-1]) - 1  # Its LOAD comes just before it.
+        return sync if sync > began else None
+
+    def _is_shared(self, access: np.void, epoch: int, history: SharedHistory) -> bool:
+        storage, start, size = (int(access[name]) for name in ("subject", "address", "size"))
+        regions = self._group.trace.layout.regions
+        region = next((each for each in regions if each.backing == storage), None)
+        return (
+            region is None
+            or history.writers(storage, start, size, epoch) != [self._lane]
+            or bool(self._group.changed_by_others(region, history, start, size).any())
+        )
 
     def _last_bytes(
         self, accesses: Indices, ignored: Kind, cells: Cells

@@ -182,6 +182,15 @@ class Timeline:
         return dict(zip(events["subject"].tolist(), events["address"].tolist(), strict=True))
 
     @cached_property
+    def used_atomics(self) -> Indices:
+        """The ATOMIC_READ of each atomic whose result the kernel uses, and so also loads."""
+        reads = of_kind(self.kinds, Kind.ATOMIC_READ)
+        own, earlier = self.events.take(reads), self.events.take(reads - 1)
+        return np.asarray(
+            reads[(earlier["kind"] == Kind.LOAD.value) & (earlier["address"] == own["address"])]
+        )
+
+    @cached_property
     def first_stray_write(self) -> int | None:
         """A write outside every variable and buffer may have changed any of them."""
         sizes = np.array([variable.type.size for variable in self.symbols.variables] + [0])

@@ -11,7 +11,7 @@ from lanescope.cuda.rewrite import code, variables
 from lanescope.cuda.rewrite.accesses import Access, refuse_unfollowed
 from lanescope.cuda.rewrite.code import ADDRESS, BITS, BUDGET, LANE, SPARE, TEMPORARY, TEST, TRACED
 from lanescope.cuda.rewrite.describe import Described
-from lanescope.cuda.rewrite.inputs import Feed, asks_the_hardware, synchronizes
+from lanescope.cuda.rewrite.inputs import FENCES, Feed, asks_the_hardware, synchronizes
 from lanescope.cuda.rewrite.prints import Print, callee_of
 from lanescope.cuda.rewrite.variables import START, Lives
 from lanescope.errors import UnsupportedError
@@ -259,6 +259,8 @@ class FunctionWriter:
             return [instruction.text, *_exit_if(f"__ls_is_stranded, ({warps:#x})")]
         if access := Access.of(instruction):
             return self._access(at, access)
+        if opcode in FENCES and is_traced:
+            return [code.mark(Kind.SYNC, 0), instruction.text]
         if self._plan.feeds_inputs and asks_the_hardware(instruction):
             return [instruction.text, *self._feed(Input.NOWHERE).result(instruction)]
         if is_traced and opcode in ("mov", "cvt") and "ctaid." in instruction.operands[-1]:
@@ -325,6 +327,7 @@ class FunctionWriter:
         if not plan.is_traced:
             return lines + (access.sought(self._registers, feed) if is_sought else access.fed(feed))
         is_used = at not in self._subject.unused_atomics
+        lines += [code.mark(Kind.SYNC, 0)] * (access.is_load and synchronizes(instruction))
         return lines + access.recorded(self._registers, is_used, feed)
 
     def _parameter(self, access: Access) -> list[str]:

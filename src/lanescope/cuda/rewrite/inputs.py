@@ -8,6 +8,7 @@ from lanescope.cuda.ptx import Instruction
 from lanescope.cuda.rewrite.code import ADDRESS, BITS, LANE, SPARE, Registers
 from lanescope.trace.input_log import Input
 
+FENCES = ("membar", "fence")
 _ORDERED = {"volatile", "relaxed", "acquire", "mmio", "cv"}
 _CHANGING_REGISTER = re.compile(r"%((clock|globaltimer|pm\d)(_?64|_lo|_hi)?|(sm|warp|grid)id)")
 
@@ -28,7 +29,7 @@ def asks_the_hardware(instruction: Instruction) -> bool:
 
 def depends_on_timing(instructions: Iterable[Instruction]) -> bool:
     return any(
-        synchronizes(each) or asks_the_hardware(each) or each.opcode in ("membar", "fence")
+        synchronizes(each) or asks_the_hardware(each) or each.opcode in FENCES
         for each in instructions
     )
 

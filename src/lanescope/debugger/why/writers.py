@@ -172,7 +172,11 @@ class SharedPlace:
         if chosen in rivals and chosen.kind == Kind.STORE:
             sync = before(timeline.syncs, moment.position)
             is_synced = sync is not None and timeline.epoch(sync) == epoch
-            barrier = "only a sub-group or warp barrier" if is_synced else "no barrier"
+            barrier = (
+                "only a fence, a volatile load, or a sub-group or warp barrier"
+                if is_synced
+                else "no barrier"
+            )
             return cause.noting(f"{barrier} lies between this write and the read")
         peers = ordered * (chosen in ordered) + rivals
         others = [each for each in peers if not each.fits and each.kind == Kind.STORE]

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from lanescope.opencl.rewrite.code import Temporaries
 from lanescope.opencl.rewrite.context import Context
-from lanescope.opencl.rewrite.records import Target
+from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Pointer, Space, Type, leaves
+from lanescope.trace.events import Kind
 from lanescope.trace.input_log import Input
 
 _SPACES = {Space.LOCAL: Input.LOCAL, Space.GENERIC: Input.GENERIC}
@@ -46,8 +47,10 @@ class Inputs:
 
     def load(self, node: Node, text: str, copy: str, target: Target) -> str:
         """`text` reads the lvalue into `copy`."""
-        feeds = self._feeds(self._how(node, target.space), target.address, copy)
-        return f"(({text}, {feeds[0]}, {copy}))" if feeds else text
+        how = self._how(node, target.space)
+        feeds = self._feeds(how, target.address, copy)
+        feeds += [mark(Kind.SYNC, self._site)] * (self._is_fed and Input.SYNCHRONIZES in how)
+        return f"(({text}, {', '.join(feeds)}, {copy}))" if feeds else text
 
     def update(self, node: Node, space: Space) -> Update | None:
         """For an lvalue that is read and written by one operator."""
