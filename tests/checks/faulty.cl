@@ -17,3 +17,22 @@ kernel void endless(global int *flag)
     while (((volatile global int *)flag)[0] == 0)
         flag[1 + get_global_id(0)]++;
 }
+
+kernel void stuck(global int *out, int n)
+{
+    for (int i = 0; i < n;)
+        out[get_global_id(0)]++;
+}
+
+kernel void slow(global uint *out, int turns)
+{
+    for (int turn = 0; turn < turns; turn++)
+        out[get_global_id(0)]++;
+}
+
+kernel void parted(global int *out)
+{
+    if (get_local_id(0) < 2)
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    out[0] = get_global_id(0);
+}

@@ -103,12 +103,21 @@ def test_a_bad_suppression_is_named_with_its_line(line, message, tmp_path):
 
 
 @pytest.mark.skipif("nvidia" in os.environ["PYOPENCL_CTX"].lower(), reason="it never ends")
-def test_a_program_that_would_hang_is_ended(host, run_lanescope):
-    done = run_lanescope("check", "--checks", "hang", "--", *host("endless 2 2 zeros:4"))
+def test_a_program_is_ended_at_the_users_time_limit(host, run_lanescope):
+    words = ["--checks", "hang", "--timeout", "0.3"]
+    done = run_lanescope("check", *words, "--", *host("endless 2 2 zeros:4"))
     assert (
         done.returncode == 1 and "loop that may never end in endless, faulty.cl:17" in done.stderr
     )
     assert "2 in the loop at faulty.cl:17" in done.stderr
+
+
+@pytest.mark.skipif("nvidia" in os.environ["PYOPENCL_CTX"].lower(), reason="it never ends")
+@pytest.mark.parametrize("command", ["check", "log"])
+def test_a_program_is_ended_once_its_loop_is_proved_endless(command, host, run_lanescope):
+    done = run_lanescope(command, "--", *host("stuck 2 2 zeros:2 int:1"))
+    assert (done.returncode, done.stdout) == (1, ""), done.stderr
+    assert "stuck (launch 0) never ends: 0 finished; 2 in the loop at faulty.cl:23" in done.stderr
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

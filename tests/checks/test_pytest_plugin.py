@@ -53,3 +53,27 @@ def test_the_right_tests_fail(options, build_host, tmp_path):
         "in_another_program": "FAILED",
     }, done.stdout + done.stderr
     assert done.returncode == 1 and "in[15]: the buffer holds 15 ints" in done.stdout
+
+
+def run_suite(text, build_host, folder):
+    source, host = str(Path(__file__).with_name("faulty.cl")), str(build_host("run_kernel"))
+    start = (
+        f"import subprocess\nrun = lambda words: subprocess.run({[host, source]} + words.split())"
+    )
+    (folder / "test_suite.py").write_text(f"{start}\n{text}")
+    command = [sys.executable, "-m", "pytest", "--lanescope-check"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_a_test_that_is_not_wholly_checked_fails(build_host, tmp_path, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_STEP_BUDGET", "1000")
+    done = run_suite('def test_slow(): run("slow 2 2 zeros:2 int:5000")', build_host, tmp_path)
+    assert done.returncode == 1 and "not checked: slow: the rest of the launch" in done.stdout
+
+
+def test_a_fault_outside_every_test_fails_the_run(build_host, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")
+    text = 'run("unguarded 16 8 ints:15 zeros:15 int:1")\ndef test_sum(): assert sum([1]) == 1'
+    done = run_suite(text, build_host, tmp_path)
+    assert "1 passed" in done.stdout
+    assert done.returncode == 1 and "in[15]: the buffer holds 15 ints" in done.stderr

@@ -1,7 +1,8 @@
 from lanescope.checks.sarif import sarif_of
+from lanescope.checks.totals import Totals
 
 
 def test_text_starts_no_placeholder_and_no_link():
-    (run,) = sarif_of([], [r"v[0](1) = {0} \n"])["runs"]
+    (run,) = sarif_of([], Totals(gaps={r"v[0](1) = {0} \n": None}))["runs"]
     (note,) = run["invocations"][0]["toolExecutionNotifications"]
     assert note["message"]["text"] == r"v\[0\](1) = {{0}} \\n"

@@ -17,7 +17,8 @@ KEY = "secret-1"
 OTHER, SOURCE = "secret-2", """{ADD.rstrip()}"""; LAST = "secret-3"
 context = cl.create_some_context(False)
 buffer = cl.Buffer(context, 0, 16)
-cl.Program(context, SOURCE).build().add(cl.CommandQueue(context), (4,), None, buffer, bytes(4)).wait()
+kernel = cl.Program(context, SOURCE).build().add
+kernel(cl.CommandQueue(context), (4,), None, buffer, bytes(4)).wait()
 '''
 
 
@@ -56,7 +57,7 @@ def test_a_file_that_holds_or_is_named_by_the_text(name, is_directed, tmp_path):
     text = (f'#line 3 "{name}"\n' * is_directed + ADD).encode()
     candidates = [] if is_directed else [SourceFile(str(tmp_path / name), APP.encode())]
     (kept,) = holders_of(text, find_spans(text, candidates), tmp_path, candidates).values()
-    assert kept.decode() == f"\n\n{ADD}\n\n\n"
+    assert kept.decode() == f"\n\n{ADD}\n\n\n\n"
 
 
 def test_logs_dumps_and_caches_are_private(add, run_lanescope, tmp_path):

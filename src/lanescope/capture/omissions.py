@@ -11,7 +11,9 @@ def omissions_within(capture: Capture, selection: Selection) -> list[Omission]:
     A missing launch has no known kernel, so only a range of launches rules one out. What the user
     chose not to record counts only if the range asks for it.
     """
-    return [each for each in capture.omissions() if _is_selected(each, capture, selection.launches)]
+    # With a kernel's name too, the launches that are absent from a range may be others'.
+    omissions = (o for o in capture.omissions() if not (o.deliberate and selection.kernel))
+    return [each for each in omissions if _is_selected(each, capture, selection.launches)]
 
 
 def describe_omission(omission: Omission) -> str:

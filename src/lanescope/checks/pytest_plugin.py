@@ -1,9 +1,10 @@
-"""`pytest --lanescope-check` fails each test whose kernels have faults.
+"""`pytest --lanescope-check` fails each test whose kernels have faults, or are not wholly checked.
 
 pytest loads this in every run, so it imports the rest only when it is asked to check.
 """
 
 import json
+import math
 import os
 import sys
 from collections.abc import Generator
@@ -24,8 +25,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=[],
         type=Path,
         metavar="FILE",
-        help="faults that are deliberate",
+        help="faults that are deliberate, and gaps that are accepted",
     )
+    add("--lanescope-timeout", type=float, metavar="SECONDS", help="as `lanescope check --timeout`")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -37,6 +39,8 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     from lanescope.checks.supervisor import supervise
     from lanescope.errors import LanescopeError
 
+    if (timeout := option.lanescope_timeout) is not None and not timeout >= 0:
+        raise pytest.UsageError(f"--lanescope-timeout takes a number of seconds, not {timeout}")
     if capture := config.pluginmanager.getplugin("capturemanager"):
         capture.stop_global_capturing()
     # Only `python -m pytest` puts the working folder on the import path.
@@ -45,7 +49,9 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     command = [*python, "-m", "pytest", *given.args]
     try:
         wishes = option.lanescope_checks, option.lanescope_suppressions
-        return supervise(command, given.dir, _REPORTS, *wishes)
+        return supervise(
+            command, given.dir, _REPORTS, *wishes, math.inf if timeout == 0 else timeout
+        )
     except (LanescopeError, OSError) as error:
         raise pytest.UsageError(f"lanescope: {error}") from None
 
@@ -74,9 +80,11 @@ class _Judge:
 
     def _new_faults(self, test: str) -> dict[str, None]:
         """A launch is checked before it runs, so its faults are in the file by now."""
-        with self._reports.open("rb") as file:
+        with self._reports.open("a+b") as file:
             file.seek(self._seen)
             lines = [line for line in file if line.endswith(b"\n")]
-        self._seen += sum(map(len, lines))
-        reports = map(json.loads, lines)
-        return {r["text"]: None for r in reports if r["pid"] == os.getpid() or r["test"] == test}
+            self._seen += sum(map(len, lines))
+            reports = (report for report in map(json.loads, lines) if "text" in report)
+            own = [r for r in reports if r["pid"] == os.getpid() or r["test"] == test]
+            file.write(b"".join(b'{"told": %d}\n' % report["number"] for report in own))
+        return dict.fromkeys(report["text"] for report in own)

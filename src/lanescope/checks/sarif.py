@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from lanescope.checks.findings import Finding
+from lanescope.checks.totals import Totals
 from lanescope.debugger.fault_words import kind_title
 from lanescope.symbols.variables import Location
 from lanescope.trace.faults import FaultKind
@@ -14,12 +15,21 @@ from lanescope.trace.faults import FaultKind
 _ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]", "\\": "\\\\"})
 
 
-def sarif_of(findings: Sequence[Finding], gaps: Sequence[str]) -> dict[str, object]:
+def sarif_of(findings: Sequence[Finding], totals: Totals) -> dict[str, object]:
     rules = [{"id": kind.value, "shortDescription": _text(kind_title(kind))} for kind in FaultKind]
-    notes = [{"level": "warning", "message": _text(gap)} for gap in gaps]
+    notes = [
+        {"level": level, "message": _text(gap)}
+        for level, gaps in (("error", totals.gaps), ("note", totals.waived))
+        for gap in gaps
+    ]
+    invocation = {
+        "executionSuccessful": totals.is_complete,
+        "exitCode": totals.status(len(findings)),
+        "toolExecutionNotifications": notes,
+    }
     run = {
         "tool": {"driver": {"name": "lanescope", "rules": rules}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
+        "invocations": [invocation],
         "results": [_result(finding) for finding in findings],
     }
     return {"version": "2.1.0", "runs": [run]}

@@ -1,4 +1,8 @@
-"""Run pytest again, with every launch checked, and tell it of the faults through a file."""
+"""Run pytest again with every launch checked, and tell it of faults and gaps through a file.
+
+Each line of the file is a numbered report. The tests append a line `{"told": NUMBER}` for each that
+they have shown, and the rest are shown here.
+"""
 
 import json
 import os
@@ -8,42 +12,59 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from lanescope.capture import Selection
-from lanescope.checks.checker import Checker
+from lanescope.checks.checker import Checker, Sighting
 from lanescope.checks.suppressions import read_suppressions
 from lanescope.debugger.faults import kinds_named
-from lanescope.debugger.listeners import Quiet
+from lanescope.debugger.listeners import Notices
 from lanescope.debugger.targets import ProgramTarget
 from lanescope.replay import Worker
 from lanescope.text import counted, printable, tell
 from lanescope.trace.probes import Check
 
 _TEST = b"PYTEST_CURRENT_TEST="
+_FAILED, _INCOMPLETE = 1, 2
 
 
 def supervise(
-    command: Sequence[str], folder: Path, variable: str, checks: str, files: Sequence[Path]
+    command: Sequence[str],
+    folder: Path,
+    variable: str,
+    checks: str,
+    files: Sequence[Path],
+    timeout: float | None,
 ) -> int:
-    """`variable` names the file to the tests. Gives pytest's exit status."""
+    """Return the exit status. `variable` names the file to the tests."""
     check = Check(kinds_named(checks))
     suppressions = [each for path in files for each in read_suppressions(path)]
-    with tempfile.NamedTemporaryFile("w", prefix="lanescope-") as reports, Worker() as worker:
-        environment = {**os.environ, variable: reports.name}
+    faults: dict[int, str] = {}
+    with (
+        tempfile.NamedTemporaryFile(prefix="lanescope-") as scratch,
+        Path(scratch.name).open("a") as reports,
+        Worker() as worker,
+    ):
+        environment = {**os.environ, variable: scratch.name}
         target = ProgramTarget(command, Selection(), (), folder, environment, False, "inputs")
         with closing(target):
-            checker = Checker(target, worker, check, suppressions, Quiet())
-            text = ""
-            for sighting in checker.run():
-                pid, text = sighting.launch.pid, printable(sighting.finding.report())
-                report = {"pid": pid, "test": _test_behind(pid), "text": text}
+            checker = Checker(target, worker, check, suppressions, Notices(), timeout)
+            for number, event in enumerate(checker.run()):
+                if isinstance(event, Sighting):
+                    text = faults[number] = printable(event.finding.report())
+                else:
+                    text = printable(f"not checked: {event.text}")
+                pid = event.launch.pid
+                report = {"number": number, "pid": pid, "test": _test_behind(pid), "text": text}
                 print(json.dumps(report), file=reports, flush=True)
+        told = {json.loads(line).get("told") for line in scratch if line.endswith(b"\n")}
     totals = checker.totals
-    lines = [f"not checked: {gap}" for gap in totals.gaps]
-    lines.append(f"checked {counted(totals.checked, 'launch', 'launches')}")
-    if totals.hang is not None:
-        lines += [text, totals.hang, "pytest would wait for it, so it was ended"]
-    for line in filter(None, lines):
-        tell(line)
-    return 1 if totals.exit_status is None else totals.exit_status
+    untold = dict.fromkeys(text for number, text in faults.items() if number not in told)
+    tell(*untold, *(f"not checked: {gap}" for gap in totals.gaps))
+    tell(
+        f"checked {counted(totals.checked, 'launch', 'launches')}" + ", in part" * bool(totals.gaps)
+    )
+    if totals.exit_status is None:
+        tell(f"{totals.hang} pytest would wait for it, so it was ended.")
+        return _FAILED
+    return totals.exit_status or (_FAILED if untold else _INCOMPLETE if totals.gaps else 0)
 
 
 def _test_behind(pid: int) -> str | None:

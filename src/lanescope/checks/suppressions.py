@@ -1,4 +1,4 @@
-"""A file of faults that are deliberate: `KIND [KERNEL [FILE[:LINE[-LINE]] [VARIABLE]]]`."""
+"""Files of deliberate faults and waived gaps: `KIND [KERNEL [FILE[:LINE[-LINE]] [VARIABLE]]]`."""
 
 import re
 import shlex
@@ -10,8 +10,9 @@ from lanescope.debugger.faults import kinds_named
 from lanescope.errors import LanescopeError
 from lanescope.symbols.table import Symbols
 from lanescope.symbols.variables import Location
-from lanescope.trace.faults import Fault, FaultKind
+from lanescope.trace.faults import ALL_KINDS, Fault, FaultKind, Gap
 
+_UNCHECKED = "unchecked"
 _PLACE = re.compile(r"(.*?)(?::(\d{1,9})(?:-(\d{1,9}))?)?")
 
 
@@ -23,6 +24,7 @@ class Suppression:
     file: str
     lines: range | None
     variable: str
+    only_gaps: bool = False
     uses: int = 0
 
     def covers(self, fault: Fault, kernel: str, symbols: Symbols) -> bool:
@@ -30,14 +32,26 @@ class Suppression:
         name = "" if fault.variable is None else symbols.variables[fault.variable].name
         return (
             fault.kind in self.kinds
+            and not self.only_gaps
             and fnmatchcase(kernel, self.kernel)
             and fnmatchcase(fault.target.name if fault.target else name, self.variable)
             and any(self._is_at(symbols.sites[site].location) for site in sites)
         )
 
+    def waives(self, gap: Gap, kernel: str, file: str) -> bool:
+        """Return whether it applies to a gap in a kernel of `file`, for its own kinds.
+
+        Both names are empty where they are not known, and then only `*` matches.
+        """
+        is_there = self.lines is None and self._is_in(file)
+        is_there |= gap.location is not None and self._is_at(gap.location)
+        return is_there and self.variable == "*" and fnmatchcase(kernel, self.kernel)
+
     def _is_at(self, place: Location) -> bool:
-        is_in_file = any(fnmatchcase(place.file, start + self.file) for start in ("", "*/"))
-        return is_in_file and (self.lines is None or place.line in self.lines)
+        return self._is_in(place.file) and (self.lines is None or place.line in self.lines)
+
+    def _is_in(self, file: str) -> bool:
+        return any(fnmatchcase(file, start + self.file) for start in ("", "*/"))
 
 
 def read_suppressions(path: Path) -> list[Suppression]:
@@ -63,5 +77,6 @@ def _suppression(origin: str, words: list[str]) -> Suppression:
     lines = range(int(match[2]), int(match[3] or match[2]) + 1) if match[2] else None
     if lines is not None and not lines:
         raise ValueError(f"the lines of {place} end before they start")
-    named = kinds_named("all" if kinds == "*" else kinds)
-    return Suppression(origin, named, kernel, match[1].removeprefix("./"), lines, variable)
+    named = ALL_KINDS if kinds in ("*", _UNCHECKED) else kinds_named(kinds)
+    file = match[1].removeprefix("./")
+    return Suppression(origin, named, kernel, file, lines, variable, kinds == _UNCHECKED)

@@ -9,7 +9,6 @@ from lanescope.cli.selection import selection_from
 from lanescope.errors import LanescopeError
 from lanescope.janitor import ScratchFolder
 from lanescope.record import Summary, record
-from lanescope.text import tell
 
 
 @contextmanager
@@ -31,9 +30,4 @@ def recorded(target: Path | list[str], arguments: argparse.Namespace) -> Iterato
         if not summary.launch_count and not summary.stopped:
             ending = f"; it ended with status {status}" if status else ""
             raise LanescopeError(summary.lines(str(folder))[0] + ending)
-        if summary.stopped:
-            tell(
-                f"the later launches are left out: {summary.stopped}; "
-                "choose launches with --kernel or --launch"
-            )
         yield folder

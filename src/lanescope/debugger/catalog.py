@@ -2,6 +2,7 @@
 
 import signal
 
+from lanescope.capture.omissions import describe_omission
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.locations import Spec, is_function
@@ -40,7 +41,8 @@ class Catalog:
         """Whether some launch could not be searched."""
         self._firsts = target.kernels()
         if target.recording is None and target.launch_count and not self._firsts:
-            raise CaptureError(self._none_selected())
+            lacking = (f"; not recorded: {describe_omission(o)}" for o in target.omissions())
+            raise CaptureError(self._none_selected() + "".join(lacking))
         for program, _ in self._firsts:
             self.sources.of(target.capture, program)
         worker.warm_up()
@@ -67,6 +69,10 @@ class Catalog:
                 self._edited.add(file)
                 self._listener.notice(f"{file} is newer than the program, so its lines may be off")
         return launch
+
+    def second_worker(self) -> Worker:
+        """Return a new worker for the same device, for a question while the first is busy."""
+        return Worker(self._worker.device, self._worker.options)
 
     def refuse(self, index: int, error: LanescopeError) -> None:
         kernel, self.has_gaps = self.target.capture.launch(index).kernel, True
@@ -129,6 +135,8 @@ class Catalog:
             length = max(self.sources.listing(spec.file, None)[1], default=0)
             if spec.line > length:
                 return f"{spec.file} has only {counted(length, 'line')}"
+        if self._lacks_launches:
+            return "no recorded launch reaches it, and some launches were not recorded"
         if self.has_gaps:
             return "no kernel that can be debugged reaches it"
         if spec.function is None:
@@ -159,11 +167,12 @@ class Catalog:
         else:
             name = signal.strsignal(event.signal)
             status, lines = -event.signal, [f"The program was ended by a signal: {name}."]
-        if recording is not None:
-            lines += recording.summary.problems
-        if recording is not None and recording.summary.stopped:
-            lines.append(f"Its later launches could not be debugged: {recording.summary.stopped}")
-        if not count:
+        for omission in self.target.omissions():
+            self.has_gaps = True
+            lines.append(f"Not recorded: {describe_omission(omission)}.")
+        if not count and self.has_gaps:
+            lines.append("No launch was recorded.")
+        elif not count:
             lines.append("It launched no kernel." if recording else "The capture holds none.")
         elif not self._kernels:
             lines.append(f"{self._none_selected()}.")
@@ -174,6 +183,10 @@ class Catalog:
                 else:
                     lines.append(self._never_hit(point, table.specs[point.number]))
         return Stop(reason=Reason.EXIT, exit_status=status, message="\n".join(lines))
+
+    @property
+    def _lacks_launches(self) -> bool:
+        return self.target.recording is None and bool(self.target.capture.omissions())
 
     def _none_selected(self) -> str:
         launches = counted(self.target.launch_count, "launch", "launches")
@@ -186,7 +199,8 @@ class Catalog:
             why = f"no {'chosen ' * (breakpoint.kind == 'dprintf')}work-item came to "
             why += str(breakpoint.locations[0])
             why += f" while {breakpoint.condition}" if breakpoint.condition else ""
-            why += ", in the launches that could be replayed" * self.has_gaps
-        lead = f"Breakpoint {breakpoint.number} was never hit"
+        is_partial = self.has_gaps or self._lacks_launches
+        lead = f"Breakpoint {breakpoint.number} was {'not' if is_partial else 'never'} hit"
         lead = f"Nothing was logged at {breakpoint.what}" if breakpoint.kind == "dprintf" else lead
+        lead += " in the launches that could be replayed" * is_partial
         return f"{lead}: {why}" + "." * (why[-1] != "?")

@@ -50,7 +50,7 @@ class FaultStops:
         kinds = frozenset(kind for point in points for kind in self._wishes[point.number][0])
         verdict = find_faults(launch, Check(kinds))
         for gap in verdict.gaps:
-            launch.notice_once(gap, f"in {launch}, {gap}")
+            launch.notice_once(gap, f"not checked in {launch}: {gap.text}")
         caught = {id(fault): self._catchers(fault, launch) for fault in verdict.faults}
         for fault, *_ in bugs_among((each for each in verdict.faults if caught[id(each)]), launch):
             lines = [f"{title_of(fault)}, in {who(fault, layout)}", *facts_of(fault, layout)]

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from lanescope.debugger.endless import study_loops
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.state import Moment
 from lanescope.errors import DebuggerError
 from lanescope.text import suggestion
 from lanescope.trace.budget import Budgeted
-from lanescope.trace.faults import Fault, FaultKind
-from lanescope.trace.probes import Check
+from lanescope.trace.faults import Fault, FaultKind, Gap
+from lanescope.trace.probes import Check, Spent
 
 _POINTERS = (FaultKind.NULL_POINTER, FaultKind.MISALIGNED, FaultKind.READ_ONLY_WRITE)
 _INTEGERS = (FaultKind.DIVISION_BY_ZERO, FaultKind.OVERFLOW, FaultKind.WRAPPED_INDEX)
@@ -40,27 +41,31 @@ def kinds_named(text: str) -> frozenset[FaultKind]:
 @dataclass(frozen=True)
 class Verdict:
     faults: list[Fault]
-    gaps: list[str]
-    is_cut_short: bool
-    """Whether a loop used up the step budget."""
+    gaps: list[Gap]
+    spent: Spent | None
+    endless: Fault | None
+    """A loop that is proved never to end, whether or not hangs were asked for."""
 
 
 def find_faults(launch: DebuggedLaunch, check: Check) -> Verdict:
-    # A loop that passes the budget is a finding, so a long launch gets no more patience.
+    # Checks slow a launch down many times, so even one that is known to end gets little patience.
     runs = Budgeted(launch, finished=False)
     runs.patches = launch.runs.patches
     result = runs.run(replace(check, wants_outputs=False))
-    faults, gaps = list(result.faults), list(result.gaps)
-    if spent := result.spent:
-        loop = launch.layout.symbols.sites[spent.site].location
-        gaps.append(f"what follows the loop at {loop} was not checked")
-        if FaultKind.HANG in check.kinds:
-            detail = f"it passes the step budget of {runs.budget:,} iterations"
-            site, item = spent.site, spent.work_item
-            faults.append(
-                Fault(kind=FaultKind.HANG, site=site, work_item=item, count=1, detail=detail)
-            )
-    return Verdict(faults, gaps, spent is not None)
+    faults, gaps = list(result.faults), [gap for gap in result.gaps if gap.kinds & check.kinds]
+    if (spent := result.spent) is None:
+        return Verdict(faults, gaps, None, None)
+    loop = launch.layout.symbols.sites[spent.site].location
+    words = (
+        f"the rest of the launch, since the loop at {loop} passes the step budget "
+        "(LANESCOPE_STEP_BUDGET sets a larger one)"
+    )
+    gaps.append(Gap(words, location=loop))
+    loops = study_loops(launch)
+    if FaultKind.HANG in check.kinds:
+        known = {fault.site for fault in faults if fault.kind == FaultKind.HANG}
+        faults += [fault for fault in loops.hangs if fault.site not in known]
+    return Verdict(faults, gaps, spent, loops.endless)
 
 
 def bugs_among(faults: Iterable[Fault], launch: DebuggedLaunch) -> list[list[Fault]]:

@@ -29,9 +29,12 @@ class Trouble:
 
 
 def trouble_of(
-    run: LogRun, launch: DebuggedLaunch, sources: Sources, seconds: float
+    run: LogRun, launch: DebuggedLaunch, sources: Sources, seconds: float | None
 ) -> Trouble | None:
-    late = f"{launch} did not end within {seconds:g} s"
+    """`seconds` is the user's time limit, or None if the launch is proved endless."""
+    late = (
+        f"{launch} never ends" if seconds is None else f"{launch} did not end within {seconds:g} s"
+    )
     if run.result is not None and (run.result.crowds or run.result.cut_short):
         return _hang(late, run.result, launch, sources)
     if run.crash is None:

@@ -1,5 +1,6 @@
 """Run the log probe on a launch, and hand on its records: at its end, or as they come."""
 
+import math
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -32,8 +33,8 @@ class LogSettings:
     work_items: Sequence[Box] = ()
     groups: Sequence[Box] = ()
     """If there are any of these two, only the work-items in them make records."""
-    timeout: float = 10
-    """After so many seconds, a launch that is not known to end counts as hung."""
+    timeout: float | None = None
+    """The user's limit in seconds. With none, only a launch that is proved endless is stopped."""
     every_launch: bool = False
     """Log the launches that reach no dprintf too."""
     is_only_run: bool = False
@@ -75,13 +76,26 @@ class LogRun:
         self.result: Logged | None = None
         self.crash: str | None = None
         self.was_stopped = False
+        self.is_endless = False
+        """Another thread sets this to have the launch stopped, once it has a proof."""
+
+    def outlasts(self, seconds: float) -> bool:
+        """From another thread: wait for the kernel to start, and return whether it runs so long."""
+        while not self._shared.has_started:
+            if self._is_over.wait(_SECONDS_BETWEEN_LOOKS):
+                return False
+        return not self._is_over.wait(seconds)
+
+    @property
+    def is_known_to_end(self) -> bool:
+        return self._launch.recorded.finished and not self._launch.assignments
 
     def run(self) -> None:
         """The records up to a crash, or up to a Ctrl-C, are handed on too."""
-        self._sink.begin(str(self._launch), self._launch.layout.geometry.dimensions)
         watcher = threading.Thread(target=self._watch, daemon=True)
         watcher.start()
         try:
+            self._sink.begin(str(self._launch), self._launch.layout.geometry.dimensions)
             self.result = self._launch.log(self._probe)
         except (ReplayCrashError, DeviceError) as error:
             if not self._shared.has_started:
@@ -105,14 +119,16 @@ class LogRun:
         self._sink.write(decode(records, self._messages, self._launch.recorded.index))
 
     def _watch(self) -> None:
-        is_known_to_end = self._launch.recorded.finished and not self._launch.assignments
+        timeout = self._settings.timeout
+        limit = math.inf if timeout is None or self.is_known_to_end else timeout
         start = time.monotonic() + _SECONDS_TO_COMPILE
         while not self._is_over.wait(_SECONDS_BETWEEN_LOOKS):
             now = time.monotonic()
             start = min(start, now) if self._shared.has_started else start
-            overtime = 0 if is_known_to_end else now - start - self._settings.timeout
+            limit = 0 if self.is_endless else limit
+            overtime = now - start - limit
             if overtime > 0 and not self.was_stopped:
-                self.was_stopped, start = True, now - self._settings.timeout
+                self.was_stopped, start = True, now - limit
                 self._shared.request_stop()
             elif overtime > _SECONDS_TO_OBEY:
                 self._launch.abort()

@@ -1,10 +1,12 @@
 """The user's dprintfs, and the log that they make of each launch."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 
 from lanescope.debugger.breakpoints import BreakpointTable
 from lanescope.debugger.catalog import Catalog
 from lanescope.debugger.dprintf import Dprintf
+from lanescope.debugger.hang_watch import HangWatch
 from lanescope.debugger.hangs import Trouble, trouble_of
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.logger import LogRun, LogSettings, LogSink
@@ -83,12 +85,16 @@ class Logs:
         if len(Log(tuple(points), False).tracked) > _MOST_TRACKED:
             raise ExpressionError(f"one kernel can log at most {_MOST_TRACKED} variables")
         run = LogRun(launch, points, self.settings, self.sink)
-        run.run()
+        needs_proof = self.settings.timeout is None and not run.is_known_to_end
+        with (
+            HangWatch(run, launch, self._catalog.second_worker()) if needs_proof else nullcontext()
+        ):
+            run.run()
         for (owner, _), count in zip(owned, run.counts[len(symbols.prints) :], strict=True):
             owner.hits += int(count)
         seconds = self.settings.timeout
         self.trouble = trouble_of(run, launch, self._catalog.sources, seconds)
-        if run.was_stopped and self.trouble is None:
+        if run.was_stopped and self.trouble is None and seconds is not None:
             text = f"{launch} took over {seconds:g} s, and its log ends there; see --timeout"
             launch.notice_once("slow", text)
 

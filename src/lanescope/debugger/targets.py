@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lanescope.capture import Capture, Selection
-from lanescope.capture.model import Program, Unit
+from lanescope.capture.model import Omission, Program, Unit
+from lanescope.capture.omissions import omissions_within
 from lanescope.errors import DebuggerError
 from lanescope.janitor import ScratchFolder
 from lanescope.record import DEFAULT_BUDGET, Event, Exited, LaunchHeld, Recording
@@ -60,6 +61,10 @@ class CaptureTarget:
                 firsts.setdefault((launch.program, launch.kernel), launch.index)
         return firsts
 
+    def omissions(self) -> list[Omission]:
+        """Return the selected launches that the capture lacks."""
+        return omissions_within(self.capture, self._selection)
+
     def restart(self, wanted: Wanted, attached: Attached) -> None:
         self._waiting, self._wanted = self.capture.indices()[::-1], wanted
 
@@ -107,6 +112,10 @@ class ProgramTarget:
 
     def kernels(self) -> dict[tuple[int, str], int]:
         return {}
+
+    def omissions(self) -> list[Omission]:
+        """Return the selected launches that were not seen, or could not be saved."""
+        return [each for each in self.capture.omissions() if not each.deliberate]
 
     def restart(self, wanted: Wanted, attached: Attached) -> None:
         self.close()

@@ -86,7 +86,8 @@ class LogJob:
             output.notes.append({**note, "message": stop.message})
             tell(stop.message + self._way_there(stop))
             if is_hang and isinstance(self._target, list):
-                tell("the program would wait for it, so it is ended; --timeout gives more time")
+                more = "; --timeout gives more time" * (settings.timeout is not None)
+                tell(f"the program would wait for it, so it is ended{more}")
                 return status
             stop = self._debugger.next_launch()
         for line in (stop.message or "").splitlines()[1:]:

@@ -11,6 +11,7 @@ from lanescope.cache import cached
 from lanescope.capture import Capture, layout
 from lanescope.errors import BuildError, UnsupportedError
 from lanescope.opencl.checking import Instrumented, instrument
+from lanescope.opencl.checking.slices import Sharing
 from lanescope.opencl.dialect import Dialect
 from lanescope.opencl.parse import ParsedProgram, ParsedUnit
 from lanescope.opencl.preprocess import preprocess
@@ -43,9 +44,13 @@ class DeviceProgram:
 
         return self._kept("template", kernel, feeds_inputs, make)
 
-    def instrumented(self, kernel: str, kinds: frozenset[FaultKind]) -> Instrumented:
-        wishes = tuple(sorted(kinds))
-        return self._kept("checks", kernel, wishes, lambda: instrument(self._parsed, kernel, kinds))
+    def instrumented(
+        self, kernel: str, kinds: frozenset[FaultKind], sharing: Sharing | None = None
+    ) -> Instrumented:
+        wishes = (*sorted(kinds), sharing)
+        return self._kept(
+            "checks", kernel, wishes, lambda: instrument(self._parsed, kernel, kinds, sharing)
+        )
 
     def has_state(self, kernel: str) -> bool:
         """Whether the kernel uses variables that outlive a launch."""

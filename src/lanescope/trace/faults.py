@@ -1,10 +1,12 @@
 """What the check probe finds, in no language's terms. `checks` puts it into words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
 from lanescope.symbols.types import Space, Type
+from lanescope.symbols.variables import Location
 from lanescope.trace.geometry import Triple
 
 Action = Literal["read", "write", "atomic"]
@@ -25,6 +27,32 @@ class FaultKind(StrEnum):
     """Of a signed integer."""
     WRAPPED_INDEX = "wrapped-index"
     HANG = "hang"
+
+
+ALL_KINDS = frozenset(FaultKind)
+BAD_POINTERS = frozenset(
+    {
+        FaultKind.OUT_OF_BOUNDS,
+        FaultKind.NULL_POINTER,
+        FaultKind.MISALIGNED,
+        FaultKind.READ_ONLY_WRITE,
+    }
+)
+OF_MEMORY = BAD_POINTERS | {FaultKind.RACE, FaultKind.UNINITIALIZED}
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that was not checked, so that faults of some kinds may have been missed."""
+
+    text: str
+    kinds: frozenset[FaultKind] = ALL_KINDS
+    location: Location | None = None
+    """The line that causes the gap, if one does."""
+
+
+def divergence_gap(location: Location) -> Gap:
+    return Gap(f"what a group does after its barrier divergence at {location}", location=location)
 
 
 @dataclass(frozen=True)
@@ -69,3 +97,15 @@ class Fault:
     """What the fields cannot say, in the user's names: `0 / 0`, `k >= 0 is always true`."""
     same_value: bool = False
     """A race in which only equal values were written."""
+    is_endless: bool = False
+    """A hang whose loop is proved never to end."""
+
+
+def repetition_in_words(names: Sequence[str]) -> str:
+    """Word the proof of an endless loop, from the variables that decide its end."""
+    if not names:
+        return "whatever could end the loop stays the same or comes back, so it never ends"
+    subject = f"only {', '.join(names)} can end the loop"
+    return (
+        f"{subject}, and the same value{'s come' if names[1:] else ' comes'} back, so it never ends"
+    )

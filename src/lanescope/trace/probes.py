@@ -12,7 +12,7 @@ from lanescope.expressions import Assignment, Expression
 from lanescope.symbols.messages import Message
 from lanescope.symbols.table import Symbols
 from lanescope.trace.events import Events
-from lanescope.trace.faults import Fault, FaultKind
+from lanescope.trace.faults import Fault, FaultKind, Gap
 from lanescope.trace.geometry import Triple
 from lanescope.trace.input_log import InputReport, Inputs
 from lanescope.trace.layout import Layout
@@ -141,8 +141,7 @@ class Logged(Result):
 @dataclass(kw_only=True)
 class Checked(Result):
     faults: list[Fault]
-    gaps: list[str] = field(default_factory=list)
-    """What could not be checked, and why: a sentence for each."""
+    gaps: list[Gap] = field(default_factory=list)
 
 
 R = TypeVar("R", bound=Result, covariant=True)
@@ -274,6 +273,8 @@ class Check(Probe[Checked]):
     same_values: bool = False
     """Whether to look for races between writes of one value too."""
     wants_outputs: bool = True
+    proves_hangs: bool = False
+    """Whether each loop also watches the values that decide its end, to prove that it has none."""
 
 
 Probed = Find | Sample | Trace | Log

@@ -34,7 +34,8 @@ def check(
         each.as_json() | {"title": each.title, "facts": each.facts, "place": str(each.location)}
         for each in findings
     ]
-    return findings, {"findings": rows, "checked": totals.checked, "gaps": list(totals.gaps)}
+    coverage = {"checked": totals.checked, "complete": totals.is_complete}
+    return findings, {"findings": rows, "gaps": list(totals.gaps), **coverage}
 
 
 def resources(

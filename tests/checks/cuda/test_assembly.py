@@ -101,9 +101,9 @@ def test_the_right_operations_are_tested(builds, kernel, kind, expected):
 def test_a_barrier_for_part_of_a_block_is_a_gap(builds):
     text = builds.compile([FAULTS], ["-ptx"], "pinned").read_text()
     program = program_of([text.replace("bar.sync \t0;", "bar.sync 1, 32;")], "missing_barrier")
-    kinds, sentences = gaps.possible(program, EVERYTHING.kinds)
+    kinds, found = gaps.possible(program, EVERYTHING.kinds)
     assert EVERYTHING.kinds - kinds == {FaultKind.RACE, FaultKind.BARRIER_DIVERGENCE}
-    assert [each.split()[0] for each in sentences] == ["race", "barrier-divergence"]
+    assert [each.kinds for each in found] == [{FaultKind.RACE}, {FaultKind.BARRIER_DIVERGENCE}]
 
 
 @pytest.mark.parametrize("grain", [1, 4])

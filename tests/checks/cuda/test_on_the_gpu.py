@@ -8,7 +8,7 @@ from lanescope.capture import Capture
 from lanescope.replay.worker import Worker
 from lanescope.trace.faults import FaultKind
 from lanescope.trace.probes import Check, Setup
-from tests.checks.cuda.launches import CORRECT, FAULTS, capture_of, index_of, kernels, marks
+from tests.checks.cuda.launches import CORRECT, FAULTS, LOOPS, capture_of, index_of, kernels, marks
 from tests.cuda.programs.building import BUILDS, Builds
 from tests.cuda.programs.catalog import PROGRAMS
 
@@ -60,7 +60,7 @@ def test_a_fault_is_found_and_its_fix_is_clean(check, build, kernel):
 def test_a_correct_kernel_is_clean(check, build, kernel):
     result, _ = check(CORRECT, kernel, fixed=True, build=build)
     assert (result.faults, result.spent) == ([], None)
-    assert any("fence" in gap for gap in result.gaps) == (kernel == "last_block"), result.gaps
+    assert any("fence" in gap.text for gap in result.gaps) == (kernel == "last_block"), result.gaps
 
 
 def test_a_race_between_two_syncs_of_the_grid_is_found(check):
@@ -124,6 +124,19 @@ def test_only_the_kinds_asked_for_are_reported(check):
 def test_a_long_loop_spends_the_budget(check):
     result, _ = check(FAULTS, "unsigned_countdown", setup=Setup(100))
     assert result.spent is not None
+
+
+@pytest.mark.parametrize("kernel", kernels(LOOPS))
+@pytest.mark.parametrize("build", BUILDS)
+def test_only_an_endless_loop_is_proved_so(check, build, kernel):
+    probe = Check(frozenset({FaultKind.HANG}), proves_hangs=True)
+    result, _ = check(LOOPS, kernel, build=build, probe=probe, setup=Setup(1000))
+    assert [each.is_endless for each in result.faults] == [True] * kernel.startswith("endless")
+
+
+def test_a_countdown_that_breaks_in_time_is_no_hang(check):
+    result, _ = check(LOOPS, "short_countdown")
+    assert (result.faults, result.spent) == ([], None)
 
 
 def test_a_small_shadow_finds_the_same_in_parts(check, monkeypatch):

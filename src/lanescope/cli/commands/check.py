@@ -8,18 +8,18 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TextIO
 
-from lanescope.checks.checker import Checker
+from lanescope.checks.checker import Checker, Sighting
 from lanescope.checks.sarif import sarif_of
 from lanescope.checks.suppressions import Suppression, read_suppressions
 from lanescope.cli.json_file import add_json_option
-from lanescope.cli.main import COULD_NOT_DO_THE_JOB
 from lanescope.cli.selection import selection_from
 from lanescope.cli.target import add_source_dir_option, add_target_options, target_from
+from lanescope.cli.timeout import add_timeout_option
 from lanescope.debugger.faults import KINDS, kinds_named
 from lanescope.debugger.listeners import Notices
 from lanescope.debugger.targets import CaptureTarget, ProgramTarget, Target
 from lanescope.replay import Worker
-from lanescope.text import counted, printable, tell
+from lanescope.text import printable, tell
 from lanescope.trace.probes import Check
 
 
@@ -33,8 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"which to make, and with no-KIND which not to: {', '.join(KINDS)}",
     )
     add("--same-value-races", action="store_true", help="list races between equal writes too")
-    deliberate = "faults that are deliberate"
+    deliberate = "faults that are deliberate, and gaps that are accepted"
     add("--suppressions", action="append", default=[], type=Path, metavar="FILE", help=deliberate)
+    add_timeout_option(parser)
     add_source_dir_option(parser)
     add_json_option(parser, "the findings")
     add("--sarif", metavar="FILE", type=Path, help="also write them here, as SARIF")
@@ -55,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         stack.enter_context(closing(target))
         worker = stack.enter_context(Worker(arguments.device))
-        checker = Checker(target, worker, check, suppressions, Notices())
+        checker = Checker(target, worker, check, suppressions, Notices(), arguments.timeout)
         # A path that cannot be written is found now, and a Ctrl-C keeps what was found.
         files = [
             stack.enter_context(path.open("w", encoding="utf-8")) if path else None
@@ -63,22 +64,29 @@ def run(arguments: argparse.Namespace) -> int:
         ]
         stack.callback(_save, checker, *files)
         for sighting in checker.run():
-            if sighting.is_new:
+            if isinstance(sighting, Sighting) and sighting.is_new:
                 print(printable(sighting.finding.report(again)), end="\n\n", file=out, flush=True)
     return _sum_up(checker, suppressions)
 
 
 def _save(checker: Checker, as_json: TextIO | None, as_sarif: TextIO | None) -> None:
-    findings, gaps = checker.findings, list(checker.totals.gaps)
+    findings, totals = checker.findings, checker.totals
     if as_json is not None:
-        rows = [finding.as_json() for finding in findings]
-        print(json.dumps({"findings": rows, "not_checked": gaps}, indent=2), file=as_json)
+        document = {
+            "findings": [finding.as_json() for finding in findings],
+            "complete": totals.is_complete,
+            "not_checked": list(totals.gaps),
+            "waived": list(totals.waived),
+        }
+        print(json.dumps(document, indent=2), file=as_json)
     if as_sarif is not None:
-        print(json.dumps(sarif_of(findings, gaps), indent=2), file=as_sarif)
+        print(json.dumps(sarif_of(findings, totals), indent=2), file=as_sarif)
 
 
 def _sum_up(checker: Checker, suppressions: Sequence[Suppression]) -> int:
     totals, findings = checker.totals, checker.findings
+    for gap in totals.waived:
+        tell(f"waived: {gap}")
     for gap in totals.gaps:
         tell(f"not checked: {gap}")
     for unused in (each for each in suppressions if not each.uses):
@@ -87,11 +95,5 @@ def _sum_up(checker: Checker, suppressions: Sequence[Suppression]) -> int:
         tell(f"{totals.hang} The program would wait for it, so it was ended.")
     elif totals.exit_status:
         tell(f"the program ended with status {totals.exit_status}")
-    if not totals.checked:
-        tell("no launch was checked" if totals.unchecked else "there was no launch to check")
-        return COULD_NOT_DO_THE_JOB
-    found = counted(len(findings), "finding") if findings else "no findings"
-    rest = [(totals.suppressed, "suppressed"), (totals.unchecked, "could not be checked")]
-    notes = "".join(f"; {count:,} {what}" for count, what in rest if count)
-    tell(f"{found} in {counted(totals.checked, 'launch', 'launches')}{notes}")
-    return 1 if findings else COULD_NOT_DO_THE_JOB if totals.unchecked or totals.hang else 0
+    tell(totals.verdict(len(findings)))
+    return totals.status(len(findings))

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 
 from lanescope.cli.json_file import add_json_option, write_json
+from lanescope.cli.omissions import tell_omissions
 from lanescope.cli.selection import add_selection_options, selection_from
 from lanescope.cli.target import add_source_dir_option, add_target, target_from
 from lanescope.errors import LanescopeError
@@ -64,6 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     reports, rows = [], []
     with recorded(target, arguments) as path:
         selection, devices = selection_from(arguments), None
+        lacking = tell_omissions(path, selection)
         for report in diff_launches(path, sides, tolerance=tolerance, selection=selection):
             looks = views.debug_commands(report, sides, target)
             if report.devices != devices and any(report.devices):
@@ -77,9 +79,10 @@ def run(arguments: argparse.Namespace) -> int:
     if len(reports) > 1:
         counts = Counter(report.status for report in reports).most_common()
         summary = ", ".join(f"{count:,} {status}" for status, count in counts)
-        print(f"{counted(len(reports), 'launch', 'launches')}: {summary}", file=out)
-    write_json(arguments, {"launches": rows})
-    return max(_EXIT_STATUS.get(report.status, 0) for report in reports)
+        rest = "; others were not recorded" * bool(lacking)
+        print(f"{counted(len(reports), 'launch', 'launches')}: {summary}{rest}", file=out)
+    write_json(arguments, {"launches": rows, "not_recorded": lacking})
+    return max(_EXIT_STATUS.get(report.status, 0) for report in reports) or 2 * bool(lacking)
 
 
 def _sides(arguments: argparse.Namespace) -> list[tuple[str | None, str]]:

@@ -11,12 +11,13 @@ import msgspec
 
 from lanescope.capture import Capture
 from lanescope.capture.model import Launch, Program
+from lanescope.capture.omissions import describe_omission
 from lanescope.capture.sizes import format_size
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.cli.json_file import add_json_option
 from lanescope.cli.selection import add_selection_options, selection_from
 from lanescope.record import describe_host_frame
-from lanescope.text import counted, extent, printable, suggestion
+from lanescope.text import counted, extent, printable, suggestion, tell
 
 _HEADINGS = ("#", "kernel", "global", "local", "memory", "source", "device", "")
 _LONGEST_NAME = 60
@@ -48,8 +49,10 @@ def run(arguments: argparse.Namespace) -> int:
             entries.append((tuple(map(sys.intern, row)), tuple(map(sys.intern, stack))))
             if arguments.json:
                 as_json.append(json.dumps(msgspec.to_builtins(launch)))
+    lacking = list(map(describe_omission, capture.omissions()))
     if arguments.json:
-        arguments.json.write_text(f'{{"launches": [{", ".join(as_json)}]}}\n')
+        fields = f'"launches": [{", ".join(as_json)}], "not_recorded": {json.dumps(lacking)}'
+        arguments.json.write_text(f"{{{fields}}}\n")
     if not indices:
         print(f"{printable(arguments.capture)} holds no launches")
     elif not entries:
@@ -58,6 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(printable(f"of the capture's {total}, none is selected{near}"))
     else:
         _print_table([(_HEADINGS, ()), *entries])
+    sys.stdout.flush()
+    tell(*(f"not recorded: {text}" for text in lacking))
     return 0
 
 

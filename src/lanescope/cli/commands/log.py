@@ -1,7 +1,6 @@
 """`lanescope log`: the cyclic log."""
 
 import argparse
-import math
 import re
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from lanescope.cli.json_file import add_json_option
 from lanescope.cli.selection import selection_from
 from lanescope.cli.target import add_source_dir_option, add_target_options, target_from
+from lanescope.cli.timeout import add_timeout_option
 from lanescope.errors import LanescopeError
 
 if TYPE_CHECKING:
@@ -60,13 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="how the records are sorted (default: arrival)",
     )
     add("--follow", action="store_true", help="show and save records while the kernel runs")
-    add(
-        "--timeout",
-        type=_seconds,
-        default=10,
-        metavar="SECONDS",
-        help="when a launch counts as hung; 0 for never (default: %(default)s)",
-    )
+    add_timeout_option(parser)
     add("-o", "--output", type=Path, metavar="FILE", help="also write the text here")
     add_json_option(parser, "the records")
     add("-q", "--quiet", action="store_true", help="show no records; for use with -o or --json")
@@ -97,7 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
         prints=not arguments.no_printf,
         work_items=arguments.work_item,
         groups=arguments.group,
-        timeout=arguments.timeout or math.inf,
+        timeout=arguments.timeout,
         every_launch=True,
         is_only_run=True,
     )
@@ -145,9 +139,3 @@ def _count(text: str) -> int:
     if match is None or not int(match[1]):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 500, 64K or 4M")
     return int(match[1]) << {"": 0, "M": 20}.get(match[2], 10)
-
-
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
-    return float(text)

@@ -7,6 +7,8 @@ from collections import Counter
 from typing import TYPE_CHECKING, TextIO
 
 from lanescope.cli.json_file import add_json_option, write_json
+from lanescope.cli.omissions import tell_omissions
+from lanescope.cli.selection import selection_from
 from lanescope.cli.target import add_source_dir_option, add_target_options, target_from
 from lanescope.text import counted, printable
 
@@ -36,6 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     out = sys.stderr if isinstance(target, list) or is_simulation(target) else sys.stdout
     reports = []
     with recorded(target, arguments) as path:
+        lacking = tell_omissions(path, selection_from(arguments))
         for report in replay_launches(
             path,
             traced=arguments.traced,
@@ -48,10 +51,11 @@ def run(arguments: argparse.Namespace) -> int:
     if len(reports) > 1:
         counts = Counter(report.status for report in reports).most_common()
         summary = ", ".join(f"{count:,} {status}" for status, count in counts)
-        print(f"{counted(len(reports), 'launch', 'launches')}: {summary}", file=out)
+        rest = "; others were not recorded" * bool(lacking)
+        print(f"{counted(len(reports), 'launch', 'launches')}: {summary}{rest}", file=out)
     rows = [{name: getattr(report, name) for name in _JSON_FIELDS} for report in reports]
-    write_json(arguments, {"launches": rows})
-    return max(_EXIT_STATUS.get(report.status, 0) for report in reports)
+    write_json(arguments, {"launches": rows, "not_recorded": lacking})
+    return max(_EXIT_STATUS.get(report.status, 0) for report in reports) or 2 * bool(lacking)
 
 
 def _show(report: "ReplayReport", out: TextIO) -> None:

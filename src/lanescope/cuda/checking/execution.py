@@ -21,7 +21,7 @@ from lanescope.cuda.checking.shadow import Needs, Shadow, stamp_settings
 from lanescope.cuda.kernel import LaunchedKernel
 from lanescope.cuda.runtime import Device, LaunchMemory, LoadedModule, Runner
 from lanescope.errors import BuildError, UnsupportedError
-from lanescope.trace.faults import FaultKind
+from lanescope.trace.faults import BAD_POINTERS, FaultKind, Gap
 from lanescope.trace.probes import Check, Checked, Setup, Spent
 
 _MOST_THREADS = 2**32 - 1
@@ -80,8 +80,9 @@ class Checker:
             raise UnsupportedError(f"a launch of over {_MOST_THREADS:,} threads cannot be checked")
         if setup.patches:
             raise UnsupportedError("a CUDA launch cannot be checked after `set var`")
-        kinds, sentences = gaps.possible(self.program, probe.kinds)
-        wishes = Wishes(kinds, setup.guarded or kinds != probe.kinds)
+        kinds, known_gaps = gaps.possible(self.program, probe.kinds)
+        is_guarded = setup.guarded or kinds != probe.kinds or probe.proves_hangs
+        wishes = Wishes(kinds, is_guarded, proves_hangs=probe.proves_hangs)
         needs = Needs(
             has_cells=FaultKind.RACE in kinds,
             has_marks=FaultKind.UNINITIALIZED in kinds,
@@ -96,6 +97,9 @@ class Checker:
         traps = [each for each in outcome.reports.values() if each.row == Row.TRAP]
         if traps or outcome.spent:  # Threads that were ended did not choose to miss a barrier.
             kinds -= {FaultKind.BARRIER_DIVERGENCE}
+        is_astray = any(kind_of(each.row) in BAD_POINTERS for each in outcome.reports.values())
+        if probe.proves_hangs and is_astray:  # A load that was left out gave 0, which may repeat.
+            kinds -= {FaultKind.HANG}
         wanted = [
             (report, kind)
             for _, report in sorted(outcome.reports.items())
@@ -111,7 +115,7 @@ class Checker:
             outputs=outputs,
             spent=outcome.spent,
             faults=without_echoes(faults),
-            gaps=[*sentences, *gaps.noted(outcome.notes), *map(self._trapped, traps)],
+            gaps=[*known_gaps, *gaps.noted(outcome.notes), *map(self._trapped, traps)],
         )
 
     def _witness(
@@ -125,13 +129,11 @@ class Checker:
             again = self._run_parts(replace(wishes, counted=counted), needs, setup).reports
         return lambda report: again.get((report.place, report.row), report)
 
-    def _trapped(self, report: Report) -> str:
+    def _trapped(self, report: Report) -> Gap:
         site = self.program.symbols.sites[self.program.places.sites[report.place]]
         threads = "1 thread" if report.count == 1 else f"{report.count:,} threads"
-        return (
-            f"a failed assertion or a trap ended {threads} at {site.location}; what lies beyond "
-            "was not checked, nor were barriers"
-        )
+        words = f"barriers, and what follows a failed assertion or a trap at {site.location}"
+        return Gap(f"{words}, which ended {threads}", location=site.location)
 
     def _run_parts(self, wishes: Wishes, needs: Needs, setup: Setup) -> _Outcome:
         shadow = Shadow(self._objects, self.kernel.geometry, needs)

@@ -73,7 +73,8 @@ class Reader:
                 return replace(fault, detail=self.operations.all[report.object - 1].words())
             case Row.NAN | Row.DIVISION_BY_ZERO | Row.OVERFLOW | Row.HANG:
                 operation = self.operations.all[report.info]
-                return replace(fault, detail=operation.words(report.a, report.b))
+                detail = operation.words(report.a, report.b)
+                return replace(fault, detail=detail, is_endless=operation.proves_hang)
             case Row.UNINITIALIZED if not report.info:  # In a register.
                 return replace(fault, action="read", variable=report.a or None)
             case Row.RACE | Row.SAME_VALUE:

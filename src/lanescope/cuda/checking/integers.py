@@ -61,34 +61,3 @@ def _test_overflow(opcode: str, width: int, a: str, b: str) -> list[str]:
         f"and.b{width} {low}, {low}, {other};",
         f"setp.lt.s{width} {TEST}, {low}, 0;",
     ]
-
-
-def check_loop_conditions(body: Body, operations: Operations, edits: Edits) -> None:
-    """`k >= 0` with an unsigned `k`, as the first test of a loop or its last."""
-    branches = {at: to for at in body.instructions if (to := body.outline.target(at)) is not None}
-    loops = [range(to, at + 1) for at, to in branches.items() if to < at]
-    for at, instruction in body.instructions.items():
-        parts, operands = instruction.parts, instruction.operands
-        if parts[:2] != ("setp", "ge") or not parts[-1].startswith("u") or not body.is_users(at):
-            continue
-        branch = next((each for each in branches if each > at), None)
-        if branch is None or body.constant(operands[2]) != 0:
-            continue
-        test = body.instructions[branch].predicate or ""
-        negation = body.definition(test)
-        if test == operands[0]:
-            is_endless = branches[branch] < at
-        else:
-            is_endless = (negation and negation.operands) == (test, operands[0]) and any(
-                at in loop and branches[branch] not in loop
-                for loop in loops
-                if not any(loop.start <= each < at for each in branches)
-            )
-        if is_endless:
-            source = body.definition(operands[1])
-            held = body.variables.get(operands[1]) or body.variables.get(
-                source.operands[-1] if source and source.opcode == "mov" else ""
-            )
-            name = held[0].name if held else "an unsigned value"
-            number = operations.add(f"{name} >= 0 is always true")
-            edits.before[at].append(report(body.place(at), Row.HANG, number))

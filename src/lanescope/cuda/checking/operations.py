@@ -11,6 +11,7 @@ class Operation:
     """With `{}` for each operand."""
     types: tuple[str, ...] = ()
     """PTX's names."""
+    proves_hang: bool = False
 
     def words(self, *operands: int) -> str:
         if not self.types:  # Its text may name a file, whose braces are no fields.
@@ -24,6 +25,11 @@ class Operations:
 
     def add(self, pattern: str, *types: str) -> int:
         self.all.append(Operation(pattern, types))
+        return len(self.all) - 1
+
+    def add_proof(self, words: str) -> int:
+        """Add the words for a loop that is proved endless."""
+        self.all.append(Operation(words, proves_hang=True))
         return len(self.all) - 1
 
 

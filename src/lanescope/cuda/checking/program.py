@@ -4,10 +4,11 @@ from copy import copy
 from dataclasses import dataclass, replace
 
 from lanescope.cuda import control
-from lanescope.cuda.checking import abi, barriers, bounds, floats, integers, races, unset
+from lanescope.cuda.checking import abi, barriers, bounds, floats, hangs, integers, races, unset
 from lanescope.cuda.checking.body import Body
 from lanescope.cuda.checking.edits import WORD, Edits, own
 from lanescope.cuda.checking.function import CheckedWriter, first_edits, with_parameters
+from lanescope.cuda.checking.loops import loops_of
 from lanescope.cuda.checking.objects import Objects
 from lanescope.cuda.checking.operations import Operations
 from lanescope.cuda.checking.origins import Origins
@@ -19,16 +20,7 @@ from lanescope.cuda.ptx import Function, Module, Storage, names_in
 from lanescope.cuda.rewrite import Template
 from lanescope.cuda.rewrite.code import renumbered
 from lanescope.errors import UnsupportedError
-from lanescope.trace.faults import FaultKind
-
-_OF_MEMORY = {
-    FaultKind.OUT_OF_BOUNDS,
-    FaultKind.NULL_POINTER,
-    FaultKind.MISALIGNED,
-    FaultKind.READ_ONLY_WRITE,
-    FaultKind.RACE,
-    FaultKind.UNINITIALIZED,
-}
+from lanescope.trace.faults import OF_MEMORY, FaultKind
 
 
 @dataclass(frozen=True)
@@ -40,6 +32,7 @@ class Wishes:
     """The bytes of shared memory that hold the shadow of shared memory."""
     counted: tuple[int, ...] = ()
     """The places whose visits are counted."""
+    proves_hangs: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,7 +103,7 @@ class CheckedProgram:
             unset.check_registers(body, edits)
         if FaultKind.WRAPPED_INDEX in kinds:
             check_wraps(body, own_calls, operations, edits)
-        if wishes.is_guarded or kinds & _OF_MEMORY:
+        if wishes.is_guarded or kinds & OF_MEMORY:
             bounds.link_frame(body, self.objects, FaultKind.UNINITIALIZED in kinds, edits)
             origins = Origins(body, self.objects, own_calls, edits)
             bounds.guard_accesses(body, self.objects, origins, edits)
@@ -130,7 +123,10 @@ class CheckedProgram:
             signs = Signs(body, self.objects, self._signatures, self._lines)
             integers.check_overflows(body, signs, operations, edits)
         if FaultKind.HANG in kinds:
-            integers.check_loop_conditions(body, operations, edits)
+            # A place has one row for hangs, so a run makes only one of the two tests.
+            test = hangs.seek_proof if wishes.proves_hangs else hangs.watch_range
+            for loop in loops_of(body, traits):
+                test(body, loop, operations, edits)
         return edits
 
     def _count_visits(self, body: Body, counted: tuple[int, ...], edits: Edits) -> None:

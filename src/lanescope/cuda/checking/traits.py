@@ -1,20 +1,25 @@
 """What a kernel's functions do, themselves or through their calls, that a check must know of."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 
 from lanescope.cuda.checking.abi import Is
 from lanescope.cuda.checking.body import Body, closure
+from lanescope.cuda.checking.instructions import ARITHMETIC, Blind, blind_spots
 from lanescope.cuda.ptx import Instruction
-from lanescope.cuda.rewrite.accesses import Access, refuse_unfollowed
-from lanescope.errors import UnsupportedError
+from lanescope.cuda.rewrite.accesses import Access
+from lanescope.cuda.rewrite.function import is_trap
+from lanescope.cuda.rewrite.prints import callee_of
 
 STRONG = {"relaxed", "acquire", "release", "mmio"}
 UNCACHED = {"volatile", "cg", "cv"}
 """How flags were read and written before PTX had atomic loads and stores."""
 
 _UNUSUAL = STRONG | UNCACHED
+# What a kernel does with the device's heap is a gap of its own.
+_HARMLESS_CALLS = {"vprintf", "__assertfail", "malloc", "free", "__nv_aligned_device_malloc"}
+_CHANGES_BY_ITSELF = re.compile(r"%(clock|globaltimer|pm\d|smid|warpid|envreg)")
 _WARP_OPERATIONS = ("shfl", "vote", "match", "redux")
 _EXCHANGES = (*_WARP_OPERATIONS, "atom", "red", "bar", "barrier", "tex", "suld", "mma", "wmma")
 
@@ -48,13 +53,6 @@ def may_write_shared(access: Access | None) -> bool:
     return access.space in (None, "shared")
 
 
-def _is_unfollowed(instruction: Instruction) -> bool:
-    with suppress(UnsupportedError):
-        refuse_unfollowed(instruction)
-        return False
-    return True
-
-
 class Traits:
     def __init__(self, bodies: list[Body], is_linked: bool) -> None:
         self._bodies = bodies
@@ -74,6 +72,9 @@ class Traits:
         self.with_cas = self._reaching(lambda each: "cas" in each.parts)
         self.impure = self._reaching(lambda each: each.opcode in _EXCHANGES)
         """The functions whose results may come from other threads."""
+        self.may_exit = self._reaching(lambda each: each.opcode == "exit" or is_trap(each))
+        self.pure = self.names - self._reaching(self._is_impure)
+        """The functions whose results follow from their arguments alone."""
         self.has_meetings = any(map(is_meeting, own))
         self.has_fences = any(map(is_release, own))
         self.has_atomics = self.has_fences or any(
@@ -81,7 +82,14 @@ class Traits:
             for each in own
         )
         self.has_partial_barriers = any(is_barrier(i) and not is_block_barrier(i) for i in own)
-        self.unfollowed = sorted({".".join(i.parts[:2]) for i in own if _is_unfollowed(i)})
+        self.unseen: defaultdict[Blind, set[str]] = defaultdict(set)
+        """The names of the instructions that the checks do not understand."""
+        for each in own:
+            for blind in blind_spots(each):
+                self.unseen[blind].add(".".join(each.parts[:2]))
+        callees = {name for name in self._callers if name is not None}
+        self.foreign = sorted(callees - self.names - _HARMLESS_CALLS)
+        """The functions that are called, and have no PTX."""
         self.open_spaces = Is(0)
         """Those in which a kernel may rightly use memory that is no object of the launch."""
         has_heap = any("alloc" in (name or "") for name in self._callers.keys() - self.names)
@@ -89,12 +97,20 @@ class Traits:
             self.open_spaces |= Is.GLOBAL
         if is_linked or any("%reserved_smem" in body.function.body_text for body in bodies):
             self.open_spaces |= Is.SHARED
-        if self.unfollowed:
+        if self.unseen[Blind.EFFECTS]:
             self.open_spaces |= Is.SHARED_OR_GLOBAL
 
     def own_calls(self, body: Body) -> set[int]:
         """Those to functions that are rewritten too."""
         return {at for at, c in body.calls.items() if c.callee is None or c.callee in self.names}
+
+    def _is_impure(self, instruction: Instruction) -> bool:
+        if access := Access.of(instruction):
+            return not (access.is_on_stack or access.space in ("param", "const"))
+        if instruction.opcode == "call":
+            return callee_of(instruction) not in self.names
+        is_plain = instruction.opcode in ARITHMETIC or instruction.opcode in ("bra", "ret")
+        return not is_plain or any(map(_CHANGES_BY_ITSELF.match, instruction.read))
 
     def _reaching(self, test: Callable[[Instruction], bool]) -> set[str]:
         direct = (b.function.name for b in self._bodies if any(map(test, b.instructions.values())))

@@ -16,7 +16,7 @@ from lanescope.opencl.rewrite.language import (
 )
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import VOID, Pointer, Scalar, Space, Type, Vector
-from lanescope.trace.faults import FaultKind
+from lanescope.trace.faults import OF_MEMORY, FaultKind, Gap
 
 _FENCES = ("mem_fence", "write_mem_fence", "atomic_work_item_fence")
 _TOUCHES_NOTHING = re.compile(r"(__builtin_)?prefetch|get_fence")
@@ -52,7 +52,8 @@ def call_builtin(work: Work, node: Node, use: Use) -> Value:
     has_pointer = any(isinstance(argument.type, Pointer) for argument in arguments)
     if has_pointer and not _TOUCHES_NOTHING.fullmatch(name):
         where = work.context.unit.expanded.locate(node.start)
-        work.plan.gaps.append(f"{where}: the memory that {name} uses is not checked")
+        words = f"the memory that {name} uses at {where}"
+        work.plan.gaps.append(Gap(words, OF_MEMORY, where))
     return Value(text)
 
 

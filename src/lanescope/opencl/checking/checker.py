@@ -6,16 +6,17 @@ from functools import partial
 
 import pyopencl as cl
 
-from lanescope.capture.model import Launch, ValueArgument
+from lanescope.capture.model import BufferArgument, Launch, ValueArgument
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.checking.findings import Findings
 from lanescope.opencl.checking.results import Results
+from lanescope.opencl.checking.slices import Sharing
 from lanescope.opencl.control import Control
 from lanescope.opencl.program import DeviceProgram
 from lanescope.opencl.runtime import Runner
 from lanescope.symbols.types import Space
 from lanescope.trace.budget import setting
-from lanescope.trace.faults import FaultKind
+from lanescope.trace.faults import BAD_POINTERS, OF_MEMORY, FaultKind, Gap, divergence_gap
 from lanescope.trace.geometry import Geometry
 from lanescope.trace.probes import Check, Checked, Setup
 
@@ -36,15 +37,24 @@ class Checker:
         self._device, self._geometry, self._has_static = program.device, grid, program.has_static
         self._has_svm = any(memory.svm_address is not None for memory in launch.memory)
         lost = set() if self._device.has(_LONG_ATOMICS) else probe.kinds & _NEED_LONG_ATOMICS
-        self._checked = checked = program.instrumented(launch.kernel, probe.kinds - lost)
+        buffers = [each.memory for each in launch.arguments if isinstance(each, BufferArgument)]
+        sharing = Sharing(grid.count > 1, len(set(buffers)) < len(buffers), self._has_svm)
+        self._checked = checked = program.instrumented(
+            launch.kernel, probe.kinds - lost, sharing if probe.proves_hangs else None
+        )
         if len(checked.plan.points) >= _MOST_POINTS or grid.count > _MOST_ITEMS:
             raise UnsupportedError(f"{launch.kernel} is too large to be checked")
-        self._gaps = [f"{kind} needs {_LONG_ATOMICS}, which the device lacks" for kind in lost]
+        self._gaps = [
+            Gap(f"{kind}, since the device lacks {_LONG_ATOMICS}", frozenset({kind}))
+            for kind in sorted(lost)
+        ]
         self._gaps += checked.plan.gaps
         if checked.plan.finds and self._has_svm:
-            self._gaps.append(
-                "pointers stored in shared virtual memory are checked only in arguments"
-            )
+            words = "accesses through pointers that are stored in shared virtual memory"
+            self._gaps.append(Gap(words, OF_MEMORY))
+        elif checked.plan.finds and checked.template.has_program_state:
+            words = "stray pointers that come out of memory, beside program-scope variables"
+            self._gaps.append(Gap(words, BAD_POINTERS))
         self._built = program.build(launch.kernel, checked.sources(self._settings(probe)), grid)
         room = setting("LANESCOPE_SHADOW_BYTES", SHADOW_BYTES)
         self._results = Results(checked, launch, grid, min(room, self._device.max_allocation // 2))
@@ -55,9 +65,7 @@ class Checker:
         device, geometry, results = self._device, self._geometry, self._results
         outcome = Checked(seconds=0.0, faults=[], gaps=list(self._gaps))
         if setup.patches:
-            outcome.gaps.append(
-                "the launch was checked as it was recorded, without the assignments"
-            )
+            outcome.gaps.append(Gap("what the assignments change; the launch ran as recorded"))
         findings = Findings(self._checked.plan, launch, geometry, results)
         sizes = self._control.bytes.size, results.size
         steering, reports = buffers = self._buffers or [device.allocate(size) for size in sizes]
@@ -82,14 +90,16 @@ class Checker:
                 for report in results.reports(device.read(reports, results.report_size)):
                     findings.add(*report)
             if results.is_out_of_epochs(head):
-                outcome.gaps.append(
-                    "races were looked for only until the count of barriers ran out"
-                )
+                words = "races after more barriers than the shadow can count"
+                outcome.gaps.append(Gap(words, frozenset({FaultKind.RACE})))
             ended = copy(self._control)
             ended.bytes = device.read(steering, sizes[0])
             if spent := ended.spent:
                 outcome.spent = spent
                 break
+        sites = self._checked.template.symbols.sites
+        for fault in [] if outcome.spent else findings.unreported_divergences():
+            outcome.gaps.append(divergence_gap(sites[fault.site].location))
         outcome.faults, outcome.gaps = findings.faults(), list(dict.fromkeys(outcome.gaps))
         return outcome
 

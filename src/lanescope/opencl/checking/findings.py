@@ -37,6 +37,7 @@ class Findings:
             action=point.action,
             detail=point.detail(facts),
             same_value=point.same_value,
+            is_endless=point.is_endless,
         )
         fault = self._completed(fault, point, facts)
         if known := self._by_point.get(number):  # From another part of the shadow.
@@ -44,6 +45,12 @@ class Findings:
             count = min(known.count + count, self._geometry.count) if adds_up else known.count
             fault = replace(min(known, fault, key=self._rank), count=count)
         self._by_point[number] = fault
+
+    def unreported_divergences(self) -> list[Fault]:
+        """A group reports nothing after it diverges, even if that check was not asked for."""
+        kind = FaultKind.BARRIER_DIVERGENCE
+        found = [] if kind in self._plan.kinds else self._by_point.values()
+        return [fault for fault in found if fault.kind == kind]
 
     def faults(self) -> list[Fault]:
         found = [fault for fault in self._by_point.values() if fault.kind in self._plan.kinds]
@@ -64,7 +71,7 @@ class Findings:
             sites = {fault.site, fault.other.site} if fault.other else {fault.site}
             if fault.other and all((site, fault.variable) in overrun for site in sites):
                 continue  # An index that leaves the object also lands on others' elements.
-            key = fault.kind, frozenset(sites), fault.variable
+            key = fault.kind, frozenset(sites), fault.variable, fault.is_endless
             known = merged.setdefault(key, fault)
             if known.same_value == fault.same_value:
                 merged[key] = replace(known, count=max(known.count, fault.count))

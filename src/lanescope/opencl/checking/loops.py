@@ -1,5 +1,7 @@
 """What can be told of a loop from its text: that it must end soon, or that its test never fails."""
 
+from dataclasses import dataclass
+
 from lanescope.opencl.checking.constants import integer_value
 from lanescope.opencl.checking.variables import Variables, is_wide_integer
 from lanescope.opencl.rewrite.language import is_store
@@ -39,30 +41,52 @@ def is_short(loop: Node, variables: Variables) -> bool:
     )
 
 
-def cannot_be_false(test: Node, constants: set[str]) -> bool:
-    """By the range of a type. A constant such as `1` is meant, and does not count."""
+@dataclass(frozen=True)
+class RangeTest:
+    """A comparison that every value of an operand's type passes."""
+
+    varying: Node
+    operator: str
+    """With the varying operand on the left."""
+    low: int
+    high: int
+
+
+def always_true_part(test: Node, constants: set[str]) -> RangeTest | None:
+    """Return why a test cannot be false. A constant such as `1` is meant, and does not count."""
     test = test.bare()
     if test.kind != "binary":
-        return False
+        return None
     if test.name in ("&&", "||"):
-        sides = (cannot_be_false(side, constants) for side in test.children)
-        return all(sides) if test.name == "&&" else any(sides)
+        left, right = (always_true_part(side, constants) for side in test.children)
+        return (left and right) if test.name == "&&" else (left or right)
     if test.name not in _MIRRORED:
-        return False
+        return None
     (varying, fixed), operator = test.children, test.name
     if integer_value(varying, constants) is not None:
         varying, fixed, operator = fixed, varying, _MIRRORED[operator]
     limit, values = integer_value(fixed, constants), _range_of(varying)
     if limit is None or values is None or integer_value(varying, constants) is not None:
-        return False
+        return None
     low, high = values
-    return {
+    holds = {
         "<": high < limit,
         "<=": high <= limit,
         ">": low > limit,
         ">=": low >= limit,
         "!=": not low <= limit <= high,
     }[operator]
+    return RangeTest(varying, operator, low, high) if holds else None
+
+
+def stride_of(counter: Node, loop: list[Node], constants: set[str]) -> int | None:
+    """Return the constant by which these parts of a loop change a counter, if only one does."""
+    changes = [node for part in loop for node in part.walk() if _changes(node, counter)]
+    if len(changes) != 1 or changes[0].name not in ("++", "--", "+=", "-="):
+        return None
+    (change,) = changes
+    size = 1 if change.kind == "unary" else integer_value(change.children[1], constants)
+    return size and (size if "+" in change.name else -size)
 
 
 def _range_of(node: Node) -> tuple[int, int] | None:

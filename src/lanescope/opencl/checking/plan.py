@@ -14,7 +14,7 @@ from math import gcd
 
 from lanescope.symbols.types import Space, Type
 from lanescope.symbols.variables import Variable
-from lanescope.trace.faults import Action, FaultKind
+from lanescope.trace.faults import Action, FaultKind, Gap
 
 _LATE = re.compile("\1(\\d+)\1")
 _MOST_COUNTED_SITES = 128
@@ -86,6 +86,7 @@ class Point:
     """The words of a failure, or what makes them from its facts. A closure could not be cached."""
     same_value: bool = False
     is_barrier: bool = False
+    is_endless: bool = False
 
     def detail(self, facts: Sequence[int]) -> str | None:
         return self.describe(facts) if callable(self.describe) else self.describe
@@ -105,7 +106,7 @@ class Plan:
     """By site, which counter has its visits."""
     branches: dict[int, str] = field(default_factory=dict)
     """By site, the point and visit of each branch that controls a barrier."""
-    gaps: list[str] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
     unset_words: int = 0
     passed_tags: int = 1
     finds: bool = False

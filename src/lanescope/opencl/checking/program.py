@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from lanescope.opencl.checking.accesses import How
+from lanescope.opencl.checking.effects import EffectFinder
 from lanescope.opencl.checking.plan import HASHED, Plan, Special, Taint
+from lanescope.opencl.checking.slices import Sharing, Slicer
 from lanescope.opencl.checking.statements import CheckedStatements, note_constant
 from lanescope.opencl.parse import Definition, ParsedProgram
 from lanescope.opencl.probing import device_code
@@ -16,7 +18,7 @@ from lanescope.opencl.tokens import with_universal_names
 from lanescope.symbols.types import UINT
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import SPACE_CODES
-from lanescope.trace.faults import FaultKind
+from lanescope.trace.faults import OF_MEMORY, FaultKind, Gap
 
 SPARE_ENTRIES = 8192
 _PARTS = (
@@ -27,6 +29,7 @@ _PARTS = (
     "check_builtins",
     "check_shadow",
     "check_barriers",
+    "check_loops",
 )
 
 
@@ -76,14 +79,24 @@ class Instrumented:
         return [prelude + text for text in self.texts]
 
 
-def instrument(program: ParsedProgram, kernel: str, kinds: frozenset[FaultKind]) -> Instrumented:
-    plan = Plan(kinds)
+def instrument(
+    program: ParsedProgram, kernel: str, kinds: frozenset[FaultKind], sharing: Sharing | None = None
+) -> Instrumented:
+    """With `sharing`, each loop also seeks a proof that it is endless."""
+    plan, slicer = Plan(kinds), None
+    if sharing is not None:
+        slicer = Slicer(
+            EffectFinder(program, program.reached_from(kernel)[-1]), sharing, plan.constants
+        )
     plan.tracks_wraps = FaultKind.WRAPPED_INDEX in kinds and any(
         node.kind == "binary" and node.name in ("*", "*=") and node.type == UINT
         for function in program.reached_from(kernel)
         for node in function.body.walk()
     )
-    template = _CheckedProgram(program, kernel, plan).template
+    template = _CheckedProgram(program, kernel, plan, slicer).template
+    for callee in program.reached_from(kernel)[:-1] if template.has_program_state else ():
+        if callee.is_kernel:  # It also runs the earlier launches, so its pointers have no object.
+            plan.gaps.append(Gap(f"the accesses of the called kernel {callee.name}", OF_MEMORY))
     plan.settle_objects()
     template.texts = [plan.completed(text) for text in template.texts]
     hooks = {
@@ -94,8 +107,10 @@ def instrument(program: ParsedProgram, kernel: str, kinds: frozenset[FaultKind])
 
 
 class _CheckedProgram(ProgramRewriter):
-    def __init__(self, program: ParsedProgram, kernel: str, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(
+        self, program: ParsedProgram, kernel: str, plan: Plan, slicer: Slicer | None
+    ) -> None:
+        self._plan, self._slicer = plan, slicer
         super().__init__(program, kernel)
 
     def _define(self, context: Context, node: Node, variable: Variable) -> str:
@@ -104,14 +119,20 @@ class _CheckedProgram(ProgramRewriter):
 
     def _rewriter(self, context: Context, function: Definition) -> FunctionRewriter:
         is_entry, is_target = function in self._entries, function is self._target
-        return _CheckedFunction(context, function, self._plan, is_entry, is_target)
+        return _CheckedFunction(context, function, self._plan, self._slicer, is_entry, is_target)
 
 
 class _CheckedFunction(FunctionRewriter):
     def __init__(
-        self, context: Context, function: Definition, plan: Plan, is_entry: bool, is_target: bool
+        self,
+        context: Context,
+        function: Definition,
+        plan: Plan,
+        slicer: Slicer | None,
+        is_entry: bool,
+        is_target: bool,
     ) -> None:
         super().__init__(context, function, is_entry=is_entry)
         self._statements = CheckedStatements(
-            context, plan, function, self._return, is_target=is_target
+            context, plan, function, self._return, is_target=is_target, slicer=slicer
         )

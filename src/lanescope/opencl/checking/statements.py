@@ -1,14 +1,17 @@
 """The statement rewriter, with checked expressions in place of recorded ones."""
 
+import re
 from collections.abc import Callable
 
 from lanescope.opencl.checking.accesses import Access
 from lanescope.opencl.checking.constants import integer_value, is_constant
 from lanescope.opencl.checking.expressions import CheckedExpression, result_key
+from lanescope.opencl.checking.hangs import HangTests
 from lanescope.opencl.checking.images import declared_mode
-from lanescope.opencl.checking.loops import cannot_be_false, is_short
+from lanescope.opencl.checking.loops import is_short
 from lanescope.opencl.checking.places import locate
-from lanescope.opencl.checking.plan import Plan, Point, Special, Tag, Taint
+from lanescope.opencl.checking.plan import Plan, Point, Special, Tag
+from lanescope.opencl.checking.slices import Slicer
 from lanescope.opencl.checking.variables import Variables, is_sampler
 from lanescope.opencl.checking.work import Use, Value
 from lanescope.opencl.parse import Definition
@@ -20,9 +23,11 @@ from lanescope.opencl.rewrite.statements import Step, sequence
 from lanescope.opencl.syntax import Node
 from lanescope.symbols.types import Enumeration, Pointer, Scalar, Space, Vector
 from lanescope.symbols.variables import Variable
-from lanescope.trace.faults import FaultKind
+from lanescope.trace.faults import OF_MEMORY, FaultKind, Gap
 
 _LOOPS = ("for", "while", "do")
+# A memory clobber, or an operand that is dereferenced in the instruction's text.
+_USES_MEMORY = re.compile(r'"memory"|[\[(]\s*%\d')
 _PARTED = "work-items of one group go different ways here, and a barrier lies on only one of them"
 
 
@@ -46,6 +51,7 @@ class CheckedStatements(Statements):
         leave: Callable[[Node, Step], str],
         *,
         is_target: bool,
+        slicer: Slicer | None,
     ) -> None:
         super().__init__(context, function.body, leave)
         self._plan = plan
@@ -61,8 +67,14 @@ class CheckedStatements(Statements):
         self._discarded = {n.children[-2] for n in self._loops if len(n.children) == 4}
         self._loop: Node | None = None
         """The one whose condition is being rewritten."""
+        self._slicer = slicer
+        self._hang_tests: dict[Node, HangTests] = {}
         self._fixed: set[Node] = set()
         self._branch_sites: dict[int, Node] = {}
+
+    def statement(self, node: Node) -> str:
+        text, tests = super().statement(node), self._hang_tests.get(node)
+        return f"{{ {tests.declarations}{text} }}" if tests and tests.declarations else text
 
     def block(
         self,
@@ -88,16 +100,9 @@ class CheckedStatements(Statements):
             return Code(value.text, records + self._variables.reset(variable, value.unset))
         if node in self._results:
             return self._result(work.value(node, Use.COPY), node)
-        text = work.value(node, Use.DISCARDED if node in self._discarded else Use.OPERAND).text
-        if (
-            self._loop
-            and work.wants(FaultKind.HANG)
-            and cannot_be_false(node, self._plan.constants)
-        ):
-            words = f"{work.quote(node)} is always true"
-            point = Point(FaultKind.HANG, step.site, describe=words)
-            text = f"{work.fail(point, muted_by=Taint.NONE)}, {text}"
-        return Code(text)
+        return Code(
+            work.value(node, Use.DISCARDED if node in self._discarded else Use.OPERAND).text
+        )
 
     def expression_statement(self, node: Node) -> str:
         step = self.step(node.start, node.end)
@@ -155,6 +160,10 @@ class CheckedStatements(Statements):
                 after += access.written(None)
             else:
                 texts.append(work.value(operand).text)
+        has_pointer = any(isinstance(operand.type, Pointer) for operand in node.children)
+        if has_pointer or _USES_MEMORY.search(self.context.source(node)):
+            where = self.context.unit.expanded.locate(node.start)
+            self._plan.gaps.append(Gap(f"the inline assembly at {where}", OF_MEMORY, where))
         parts = [*before, work.spliced(node, texts), *after]
         return f"{{ {step.declarations}{step.arrival}; {sequence(parts)}}}"
 
@@ -181,9 +190,18 @@ class CheckedStatements(Statements):
         if fixed == 0 or (fixed and owner.kind == "if"):
             # PoCL takes minutes over barriers whose branches it cannot see through.
             self._fixed.add(owner)
+            if first := self._first_rounds.get(owner):  # A `do` runs once, whatever its test.
+                return f"{first} ? ({first} = 0, 1) : ({step.arrival}, 0)"
             return f"{step.arrival}, {int(bool(fixed))}"
         self._loop = owner if owner.kind in _LOOPS else None
         self._branch_sites[step.site] = owner
+        if self._loop and FaultKind.HANG in self._plan.kinds:
+            tests = self._hang_tests[owner] = HangTests(
+                self._work(node or owner, step), owner, node
+            )
+            tests.watch_range()
+            if self._slicer and not is_short(owner, self._variables):
+                tests.seek_proof(self._slicer)
         text = super()._condition(owner, node, step)
         self._loop = None
         self._note_branch(owner, step.site)
@@ -207,4 +225,7 @@ class CheckedStatements(Statements):
         if loop and not is_for_group and is_short(loop, self._variables):
             # With no way out but its own, the compiler can unroll it and fold its checks.
             return f"(__ls->steps -= {goes_on}, {goes_on})"
-        return super()._budget(step, goes_on, is_for_group)
+        spend = super()._budget(step, goes_on, is_for_group)
+        if loop in self._hang_tests and (tests := self._hang_tests[loop].tests):
+            return f"({goes_on} && ({', '.join(f'(void)({each})' for each in tests)}, 1), {spend})"
+        return spend

@@ -1,8 +1,10 @@
 """Give text to a device's compiler, past PyOpenCL's cache and the options that it would add."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
 
@@ -49,6 +51,7 @@ class Built(cl.Program):
 
 
 _builds = Builds[Built](kept=48)
+_fresh_builds = Counter[int]()
 
 
 def build(device: Device, recipe: Recipe) -> Built:
@@ -67,6 +70,20 @@ def build(device: Device, recipe: Recipe) -> Built:
     except cl.Error as error:
         raise CompilerComplaint(_log(device, error.args[0]._program()) or str(error)) from None
     return Built(linked, recipe)
+
+
+def build_afresh(device: Device, recipe: Recipe) -> Built:
+    """Return a build whose program-scope variables have their initial values.
+
+    Before version 4, PoCL keeps them in a library that it loads once for all equal builds. So each
+    build gets a macro of its own, by a count that repeats in the next process, for PoCL's cache.
+    """
+    if not (device.is_pocl and re.match(r"[0-3]\.", device.handle.driver_version)):
+        return build(device, recipe)
+    _fresh_builds[hash(recipe)] += 1
+    macro = f"-D__LS_BUILD={_fresh_builds[hash(recipe)]}"
+    units = tuple((text, f"{options} {macro}") for text, options in recipe.units)
+    return build(device, replace(recipe, units=units))
 
 
 def build_once(device: Device, recipe: Recipe) -> Built:

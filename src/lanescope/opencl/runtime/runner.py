@@ -11,7 +11,7 @@ from lanescope.capture import Capture
 from lanescope.capture.model import Launch, LocalArgument
 from lanescope.errors import DeviceError, UnsupportedError
 from lanescope.opencl.runtime.arguments import Arguments
-from lanescope.opencl.runtime.build import Built, build, own_kernel
+from lanescope.opencl.runtime.build import Built, build_afresh, own_kernel
 from lanescope.opencl.runtime.compiler import Compiler
 from lanescope.opencl.runtime.device import Device, driver_errors
 from lanescope.text import counted, extent
@@ -122,7 +122,7 @@ class Runner:
     ) -> Built:
         """A new build whose program-scope variables are as the launch found them."""
         history = self._history
-        fresh = build(self._device, program.recipe)
+        fresh = build_afresh(self._device, program.recipe)
         for launch in history:
             runner = Runner(self._capture, launch, self._device, self._compiler)
             runner.run(fresh, trailing(launch), read_outputs=False)

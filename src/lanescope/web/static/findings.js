@@ -24,9 +24,9 @@ async function check(launch) {
   fill(list);
   summary.textContent = "Checking…";
   try {
-    const { findings, checked, gaps } = await ask("check", { launch });
+    const { findings, checked, complete, gaps } = await ask("check", { launch });
     const scope = launch !== null && checked ? `launch ${launch}` : counted(checked, "launch", "launches");
-    summary.textContent = `${counted(findings.length, "finding")} in ${scope}`;
+    summary.textContent = `${complete ? "" : "Incomplete: "}${counted(findings.length, "finding")} in ${complete ? "" : "what was checked of "}${scope}`;
     fill(list, findings.map(findingRow), gaps.map((gap) => note(`Not checked: ${gap}`, "warning")));
   } catch (error) {
     summary.textContent = "";

@@ -57,8 +57,14 @@ kernel void conditions(global int *out, uint n) {
     int steps = 0;
     for (size_t k = n; k >= 0; k--)  // hang
         if (++steps > 40) break;
-    for (uchar k = 0; k < 256; k++)  // hang
+    for (uchar k = 250; k < 256; k++)  // hang
         if (++steps > 80) break;
+    for (uint k = n; k >= 0; k--)
+        if (k == 0) break;
+    for (uint k = n; k >= 0; k--)
+        if (k > n) break;
+    for (uchar k = 200; k < 256; k++)
+        if (k == 255) break;
     for (uint k = n; k >= 0 && k <= n; k--) steps++;
     for (int k = n; k >= 0; k--) steps++;
     while (true)
