@@ -27,6 +27,8 @@ class Run:
     launches: str | None = None
     """Those to replay, if not all."""
     libraries: list[Path] = field(default_factory=list)
+    findings: frozenset[str] | None = None
+    """If given, `lanescope check` must check it whole, and find faults of just these kinds."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,23 @@ def _clesperanto(work: Path, quick: bool) -> list[Run]:
     return [Run("labeling", [str(python), str(_HOSTS / "clesperanto_labeling.py")])]
 
 
+def _pyfai(work: Path, quick: bool) -> list[Run]:
+    return [_of_the_esrf(work, "integration", "pyfai_integration.py")]
+
+
+def _silx(work: Path, quick: bool) -> list[Run]:
+    """No barrier lies between its last read of one row's sort and its first write of the next."""
+    return [_of_the_esrf(work, "median", "silx_median.py", "race")]
+
+
+def _of_the_esrf(work: Path, name: str, script: str, *findings: str) -> Run:
+    """pyFAI is built on silx, so one environment serves both."""
+    python = packages.python_with(work, "pyfai", "pyFAI", "pyopencl", "pocl-binary-distribution")
+    return Run(
+        name, [str(python), str(_HOSTS / script)], passes="agrees", findings=frozenset(findings)
+    )
+
+
 def _lwjgl(work: Path, quick: bool) -> list[Run]:
     packages.debian(_LWJGL, "liblwjgl-java")
     packages.debian("javac", "default-jdk-headless")
@@ -102,5 +121,7 @@ CLIENTS = {
     "pyopencl": Client(_pyopencl, on_every_platform=True),
     "opencv": Client(_opencv),
     "pyclesperanto": Client(_clesperanto, is_quick=False, on_every_platform=True),
+    "pyfai": Client(_pyfai, is_quick=False, on_every_platform=True),
+    "silx": Client(_silx, is_quick=False, on_every_platform=True),
     "lwjgl": Client(_lwjgl),
 }

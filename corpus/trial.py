@@ -84,3 +84,15 @@ def _attempt(outcome: Outcome, environment: dict[str, str], folder: Path) -> Non
         return
     outcome.reports = [ReplayReport(**row) for row in json.loads(results.read_text())["launches"]]
     outcome.device = Capture(capture).launch(outcome.reports[0].index).device.name
+    if run.findings is not None:
+        verdict = folder / "check.json"
+        checked = execute([*_LANESCOPE, "check", "--json", str(verdict), str(capture)])
+        if not _is_as_expected(verdict, run.findings):
+            outcome.trouble = f"check says: {(checked.stdout + checked.stderr).strip()[-1000:]}"
+
+
+def _is_as_expected(path: Path, kinds: frozenset[str]) -> bool:
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    verdict = json.loads(path.read_text())
+    return not verdict["not_checked"] and {each["kind"] for each in verdict["findings"]} == kinds

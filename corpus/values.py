@@ -1,8 +1,6 @@
-"""Stop in one real kernel of three libraries, and hold its locals against NumPy's arithmetic.
+"""Stop in one real kernel of four libraries, and hold its locals against NumPy's arithmetic."""
 
-Usage: python -m corpus.values
-"""
-
+import argparse
 import sys
 import tempfile
 from collections.abc import Callable
@@ -67,18 +65,34 @@ def _blur(debugger: lanescope.Debugger, argument: Callable[[int, str], np.ndarra
     }
 
 
+def _bin(debugger: lanescope.Debugger, argument: Callable[[int, str], np.ndarray]) -> Expected:
+    """The sums of one ring of pixels, after a reduction in a helper with barriers."""
+    number = 5
+    _stop_at(debugger, "summed[bin_num] = result", f"bin_num == {number}")
+    pixels, members, starts = argument(0, "f4"), argument(2, "i4"), argument(3, "i4")
+    ring = pixels.reshape(-1, 4)[members[starts[number] : starts[number + 1]]].astype(np.float64)
+    signal, variance, norm, count = ring.sum(axis=0)
+    # The first three sums are pairs of floats, whose second holds the rounding error.
+    return {
+        "bin_num": number,
+        "result.even": [signal, variance, norm, count],
+        "result.s7": (ring[:, 2] ** 2).sum(),
+    }
+
+
 _CHECKS: list[tuple[str, str, Check]] = [
     ("clblast", "Xdot", _dot),
     ("opencv", "stage1_with_sobel", _sobel),
     ("pyclesperanto", "gaussian_blur_separable_2d", _blur),
+    ("pyfai", "csr_integrate4", _bin),
 ]
 
 
-def _agrees(client: str, kernel: str, check: Check, work: Path) -> bool:
+def _agrees(client: str, kernel: str, check: Check, work: Path, platform: str) -> bool:
     command = CLIENTS[client].prepare(work, True)[-1].command
     quiet = ["sh", "-c", '"$@" >/dev/null', "sh", *command]
     with tempfile.TemporaryDirectory() as folder:
-        environment = PLATFORMS["pocl"].environment(work)
+        environment = PLATFORMS[platform].environment(work)
         lanescope.record_launches(quiet, folder, kernel=kernel, env=environment)
         capture = lanescope.Capture(folder)
         launch = capture.launch(capture.indices()[0])
@@ -91,7 +105,7 @@ def _agrees(client: str, kernel: str, check: Check, work: Path) -> bool:
 
         with lanescope.Debugger(folder) as debugger:
             expected = check(debugger, argument)
-            shown = {variable.name: value for variable, value in debugger.frames()[0].locals()}
+            shown = {name: debugger.evaluate(name) for name in expected}
     wrong = [n for n in expected if not np.allclose(shown[n].numpy(), expected[n], rtol=1e-5)]
     values = ", ".join(f"{name} = {shown[name].format(limit=3)}" for name in expected)
     print(f"{client}, {kernel}: {f'WRONG {wrong}' if wrong else 'as NumPy has it'}: {values}")
@@ -99,8 +113,15 @@ def _agrees(client: str, kernel: str, check: Check, work: Path) -> bool:
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m corpus.values", description=__doc__)
+    parser.add_argument("--only", choices=[name for name, _, _ in _CHECKS])
+    parser.add_argument("--device", choices=PLATFORMS, default="pocl")
+    arguments = parser.parse_args()
     work = platformdirs.user_cache_path("lanescope-corpus", ensure_exists=True)
-    verdicts = [_agrees(*each, work) for each in _CHECKS]
+    if PLATFORMS[arguments.device].environment(work) is None:
+        parser.error(f"this machine has no {arguments.device} driver")
+    chosen = [each for each in _CHECKS if arguments.only in (None, each[0])]
+    verdicts = [_agrees(*each, work, arguments.device) for each in chosen]
     return 0 if all(verdicts) else 1
 
 

@@ -72,10 +72,19 @@ def hint_for(fault: Fault, layout: Layout) -> str | None:
     if target.space == Space.GLOBAL and is_in_a_last_group:
         size = extent(geometry.global_size[: geometry.dimensions])
         return f"the global size is {size}: is a guard missing?"
-    if target.space == Space.LOCAL and any(geometry.local_id(fault.work_item)):
+    if target.space == Space.LOCAL and _is_indexed_by_id(fault, target, layout):
         size = extent(geometry.local_size[: geometry.dimensions])
         return f"a work-group has {size} work-items: is {target.name} large enough?"
     return None
+
+
+def _is_indexed_by_id(fault: Fault, target: Target, layout: Layout) -> bool:
+    """Whether the first bad index is just past the end, and is the work-item's own local id."""
+    type_, geometry = target.type, layout.geometry
+    if not isinstance(type_, Array) or not type_.element.size:
+        return False
+    ids = (*geometry.local_id(fault.work_item), geometry.lane_of(fault.work_item))
+    return target.offset // type_.element.size == type_.length and type_.length in ids
 
 
 def _about(fault: Fault, target: Target) -> str:

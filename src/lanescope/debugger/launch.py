@@ -164,8 +164,13 @@ class DebuggedLaunch:
             except (ReplayCrashError, DeviceError) as error:
                 crash = error
             result = self.execution.run(probe, replace(setup, guarded=True))
-            if result.fault is not None:
-                self._is_guarded = True
+            self._is_guarded = True
+            if result.fault is None:
+                self._listener.notice(
+                    f"{crash}. With a guard on each access {self} does not crash, and no guard "
+                    "finds a fault. What is shown comes from those runs, which lack the crash."
+                )
+            else:
                 deed = "goes outside its buffers" + ", or traps" * bool(self.layout.symbols.traps)
                 self._listener.notice(
                     f"{crash}. Work-item {self.layout.geometry.show(result.fault)} is the first "

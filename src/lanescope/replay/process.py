@@ -12,6 +12,8 @@ from lanescope.drivers import worker_environment
 from lanescope.errors import ReplayCrashError
 from lanescope.janitor import ScratchFolder
 from lanescope.replay.channel import Channel
+from lanescope.trace import forms
+from lanescope.trace.forms import Form
 
 _LAST_WORDS = 600
 _LIKELY_CAUSES: dict[int, str] = {
@@ -21,9 +23,17 @@ _LIKELY_CAUSES: dict[int, str] = {
 }
 
 
+class WorkerDiedError(ReplayCrashError):
+    def __init__(self, symptom: str, likely_cause: str | None = None) -> None:
+        super().__init__(f"{symptom}: {likely_cause}" if likely_cause else symptom)
+        self.symptom = symptom
+        """What happened, with no guess at why."""
+
+
 class WorkerProcess:
-    def __init__(self) -> None:
-        environment = _environment()
+    def __init__(self, form: Form) -> None:
+        self.form = form
+        environment = _environment() | {forms.VARIABLE: form.value}
         self._scratch = ScratchFolder("lanescope-replay-")
         self._log = self._scratch.path / "stderr"
         ours, theirs = socket.socketpair()
@@ -50,7 +60,7 @@ class WorkerProcess:
             self._channel.send(request)
             return self._channel.receive()
         except (EOFError, ConnectionError):
-            raise ReplayCrashError(self._obituary()) from None
+            raise self._death() from None
 
     def tell(self, message: object) -> None:
         """If the worker has gone, the next question finds that out."""
@@ -73,7 +83,7 @@ class WorkerProcess:
         self._process.wait()
         self._scratch.close()
 
-    def _obituary(self) -> str:
+    def _death(self) -> WorkerDiedError:
         status = self._process.wait()
         if status >= 0:
             message = f"the replay ended early, with status {status}"
@@ -81,11 +91,11 @@ class WorkerProcess:
             names = {member.value: member.name for member in signal.Signals}
             message = f"the replay crashed with {names.get(-status, f'signal {-status}')}"
         if cause := _LIKELY_CAUSES.get(-status):
-            return f"{message}: {cause}"
+            return WorkerDiedError(message, cause)
         with suppress(OSError):
             if words := self._log.read_bytes()[-_LAST_WORDS:].decode(errors="replace").strip():
-                return f"{message}, after saying:\n{words}"
-        return message
+                message += f", after saying:\n{words}"
+        return WorkerDiedError(message)
 
 
 def _environment() -> dict[str, str]:

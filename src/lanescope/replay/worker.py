@@ -1,13 +1,19 @@
 """Replays run in another process, so that a kernel that crashes or hangs takes down only that."""
 
 import threading
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self, cast
 
 from lanescope.capture import Capture, layout
 from lanescope.errors import UnsupportedError
 from lanescope.replay.messages import AskLayout, AskRun, Failure, Prepare, Request, Subject
 from lanescope.replay.process import WorkerProcess
+from lanescope.replay.supervision import KernelRecord, SupervisedBackend
 from lanescope.symbols.table import Symbols
+from lanescope.text import tell
+from lanescope.trace.forms import Form, chosen_form
 from lanescope.trace.layout import Layout
 from lanescope.trace.probes import Backend, Probe, R, Setup
 
@@ -26,7 +32,12 @@ class Worker:
     def __init__(self, device: str | None = None, options: str = "") -> None:
         self.device = device
         self.options = options
+        self.notice: Callable[[str], None] = tell
+        """Tells the user that a kernel's probes have failed, and are built in another form."""
+        self.aborts = 0
         self._process: WorkerProcess | None = None
+        self._form = chosen_form()
+        self._records = defaultdict[tuple[str, str], KernelRecord](KernelRecord)
         self._lock = threading.RLock()
         self._symbols: dict[object, Symbols] = {}
 
@@ -55,7 +66,25 @@ class Worker:
                 self._lock.release()
 
     def open(self, capture: Capture, index: int) -> Backend:
-        return _RemoteBackend(self, self.subject(capture, index))
+        subject = self.subject(capture, index)
+        record = self._records[subject.program_key, subject.launch.kernel]
+        return SupervisedBackend(
+            runner=self,
+            new_runner=partial(Worker, self.device, self.options),
+            capture=capture,
+            subject=subject,
+            record=record,
+            read_layout=partial(self.layout, subject),
+            notice=self.notice,
+        )
+
+    def run(self, subject: Subject, probe: Probe[R], setup: Setup, form: Form) -> R:
+        """Run once, with no safety net."""
+        with self._lock:
+            if self._process is not None and self._process.form != form:
+                self.close()
+            self._form = form
+            return cast(R, self.ask(AskRun(subject, probe, setup)))
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -64,6 +93,7 @@ class Worker:
 
     def abort(self) -> None:
         """From another thread: make the present request fail."""
+        self.aborts += 1
         if process := self._process:
             process.abort()
 
@@ -103,24 +133,9 @@ class Worker:
         if self._process is not None and self._process.has_ended():
             self.close()
         if self._process is None:
-            self._process = WorkerProcess()
+            self._process = WorkerProcess(self._form)
         return self._process
 
 
 def _key_of(*parts: bytes) -> str:
     return layout.blob_id(b"\0".join(parts))
-
-
-class _RemoteBackend:
-    def __init__(self, worker: Worker, subject: Subject) -> None:
-        self._worker = worker
-        self._subject = subject
-        self._layout: Layout | None = None
-
-    def layout(self) -> Layout:
-        if self._layout is None:
-            self._layout = self._worker.layout(self._subject)
-        return self._layout
-
-    def run(self, probe: Probe[R], setup: Setup) -> R:
-        return cast(R, self._worker.ask(AskRun(self._subject, probe, setup)))

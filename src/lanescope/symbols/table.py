@@ -107,6 +107,8 @@ class Symbols:
     """Whether a pointer may lead to private memory that is no variable: a compound literal."""
     has_double: bool = True
     uses_atomics: bool = False
+    has_two_forms: bool = False
+    """Whether the probed kernel can also be built with another shape of branches."""
     depends_on_timing: bool = False
     """Whether it has atomics, volatile loads or clocks, by which two right runs may differ."""
     language: Language = "opencl"

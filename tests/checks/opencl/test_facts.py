@@ -10,7 +10,7 @@ from lanescope.capture import Capture
 from lanescope.drivers import worker_environment
 from lanescope.replay.worker import Worker
 from lanescope.trace.faults import FaultKind
-from tests.replay.support import DEVICE, lanescope, make_capture
+from tests.replay.support import DEVICE, ON_DEVICE, lanescope, make_capture
 from tests.replay.test_fault_cases import FAULTS
 
 from .support import assert_as_marked, cases, check, lines_of
@@ -110,3 +110,18 @@ def test_a_bad_index_is_named_as_it_was_written(open_source):
     }"""
     (fault,) = check(open_source(source, 1, 1)).faults
     assert (fault.target.name, fault.target.offset) == ("rows[i]", 4 * 3)
+
+
+@pytest.mark.parametrize(
+    ("index", "is_hinted"), [("id", True), ("data[id] + 4 * (id == 2)", False)]
+)
+def test_the_groups_size_is_blamed_only_for_an_index_by_id(index, is_hinted, tmp_path):
+    source = f"""kernel void k(global int *data) {{
+        local int counts[4];
+        int id = get_local_id(0);
+        counts[{index}] = 1;
+    }}"""
+    capture = make_capture(tmp_path, source, np.zeros(8, np.int32), group=(8,))
+    done = lanescope("check", "--checks", "bounds", *ON_DEVICE, capture.path)
+    assert "counts[4]: counts holds 4 ints" in done.stdout
+    assert ("is counts large enough?" in done.stdout) == is_hinted

@@ -9,6 +9,7 @@ from cuda.bindings import driver
 
 from lanescope.cuda.runtime.device import call
 from lanescope.errors import BuildError
+from lanescope.trace.forms import Form, chosen_form
 
 _LOG_SIZE = 1 << 14
 _Option = driver.CUjit_option
@@ -68,6 +69,8 @@ class _Compilation:
         }
         if self._registers is not None:
             values[_Option.CU_JIT_MAX_REGISTERS] = self._registers
+        if chosen_form() == Form.UNOPTIMIZED:
+            values[_Option.CU_JIT_OPTIMIZATION_LEVEL] = 0
         return len(values), list(values), list(values.values())
 
     def call(self, function: Any, *arguments: object) -> Any:

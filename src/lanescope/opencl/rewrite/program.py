@@ -74,6 +74,7 @@ class ProgramRewriter:
             self.template.texts.append(self._unit(context))
         if synchronizing and program.dialect.needs_structure:
             is_uniform = not branches or are_uniform(branches, program, self._reached)
+            symbols.has_two_forms = bool(branches)
             macros = structure.macros(is_uniform=is_uniform)
             self.template.texts = [macros + text for text in self.template.texts]
 

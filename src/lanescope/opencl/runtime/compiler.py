@@ -25,9 +25,15 @@ from lanescope.opencl.runtime.build import (
 from lanescope.opencl.runtime.device import Device
 from lanescope.opencl.runtime.macros import device_macros, has_generic_space
 from lanescope.opencl.runtime.options import safe_options
+from lanescope.trace.forms import Form, chosen_form
 
 # A driver would split or unquote such a macro in its own way, and might find options in it.
 _PLAIN_MACRO = re.compile(r"-[DU]\w[^\s\"'\\]*")
+_FORM_OPTIONS = {
+    Form.USUAL: [],
+    Form.RESTRUCTURED: ["-D__LS_FALLBACK"],
+    Form.UNOPTIMIZED: ["-cl-opt-disable"],
+}
 
 
 class Compiler:
@@ -93,6 +99,7 @@ class Compiler:
         start_building(self._device, self._recipe_of(texts, extra_options))
 
     def _recipe_of(self, texts: list[str], extra_options: Sequence[str]) -> Recipe:
+        extra_options = [*extra_options, *_FORM_OPTIONS[chosen_form()]]
         units = [
             (text.encode("latin-1"), " ".join([*options, *extra_options]))
             for text, options in zip(texts, self.options, strict=True)

@@ -1,0 +1,208 @@
+"""The safety net under every probed run.
+
+Probes make a kernel into another program, which a compiler may get wrong. So when a probed run
+crashes or does not end, the plain kernel is run too. If that one is fine, the fault is lanescope's:
+the user is told so, and the probes are built in another form.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from lanescope.capture import Capture
+from lanescope.errors import DeviceError, LanescopeError, ReplayCrashError, UnsupportedError
+from lanescope.replay.comparison import compare_outputs
+from lanescope.replay.messages import NoDeviceError, Subject
+from lanescope.replay.process import WorkerDiedError
+from lanescope.replay.watchdog import Runner, Watchdog, forms_after, patience, time_limit
+from lanescope.trace import shared_ring
+from lanescope.trace.forms import Form, chosen_form
+from lanescope.trace.layout import Layout
+from lanescope.trace.probes import Check, Find, Log, Output, Plain, Probe, R, Result, Setup, Trace
+from lanescope.trace.ring import HEADER
+
+T = TypeVar("T", bound=Result)
+
+_FAILURES = (WorkerDiedError, DeviceError)
+
+
+class OverdueError(ReplayCrashError):
+    """The watchdog gave a run up."""
+
+
+@dataclass
+class KernelRecord:
+    """What is known of one kernel's probes, from all its launches."""
+
+    form: Form = field(default_factory=chosen_form)
+    were_outputs_doubted: bool = False
+
+
+@dataclass
+class SupervisedBackend:
+    """One launch in a worker."""
+
+    runner: Runner
+    new_runner: Callable[[], Runner]
+    capture: Capture
+    subject: Subject
+    record: KernelRecord
+    read_layout: Callable[[], Layout]
+    notice: Callable[[str], None]
+    _layout: Layout | None = None
+    _is_kernel_at_fault: bool | None = None
+
+    def layout(self) -> Layout:
+        if self._layout is None:
+            self._layout = self.read_layout()
+        return self._layout
+
+    def run(self, probe: Probe[R], setup: Setup) -> R:
+        is_plain, is_log = isinstance(probe, Plain), isinstance(probe, Log)
+        if is_plain:
+            return self.runner.run(self.subject, probe, setup, Form.USUAL)
+        aborts, rewind = self.runner.aborts, _rewinder(probe)
+        try:
+            result = self._watched(probe, setup, self.record.form)
+        except OverdueError as error:
+            if not is_log:  # For any other, the watchdog has tried the forms.
+                raise self._blame(error) from None
+            return self._fall_back(probe, setup, error, rewind)
+        except _FAILURES as error:
+            is_explained = isinstance(error, NoDeviceError) or self.runner.aborts != aborts
+            if is_explained or setup.patches or not self._fails_only_with_probes(probe, setup):
+                raise
+            if self.runner.aborts != aborts or not self._fails_again(probe, setup, rewind):
+                raise
+            return self._fall_back(probe, setup, error, rewind)
+        return self._with_right_outputs(probe, setup, result)
+
+    def _watched(self, probe: Probe[R], setup: Setup, form: Form) -> R:
+        request = self.subject, probe, setup
+        watchdog = Watchdog(self.runner, self.new_runner, request, form)
+        try:
+            with watchdog:
+                return self.runner.run(*request, form)
+        except ReplayCrashError:
+            if (overdue := watchdog.overdue) is None:
+                raise
+        symptom = (
+            f"the replay had not ended after {overdue.seconds:,.0f} s, and the plain kernel takes "
+            f"{overdue.plain_seconds:.2g} s"
+        )
+        if overdue.answer is None:
+            raise OverdueError(symptom)
+        self._adopt(overdue.answer[0], symptom)
+        return overdue.answer[1]
+
+    def _fails_only_with_probes(self, probe: Probe[R], setup: Setup) -> bool:
+        """A kernel that goes out of bounds may crash in one build and survive in another."""
+        if self._is_kernel_at_fault is None:
+            try:
+                with time_limit(self.runner, None if self.subject.launch.finished else patience()):
+                    self.runner.run(self.subject, Plain(), setup, Form.USUAL)
+            except LanescopeError:
+                self._is_kernel_at_fault = True
+        if self._is_kernel_at_fault or setup.guarded or isinstance(probe, Check):
+            return not self._is_kernel_at_fault
+        if self._is_kernel_at_fault is None:
+            guarded = Setup(setup.step_budget, guarded=True)
+            with suppress(*_FAILURES, OverdueError):
+                result = self._watched(Find(()), guarded, self.record.form)
+                self._is_kernel_at_fault = result.fault is not None
+        return not self._is_kernel_at_fault
+
+    def _fails_again(self, probe: Probe[R], setup: Setup, rewind: Callable[[], None]) -> bool:
+        """A crash that comes and goes may be the work of a race in the kernel."""
+        rewind()
+        try:
+            self._watched(probe, setup, self.record.form)
+        except (*_FAILURES, OverdueError):
+            return True
+        return False
+
+    def _fall_back(
+        self, probe: Probe[R], setup: Setup, error: LanescopeError, rewind: Callable[[], None]
+    ) -> R:
+        for form in forms_after(self.record.form, self.layout()):
+            aborts = self.runner.aborts
+            rewind()
+            try:
+                result = self._watched(probe, setup, form)
+            except (OverdueError, UnsupportedError):
+                continue
+            except _FAILURES:
+                if self.runner.aborts != aborts:
+                    raise
+                continue
+            self._adopt(form, _symptom(error))
+            return result
+        rewind()
+        raise self._blame(error) from None
+
+    def _with_right_outputs(self, probe: Probe[T], setup: Setup, result: T) -> T:
+        """A build that is wrong need not crash. Another form counts only if it cures that."""
+        is_alone = isinstance(probe, Trace) and probe.alone
+        is_whole = not (isinstance(probe, Log | Check) or is_alone)
+        is_comparable = is_whole and result.outputs and self.subject.launch.finished
+        if not is_comparable or setup.patches or result.spent or result.fault:
+            return result
+        record = self.record
+        if record.form != Form.USUAL or record.were_outputs_doubted:
+            return result
+        symbols = self.layout().symbols
+        if not symbols.has_two_forms or symbols.uses_atomics or not self._differs(result):
+            return result
+        record.were_outputs_doubted = True
+        with suppress(LanescopeError):
+            again = self._watched(probe, setup, Form.USUAL)  # With a race, runs differ anyway.
+            plain = self.runner.run(self.subject, Plain(), setup, Form.USUAL)
+            if not self._differs(result, again.outputs) and not self._differs(plain):
+                other = self._watched(probe, setup, Form.RESTRUCTURED)
+                if not self._differs(other):
+                    self._adopt(Form.RESTRUCTURED, "the replay gave wrong outputs")
+                    return other
+        return result
+
+    def _differs(self, result: Result, others: list[Output] | None = None) -> bool:
+        """From the outputs of another run, or else from the program's."""
+
+        def status(layout: Layout | None) -> str:
+            launch = self.subject.launch
+            return compare_outputs(self.capture, launch, layout, result.outputs, others).status
+
+        # The layout is slow to read, and needless while the bytes agree.
+        return status(None) != "identical" and status(self.layout()) == "differs"
+
+    def _adopt(self, form: Form, symptom: str) -> None:
+        if form != self.record.form:
+            self.record.form = form
+            self.notice(f"{self._accusation(symptom)}. Its probes are now built {form}.")
+
+    def _blame(self, error: LanescopeError) -> LanescopeError:
+        kind = DeviceError if isinstance(error, DeviceError) else ReplayCrashError
+        return kind(self._accusation(_symptom(error)))
+
+    def _accusation(self, symptom: str) -> str:
+        return (
+            f"{self.subject.launch.kernel} runs without probes, but with them {symptom}. "
+            "The fault is lanescope's, not the kernel's"
+        )
+
+
+def _symptom(error: LanescopeError) -> str:
+    return error.symptom if isinstance(error, WorkerDiedError) else str(error)
+
+
+def _rewinder(probe: Probe[R]) -> Callable[[], None]:
+    """Return a function that empties a log's ring again."""
+    if not isinstance(probe, Log):
+        return lambda: None
+    ring = shared_ring.attach(probe.ring)
+    header = ring[: HEADER.itemsize].copy()
+
+    def rewind() -> None:
+        ring[HEADER.itemsize :], ring[: HEADER.itemsize] = 0, header
+
+    return rewind

@@ -1,0 +1,92 @@
+"""When only the probed build of a kernel fails, lanescope owns up and builds it another way.
+
+These kernels stand for a compiler's bug. They can tell that they have probes, since those rename a
+static function, and whether they were optimised.
+"""
+
+import os
+import platform
+
+import numpy as np
+import pytest
+
+from .support import DEVICE, ON_DEVICE, lanescope, make_capture
+
+pytestmark = pytest.mark.skipif(DEVICE != "Portable", reason="the kernels misbehave on PoCL")
+
+COUNTING = np.arange(8, dtype=np.int32)
+SOURCE = """static int has_probes(void) { return sizeof __func__ != sizeof "has_probes"; }
+kernel void k(global int *data) {
+    int one = 1, id = get_global_id(0);
+    if (WHEN) { DEED; }
+    data[id] += one;
+}"""
+IF_OPTIMISED = "has_probes() && __builtin_constant_p(one)"
+CRASH = "__builtin_trap()"
+SPIN = '__asm__ volatile("0: jmp 0b")'
+OWNS_UP = "The fault is lanescope's, not the kernel's"
+
+
+def capture_of(folder, when, deed):
+    source = SOURCE.replace("WHEN", when).replace("DEED", deed)
+    return make_capture(folder, source, COUNTING, COUNTING + 1, group=(4,)).path
+
+
+def run(command, capture, *words, patience="15"):
+    environment = os.environ | {"LANESCOPE_PATIENCE": patience}
+    return lanescope(command, *ON_DEVICE, *words, capture, env=environment)
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        (
+            ["debug", "--batch", "-ex", "break k.cl:5 if id == 6", "-ex", "run", "-ex", "p id"],
+            "= 6",
+        ),
+        (["check"], "no findings in 1 launch"),
+        (["log", "--at", 'k.cl:5 "id is %d", id'], "id is 7"),
+    ],
+    ids=["debug", "check", "log"],
+)
+def test_a_crash_that_only_probes_cause_is_got_round(tmp_path, words, shown):
+    done = run(words[0], capture_of(tmp_path, IF_OPTIMISED, CRASH), *words[1:])
+    said = done.stdout + done.stderr
+    assert (done.returncode, said.count(shown), said.count(OWNS_UP)) == (0, 1, 1), said
+
+
+def test_with_no_form_that_works_the_kernel_is_still_not_blamed(tmp_path):
+    done = run("replay", capture_of(tmp_path, "has_probes()", CRASH), "--traced")
+    assert done.returncode != 0
+    assert OWNS_UP in done.stdout and "out of bounds" not in done.stdout
+
+
+def test_a_kernel_that_crashes_by_itself_is_not_excused(tmp_path):
+    done = run("replay", capture_of(tmp_path, "id == 3", "data[1L << 44] = 0"), "--traced")
+    assert "the kernel may have used memory far out of bounds" in done.stdout
+    assert OWNS_UP not in done.stdout + done.stderr
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the endless loop is in x86 assembly")
+def test_a_probed_run_that_never_ends_is_overtaken(tmp_path):
+    done = run("replay", capture_of(tmp_path, IF_OPTIMISED, SPIN), "--traced", patience="1")
+    assert (done.returncode, done.stdout.split()[-1]) == (0, "identical"), done.stdout
+    assert "had not ended" in done.stderr and OWNS_UP in done.stderr
+
+
+def test_a_long_kernel_is_left_to_end(tmp_path):
+    deed = "for (volatile int round = 0; round < 1000000000; round++) {}"
+    capture = capture_of(tmp_path, "id == 0", deed)
+    done = run("log", capture, "--at", 'k.cl:5 "id is %d", id', patience="1")
+    said = done.stdout + done.stderr
+    assert (done.returncode, "id is 0" in said, OWNS_UP in said) == (0, True, False), said
+
+
+def test_a_crash_is_reported_even_if_the_guards_find_no_fault(tmp_path):
+    """This kernel crashes with no probes too, but guards hide from it what it has stored."""
+    deed = "data[0] = 3; int back = data[0]; if (__builtin_constant_p(back)) data[1L << 44] = 0"
+    commands = ["-ex", "break k.cl:5 if id == 6", "-ex", "run"]
+    done = run("debug", capture_of(tmp_path, "id == 3", deed), "--batch", *commands)
+    said = done.stdout + done.stderr
+    assert "the replay crashed" in said and "no guard finds a fault" in said, said
+    assert OWNS_UP not in said
