@@ -9,6 +9,7 @@ import pyopencl as cl
 from lanescope.capture.model import BufferArgument, Launch, ValueArgument
 from lanescope.errors import UnsupportedError
 from lanescope.opencl.checking.findings import Findings
+from lanescope.opencl.checking.host_pointers import refuse_host_pointers
 from lanescope.opencl.checking.results import Results
 from lanescope.opencl.checking.slices import Sharing
 from lanescope.opencl.control import Control
@@ -97,6 +98,7 @@ class Checker:
             if spent := ended.spent:
                 outcome.spent = spent
                 break
+        refuse_host_pointers(findings.wild_addresses, runner.capture, launch, device)
         sites = self._checked.template.symbols.sites
         for fault in [] if outcome.spent else findings.unreported_divergences():
             outcome.gaps.append(divergence_gap(sites[fault.site].location))

@@ -24,6 +24,8 @@ class Findings:
     ) -> None:
         self._plan, self._launch, self._geometry, self._results = plan, launch, geometry, results
         self._by_point: dict[int, Fault] = {}
+        self.wild_addresses: set[int] = set()
+        """Those of the accesses whose pointer leads to no object."""
 
     def add(self, number: int, count: int, entry: np.void) -> None:
         point, visit = self._plan.points[number], int(entry["visit"])
@@ -117,7 +119,8 @@ class Findings:
 
     def _with_target(self, fault: Fault, number: int, offset: int, size: int) -> Fault:
         if (each := self._plan.objects.get(number)) is None:
-            is_wild = number == Special.WILD
+            if is_wild := number == Special.WILD:
+                self.wild_addresses.add(offset)
             return replace(fault, detail="the pointer leads to no object" if is_wild else None)
         variable, type_ = each.variable, each.variable.type
         if each.position is not None and isinstance(type_, Pointer):

@@ -83,6 +83,10 @@ class Runner:
             seconds = _launch(self._device, kernel, grid, group, offset)
             return Execution(seconds, self.arguments.outputs() if read_outputs else [])
 
+    @property
+    def capture(self) -> Capture:
+        return self._capture
+
     def shared_address(self, memory: int | None) -> int | None:
         """Where a shared virtual memory of the launch lies in this process."""
         return self.arguments.shared_address(memory)
