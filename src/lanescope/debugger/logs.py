@@ -10,7 +10,7 @@ from lanescope.debugger.hang_watch import HangWatch
 from lanescope.debugger.hangs import Trouble, trouble_of
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.logger import LogRun, LogSettings, LogSink
-from lanescope.debugger.results import Breakpoint
+from lanescope.debugger.results import Breakpoint, Listener
 from lanescope.errors import DebuggerError, ExpressionError
 from lanescope.symbols.table import Symbols
 from lanescope.trace.entries import LogRecord
@@ -21,7 +21,7 @@ _MOST_TRACKED = 64
 
 
 class Kept(list[LogRecord]):
-    """The sink for scripts."""
+    """A sink that keeps the records."""
 
     def begin(self, launch: str, dimensions: int) -> None:
         pass
@@ -33,6 +33,24 @@ class Kept(list[LogRecord]):
         pass
 
 
+class _KeptForScripts(Kept):
+    """A script sees only the records, so a notice tells it of those that were lost."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._launch = ""
+
+    def begin(self, launch: str, dimensions: int) -> None:
+        self._launch = launch
+
+    def end(self, count: int, losses: Losses, keeps_first: bool) -> None:
+        if lost := losses.overwritten + losses.torn:
+            self._listener.notice(
+                f"the log of {self._launch} lacks {lost:,} of its {count + lost:,} records; "
+                "a condition on the dprintf makes fewer"
+            )
+
+
 class Logs:
     def __init__(self, catalog: Catalog, table: BreakpointTable) -> None:
         self._catalog = catalog
@@ -40,7 +58,7 @@ class Logs:
         self._dprintfs: dict[int, Dprintf] = {}
         self._last: object = None
         self.settings = LogSettings()
-        self.kept = Kept()
+        self.kept: Kept = _KeptForScripts(table.listener)
         self.sink: LogSink = self.kept
         self.trouble: Trouble | None = None
         """Of the launch that was logged last."""
