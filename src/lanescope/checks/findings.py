@@ -2,13 +2,16 @@
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from lanescope.debugger.fault_moments import as_traced
 from lanescope.debugger.fault_words import facts_of, hint_for, title_of, who
 from lanescope.debugger.faults import moment_of
 from lanescope.debugger.frames import Frame
 from lanescope.debugger.launch import DebuggedLaunch
 from lanescope.debugger.sources import Sources
+from lanescope.debugger.state import Moment
 from lanescope.errors import LanescopeError
 from lanescope.expressions import identifiers
 from lanescope.symbols.types import Enumeration, Scalar, Vector
@@ -80,7 +83,7 @@ def finding_of(bug: list[Fault], launch: DebuggedLaunch, sources: Sources) -> Fi
     except LanescopeError:
         listing = {}
     statement = " ".join(listing.get(n, "") for n in range(site.location.line, site.last_line + 1))
-    values = _values(fault, launch, identifiers(statement))
+    fault, values = _with_values(fault, launch, identifiers(statement))
     facts = [*facts_of(fault, layout), "; ".join(filter(None, [who(fault, layout), values]))]
     others = {symbols.sites[each.site].location: title_of(each) for each in rest}
     others.pop(site.location, None)
@@ -109,14 +112,16 @@ def finding_of(bug: list[Fault], launch: DebuggedLaunch, sources: Sources) -> Fi
     )
 
 
-def _values(fault: Fault, launch: DebuggedLaunch, names: list[str]) -> str:
-    """Of the statement's variables, from a trace. That is another run, which may crash."""
-    if not names or fault.visit is None or fault.kind == FaultKind.HANG:
-        return ""
-    try:
-        moment = moment_of(fault, launch)
-    except LanescopeError:
-        return ""
+def _with_values(fault: Fault, launch: DebuggedLaunch, names: list[str]) -> tuple[Fault, str]:
+    """Return the fault as a trace has it, with its statement's variables. That run may crash."""
+    if names and fault.visit is not None and fault.kind != FaultKind.HANG:
+        with suppress(LanescopeError):
+            if traced := as_traced(fault, launch):
+                return traced, _values(moment_of(traced, launch), names)
+    return fault, ""
+
+
+def _values(moment: Moment | None, names: list[str]) -> str:
     visible = reversed(Frame(moment, 0, []).variables()) if moment else ()
     known = {
         variable.name: f"{value}{' (as compiled)' * value.as_compiled}"

@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from lanescope.debugger.breakpoints import BreakpointTable
+from lanescope.debugger.fault_moments import ANOTHER_EXECUTION, as_traced
 from lanescope.debugger.fault_words import facts_of, title_of, who
 from lanescope.debugger.faults import bugs_among, find_faults, kinds_named, moment_of
 from lanescope.debugger.launch import DebuggedLaunch
@@ -21,7 +22,6 @@ KIND = "fault catchpoint"
 class FaultStop:
     catchpoints: list[Breakpoint]
     fault: Fault
-    message: str
 
 
 class FaultStops:
@@ -44,7 +44,7 @@ class FaultStops:
 
     def search(self, launch: DebuggedLaunch) -> None:
         self._waiting.clear()
-        points, layout = self._table.enabled(KIND), launch.layout
+        points = self._table.enabled(KIND)
         if not points:
             return
         kinds = frozenset(kind for point in points for kind in self._wishes[point.number][0])
@@ -53,8 +53,7 @@ class FaultStops:
             launch.notice_once(gap, f"not checked in {launch}: {gap.text}")
         caught = {id(fault): self._catchers(fault, launch) for fault in verdict.faults}
         for fault, *_ in bugs_among((each for each in verdict.faults if caught[id(each)]), launch):
-            lines = [f"{title_of(fault)}, in {who(fault, layout)}", *facts_of(fault, layout)]
-            self._waiting.append(FaultStop(caught[id(fault)], fault, "\n  ".join(lines)))
+            self._waiting.append(FaultStop(caught[id(fault)], fault))
 
     def next(self, launch: DebuggedLaunch) -> Arrival | None:
         """A fault counts as met only once its work-item is traced, which may be cancelled."""
@@ -87,9 +86,14 @@ class FaultStops:
 
 
 def _arrival(stop: FaultStop, causes: list[Cause], launch: DebuggedLaunch) -> Arrival:
-    item, moment = launch.work_item(stop.fault.work_item), moment_of(stop.fault, launch)
-    message, position = stop.message, moment.position if moment else item.timeline.end
+    traced, layout = as_traced(stop.fault, launch), launch.layout
+    fault = traced or stop.fault
+    item, moment = launch.work_item(fault.work_item), moment_of(fault, launch)
+    lines = [f"{title_of(fault)}, in {who(fault, layout)}", *facts_of(fault, layout)]
     if moment is None:
-        place = launch.layout.symbols.sites[stop.fault.site].location
-        message += f"\n  That is at {place}, but the trace is another run, and ends here."
-    return arrival(item, position, Reason.FAULT, message, **caused_by(causes))
+        place = layout.symbols.sites[fault.site].location
+        lines.append(f"That is at {place}, but the trace is another run, and ends here.")
+    elif traced is None:
+        lines.append(ANOTHER_EXECUTION)
+    position = moment.position if moment else item.timeline.end
+    return arrival(item, position, Reason.FAULT, "\n  ".join(lines), **caused_by(causes))
