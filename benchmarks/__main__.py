@@ -7,7 +7,7 @@ from benchmarks.machine import has_cuda
 
 ANYWHERE = (
     *("start", "first_stop", "trace_cost", "long_trace", "checks", "many_checks", "log_ring"),
-    *("launch_overhead", "big_launch", "big_program", "scale_recording"),
+    *("launch_overhead", "big_launch", "big_program", "scale_recording", "one_execution"),
 )
 WITH_CUDA = ("cuda_variables", "cuda_checks")
 

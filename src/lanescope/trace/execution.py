@@ -138,7 +138,9 @@ class OneExecution:
             inputs = replace(inputs, capacity=limit // _SHARE_FOR_EVERYTHING)
         result, report = self._run(probe, setup, inputs)
         if report.is_full and inputs.capacity < limit:
-            logs_local = report.synchronizes_locally or self.has_race
+            # An asynchronous copy is no input, so what it brings must be logged when it is loaded.
+            may_copy = not self.layout().traces_every_access
+            logs_local = report.synchronizes_locally or self.has_race or may_copy
             inputs = replace(inputs, capacity=limit, logs_local=logs_local, logs_unused=False)
             result, report = self._run(probe, setup, inputs)
         # A log probe that was stopped, or whose inputs did not fit, would be a poor reference.
