@@ -55,6 +55,16 @@ def test_replay_and_values(name, thread, values, record, run_lanescope):
         assert {text: printed(debugger, text) for text in values} == values
 
 
+def test_unoptimized_probes_show_the_same(record, run_lanescope, monkeypatch):
+    capture = record("variables")
+    monkeypatch.setenv("LANESCOPE_PROBE_FORM", "unoptimized")
+    assert "identical" in run_lanescope("replay", "--traced", capture).stdout
+    with Debugger(capture) as debugger:
+        debugger.add_breakpoint(f"hard.cu:{line('variables')}", "threadIdx.x == 2")
+        debugger.run()
+        assert printed(debugger, "*mine") == "5"
+
+
 def test_a_long_loop_ends_with_its_budget(record, monkeypatch):
     monkeypatch.setenv("LANESCOPE_STEP_BUDGET", "500")
     with Debugger(record("loop")) as debugger:

@@ -90,6 +90,7 @@ class Debugger:
     def _attach(self, target: Target, worker: Worker, listener: Listener | None) -> None:
         listener = Warnings() if listener is None else listener
         self._target, self._worker = target, worker
+        worker.notice = listener.notice
         self._values: list[Value] = []
         self._table = BreakpointTable(listener, self._values)
         self._catalog = Catalog(target, self._worker, listener)
