@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 
 from lanescope.cli.json_file import add_json_option, write_json
-from lanescope.cli.omissions import tell_omissions
 from lanescope.cli.selection import add_selection_options, selection_from
 from lanescope.cli.target import add_source_dir_option, add_target, target_from
 from lanescope.errors import LanescopeError
@@ -55,6 +54,7 @@ def _fraction(text: str) -> float:
 
 def run(arguments: argparse.Namespace) -> int:
     (a, b), target = _sides(arguments), target_from(arguments)
+    from lanescope.cli.omissions import tell_omissions
     from lanescope.cli.recorded import recorded
     from lanescope.diff import Side, diff_launches, views
     from lanescope.replay.comparison import CLOSE, Tolerance

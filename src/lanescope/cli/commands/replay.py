@@ -7,7 +7,6 @@ from collections import Counter
 from typing import TYPE_CHECKING, TextIO
 
 from lanescope.cli.json_file import add_json_option, write_json
-from lanescope.cli.omissions import tell_omissions
 from lanescope.cli.selection import selection_from
 from lanescope.cli.target import add_source_dir_option, add_target_options, target_from
 from lanescope.text import counted, printable
@@ -30,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     target = target_from(arguments)
+    from lanescope.cli.omissions import tell_omissions
     from lanescope.cli.recorded import recorded
     from lanescope.replay import replay_launches
     from lanescope.replay.target import is_simulation

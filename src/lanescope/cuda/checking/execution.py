@@ -97,8 +97,7 @@ class Checker:
         traps = [each for each in outcome.reports.values() if each.row == Row.TRAP]
         if traps or outcome.spent:  # Threads that were ended did not choose to miss a barrier.
             kinds -= {FaultKind.BARRIER_DIVERGENCE}
-        is_astray = any(kind_of(each.row) in BAD_POINTERS for each in outcome.reports.values())
-        if probe.proves_hangs and is_astray:  # A load that was left out gave 0, which may repeat.
+        if probe.proves_hangs and not self._has_true_values(outcome):
             kinds -= {FaultKind.HANG}
         wanted = [
             (report, kind)
@@ -117,6 +116,18 @@ class Checker:
             faults=without_echoes(faults),
             gaps=[*known_gaps, *gaps.noted(outcome.notes), *map(self._trapped, traps)],
         )
+
+    def _has_true_values(self, outcome: _Outcome) -> bool:
+        """Return whether the loops that were proved endless ran as they would with no checks.
+
+        A bad load gives 0, and a thread that spent its budget in another loop hands nothing on.
+        """
+        reports, traits = outcome.reports.values(), self.program.traits
+        if any(kind_of(each.row) in BAD_POINTERS for each in reports):
+            return False
+        loops = {self.program.places.sites[each.place] for each in reports if each.row == Row.HANG}
+        communicates = traits.with_barriers or traits.has_atomics or traits.has_meetings
+        return not communicates or (outcome.spent is not None and outcome.spent.site in loops)
 
     def _witness(
         self, wishes: Wishes, needs: Needs, setup: Setup, reports: list[Report]

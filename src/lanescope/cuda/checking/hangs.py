@@ -5,7 +5,7 @@ from lanescope.cuda.checking.body import Body
 from lanescope.cuda.checking.edits import FIRST, OTHER_TEST, SECOND, Edits, if_tested, report
 from lanescope.cuda.checking.loops import Loop
 from lanescope.cuda.checking.operations import Operations
-from lanescope.cuda.rewrite.code import TEST
+from lanescope.cuda.rewrite.code import TEST, negated
 from lanescope.trace.faults import repetition_in_words
 
 
@@ -78,6 +78,5 @@ def _counter(loop: Loop, body: Body, edits: Edits) -> str:
         if target not in loop.span:
             edits.before[at].append(f"mov.u64 {register}, 0;")
         elif at == loop.span[-1] and predicate:
-            otherwise = predicate[1:] if predicate.startswith("!") else f"!{predicate}"
-            edits.arrival[at].append(f"@{otherwise} mov.u64 {register}, 0;")
+            edits.arrival[at].append(f"@{negated(predicate)} mov.u64 {register}, 0;")
     return register
