@@ -30,11 +30,15 @@ class Dialect:
     needs_structure: bool = False
     """Whether barriers need structured control flow around them: see rewrite/structure.py."""
     has_generic_space: bool = False
-    """As the compiler behaves. PoCL 3 announces generic pointers in OpenCL C 2.0, and has none."""
+    """Whether it announces generic pointers and has them. PoCL 3 only announces them."""
 
     @property
     def version(self) -> int:
         return max(int(self.macros.get("__OPENCL_C_VERSION__", "120")), 120)
+
+    @property
+    def announces_generic_space(self) -> bool:
+        return self.version == 200 or (self.version > 200 and FEATURES[0] in self.macros)
 
     @property
     def has_program_variables(self) -> bool:

@@ -75,7 +75,8 @@ class Compiler:
             speaks_ptx=self._device.is_nvidia,
             needs_structure=self._device.is_pocl and self._device.is_cpu,
         )
-        is_generic = dialect.version >= 200 and has_generic_space(self._device, options)
+        # NVIDIA takes generic pointers without announcing them, and the parser then has none.
+        is_generic = dialect.announces_generic_space and has_generic_space(self._device, options)
         return replace(dialect, has_generic_space=is_generic)
 
     def build_original(self, optimize: bool = True) -> Built:
