@@ -8,7 +8,9 @@ import pyopencl
 import pytest
 from msgspec.structs import replace
 
-from lanescope.capture import layout, model
+from lanescope.capture import Selection, layout, model
+from lanescope.debugger.listeners import Quiet
+from lanescope.web import reports
 from tests.checks.opencl.support import Case
 from tests.replay.support import DEVICE
 
@@ -75,6 +77,12 @@ def test_a_waiver_must_cover_every_hidden_kind(
     done = run_lanescope("check", *words, env=SMALL_BUDGET)
     assert done.returncode == status, done.stderr
     assert ("no findings in 1 launch; 1 gap waived" in done.stderr) == (status == 0)
+
+
+def test_the_page_is_told_of_a_gap(slow, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_STEP_BUDGET", "1000")
+    _, answer = reports.check(slow, Selection(), None, Quiet())
+    assert (answer["findings"], answer["complete"], len(answer["gaps"])) == ([], False, 1)
 
 
 def test_waiving_gaps_hides_no_finding(host, run_lanescope, tmp_path):

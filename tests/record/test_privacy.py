@@ -5,9 +5,14 @@ import sys
 
 import pytest
 
-from lanescope.capture import Capture
+from lanescope.capture import Capture, CaptureWriter
+from lanescope.capture.layout import blob_id
+from lanescope.capture.model import Program, Span, Unit
 from lanescope.capture.sourcemap import SourceMap
-from lanescope.record.builds import holders_of
+from lanescope.record import binaries, messages
+from lanescope.record.builds import Builds, holders_of
+from lanescope.record.cuda.images import source_lines
+from lanescope.record.excerpts import with_only_lines
 from lanescope.record.spans import SourceFile, find_spans
 from tests.record.support import ADD
 
@@ -58,6 +63,27 @@ def test_a_file_that_holds_or_is_named_by_the_text(name, is_directed, tmp_path):
     candidates = [] if is_directed else [SourceFile(str(tmp_path / name), APP.encode())]
     (kept,) = holders_of(text, find_spans(text, candidates), tmp_path, candidates).values()
     assert kept.decode() == f"\n\n{ADD}\n\n\n\n"
+
+
+def test_a_python_file_that_ptx_names_keeps_the_lines_with_code():
+    ptx = b'.loc 2 4 1\n.loc 1 9 1\n.file 1 "lib.h"\n.file 2 "app.py"\n'
+    assert source_lines(ptx) == [{9}, {4}]
+    assert with_only_lines(APP.encode(), {4}).split() == [b"{"]
+
+
+def test_a_host_that_an_older_cache_holds_whole_is_not_passed_on(tmp_path):
+    blobs = {blob_id(data): data for data in (ADD.encode(), APP.encode())}
+    text, host = blobs
+    spans = [Span(1, 5, "/app.py", 3)]
+    unit = Unit(
+        name="p.cl", text=text, options="", directory="/", files={"/app.py": host}, spans=spans
+    )
+    binaries.remember(b"a binary", Program(index=0, units=[unit]), blobs.__getitem__)
+    builds = Builds(CaptureWriter(tmp_path), [])
+    origin = builds.add_origin(messages.Origin(form="binary"), [bytearray(b"a binary")])
+    (unit,) = Capture(tmp_path).program(builds.program_of(origin, -1)).units
+    assert Capture(tmp_path).read(unit.files["/app.py"]).strip() == ADD.strip().encode()
+    assert not (tmp_path / "blobs" / host).exists()
 
 
 def test_logs_dumps_and_caches_are_private(add, run_lanescope, tmp_path):
