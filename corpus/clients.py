@@ -96,7 +96,7 @@ def _silx(work: Path, quick: bool) -> list[Run]:
 
 def _of_the_esrf(work: Path, name: str, script: str, *findings: str) -> Run:
     """pyFAI is built on silx, so one environment serves both."""
-    python = packages.python_with(work, "pyfai", "pyFAI", "pyopencl", "pocl-binary-distribution")
+    python = packages.python_with(work, "pyfai", "pyFAI", "pyopencl")
     return Run(
         name, [str(python), str(_HOSTS / script)], passes="agrees", findings=frozenset(findings)
     )

@@ -3,6 +3,7 @@
 `generator` writes well-defined kernels as trees, and `language` prints those trees as OpenCL C and
 interprets them. Neither imports lanescope. The tests first hold the interpreter against the
 device's plain run, then the debugger against the interpreter, stop by stop.
+test_barriers.py has kernels of its own, with barriers under guards, and takes the same seeds.
 
     LANESCOPE_ORACLE_EXAMPLES=200   also run this many kernels that Hypothesis draws
     LANESCOPE_ORACLE_SEEDS=7,20-29  run these kernels instead of the usual ones

@@ -90,3 +90,21 @@ def test_a_crash_is_reported_even_if_the_guards_find_no_fault(tmp_path):
     said = done.stdout + done.stderr
     assert "the replay crashed" in said and "no guard finds a fault" in said, said
     assert OWNS_UP not in said
+
+
+def test_wrong_outputs_that_only_probes_cause_are_cured(tmp_path):
+    """The id comes by a way that lanescope does not follow, so it picks the wrong form at first."""
+    source = """void identify(int *ids) { ids[0] = get_local_id(0); }
+    kernel void k(global int *data) {
+        int own[1];
+        identify(own);
+        if (own[0] > 1) return;
+        if (data[0] < 0) barrier(CLK_GLOBAL_MEM_FENCE);
+        data[own[0] + 1] = 9;
+    }"""
+    after = [0, 9, 9, *COUNTING[3:]]
+    capture = make_capture(tmp_path, source, COUNTING, after, group=(8,)).path
+    commands = ["-ex", "break k.cl:7", "-ex", "run"]
+    done = run("debug", capture, "--batch", *commands)
+    said = done.stdout + done.stderr
+    assert "2 work-items hit" in said and "wrong outputs" in said and OWNS_UP in said, said

@@ -20,6 +20,7 @@ from lanescope.trace.faults import FaultKind
 _FORMATS = {2: ("short", 0x7C00, "e"), 4: ("int", 0x7F80_0000, "f"), 8: ("long", 0x7FF << 52, "d")}
 _NO_ARITHMETIC = re.compile(r"nan|__builtin_\w+|\w*(work|sub)_group_\w+")
 _ONLY_SELECTS = re.compile(r"fabs|f?min|f?max|clamp|select|shuffle2?|floor|ceil|round|trunc|rint")
+_MIXES_LANES = re.compile(r"(fast_)?(normalize|length|distance)|cross|dot|shuffle2?")
 _SHOWN_OPERANDS = 3
 
 
@@ -39,21 +40,27 @@ def _bits(name: str, type_: Type) -> tuple[str, str]:
     return f"as_{integer}{lanes}({name})", f"({integer}){exponent:#x}"
 
 
-def _is_not_finite(name: str, type_: Type) -> str:
+def _lanes_not_finite(name: str, type_: Type) -> str:
     bits, exponent = _bits(name, type_)
-    return in_any_lane(f"({bits} & {exponent}) == {exponent}", type_)
+    return f"(({bits} & {exponent}) == {exponent})"
 
 
-def _is_nan(name: str, type_: Type) -> str:
+def _is_not_finite(name: str, type_: Type) -> str:
+    return in_any_lane(_lanes_not_finite(name, type_), type_)
+
+
+def _is_nan(name: str, type_: Type, lanes: str) -> str:
+    """In one of `lanes`, which is a mask for a vector, and a truth for a scalar."""
     bits, exponent = _bits(name, type_)
     magnitude = {2: "(short)SHRT_MAX", 4: "INT_MAX", 8: "LONG_MAX"}[_size(type_)]
-    return in_any_lane(f"({bits} & {magnitude}) > {exponent}", type_)
+    return in_any_lane(f"(({bits} & {magnitude}) > {exponent}) & {lanes}", type_)
 
 
 class FloatTree:
     def __init__(self, work: Work) -> None:
         self._work = work
         self._operands: list[tuple[str, Node]] = []
+        self._mixes_lanes = False
 
     def can_fail(self, node: Node) -> bool:
         if not self._is_operation(node):
@@ -70,6 +77,7 @@ class FloatTree:
     def text(self, node: Node) -> str:
         work = self._work
         if self._is_operation(node):
+            self._mixes_lanes |= node.kind == "call" and bool(_MIXES_LANES.fullmatch(node.name))
             return work.spliced(node, [self.text(child) for child in node.children])
         text = work.value(node).text
         if not is_floating(node.type):
@@ -95,9 +103,16 @@ class FloatTree:
         }
         sizes = [(words, type_.size) for words, (_, type_) in shown.items()][:_SHOWN_OPERANDS]
         describe = partial(_in_words, quote, sizes)
-        facts = [_is_nan(result, node.type), *(_bits(*each)[0] for each in shown.values())]
-        tests = [_is_not_finite(result, node.type)]
-        tests += [f"!{_is_not_finite(name, each.type)}" for name, each in self._operands]
+        # A bad lane of an operand excuses that lane of the result, and no other.
+        is_by_lane = isinstance(node.type, Vector) and not self._mixes_lanes
+        lanes, tests = _lanes_not_finite(result, node.type), []
+        for name, each in self._operands:
+            if is_by_lane and each.type == node.type:
+                lanes = f"({lanes} & ~{_lanes_not_finite(name, each.type)})"
+            else:
+                tests.append(f"!{_is_not_finite(name, each.type)}")
+        tests.insert(0, in_any_lane(lanes, node.type))
+        facts = [_is_nan(result, node.type, lanes), *(_bits(*each)[0] for each in shown.values())]
         failure = work.fail(Point(FaultKind.NAN, work.site, describe=describe), facts)
         return " && ".join([*tests, failure])
 

@@ -1,6 +1,7 @@
 """From a parsed program to the text that checks it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from lanescope.opencl.checking.accesses import How
 from lanescope.opencl.checking.effects import EffectFinder
@@ -12,10 +13,12 @@ from lanescope.opencl.probing import device_code
 from lanescope.opencl.rewrite import Hook, Template
 from lanescope.opencl.rewrite.context import Context
 from lanescope.opencl.rewrite.functions import FunctionRewriter
+from lanescope.opencl.rewrite.jumps import LABELS
 from lanescope.opencl.rewrite.program import ProgramRewriter
+from lanescope.opencl.rewrite.statements import Step
 from lanescope.opencl.syntax import Node
 from lanescope.opencl.tokens import with_universal_names
-from lanescope.symbols.types import UINT
+from lanescope.symbols.types import UINT, VOID
 from lanescope.symbols.variables import Variable
 from lanescope.trace.events import SPACE_CODES
 from lanescope.trace.faults import OF_MEMORY, FaultKind, Gap
@@ -119,10 +122,37 @@ class _CheckedProgram(ProgramRewriter):
 
     def _rewriter(self, context: Context, function: Definition) -> FunctionRewriter:
         is_entry, is_target = function in self._entries, function is self._target
-        return _CheckedFunction(context, function, self._plan, self._slicer, is_entry, is_target)
+        rewriter = _CheckedFunction(
+            context, function, self._plan, self._slicer, is_entry, is_target
+        )
+        rewriter.is_result_used = function not in self._ignored
+        return rewriter
+
+    @cached_property
+    def _ignored(self) -> set[Definition | None]:
+        """The functions whose result some caller does not use."""
+        return {
+            self._program.callee(function.unit, call.key)
+            for function in self._reached
+            for node in function.body.walk()
+            for call in map(Node.bare, _discarded_in(node))
+            if call.kind == "call"
+        }
+
+
+def _discarded_in(node: Node) -> list[Node]:
+    """Return the children whose value, if they have one, is thrown away."""
+    if node.kind in ("if", "while", "switch"):
+        return node.children[1:]
+    if node.kind in ("block", "for", *LABELS) or (node.kind == "cast" and node.type == VOID):
+        return node.children
+    return node.children[:1] if node.kind == "do" or node.name == "," else []
 
 
 class _CheckedFunction(FunctionRewriter):
+    _statements: CheckedStatements
+    is_result_used = False
+
     def __init__(
         self,
         context: Context,
@@ -136,3 +166,8 @@ class _CheckedFunction(FunctionRewriter):
         self._statements = CheckedStatements(
             context, plan, function, self._return, is_target=is_target, slicer=slicer
         )
+
+    def _without_result(self, result: Variable, step: Step) -> str:
+        if not self.is_result_used:  # Then it is no fault (C99 6.9.1, paragraph 12).
+            return "(void)0"
+        return self._statements.missing_return(step)

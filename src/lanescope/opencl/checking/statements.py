@@ -10,7 +10,7 @@ from lanescope.opencl.checking.hangs import HangTests
 from lanescope.opencl.checking.images import declared_mode
 from lanescope.opencl.checking.loops import is_short
 from lanescope.opencl.checking.places import locate
-from lanescope.opencl.checking.plan import Plan, Point, Special, Tag
+from lanescope.opencl.checking.plan import Plan, Point, Special, Tag, Taint
 from lanescope.opencl.checking.slices import Slicer
 from lanescope.opencl.checking.variables import Variables, is_sampler
 from lanescope.opencl.checking.work import Use, Value
@@ -166,6 +166,15 @@ class CheckedStatements(Statements):
             self._plan.gaps.append(Gap(f"the inline assembly at {where}", OF_MEMORY, where))
         parts = [*before, work.spliced(node, texts), *after]
         return f"{{ {step.declarations}{step.arrival}; {sequence(parts)}}}"
+
+    def missing_return(self, step: Step) -> str:
+        """Return the report of a function that ends without giving its result."""
+        work = self._work(self._function.body, step)
+        if not work.wants(FaultKind.UNINITIALIZED):
+            return "(void)0"
+        words = f"{self._function.name} ends without a return, and its caller uses the result"
+        point = Point(FaultKind.UNINITIALIZED, step.site, describe=words)
+        return f"__LS_WITHIN_BUDGET && {work.fail(point, taint=Taint.UNSET)}"
 
     def _work(self, node: Node, step: Step) -> CheckedExpression:
         work = CheckedExpression(self._variables, step, self._repeats(node), self.valued_block)

@@ -170,6 +170,10 @@ class FunctionRewriter:
     def _result_is_record(self) -> bool:
         return self._result is not None and isinstance(self._result.type, Record)
 
+    def _without_result(self, result: Variable, step: Step) -> str:
+        """Return what the probe does where the function ends with no `return`."""
+        return mark(Kind.DECLARE, result.id)
+
     def _fall_out(self, joins: str) -> str:
         body, text = self._definition.body, ""
         is_structured = self._statements.structure.is_needed
@@ -179,7 +183,7 @@ class FunctionRewriter:
             if self._result is not None:  # A loop that spent its budget may come this way.
                 name, declaration = self._declare_result()
                 zero = "" if self._result_is_record else " = 0"
-                work = [declaration + zero, mark(Kind.DECLARE, self._result.id)]
+                work = [declaration + zero, self._without_result(self._result, step)]
             if not is_structured:
                 work += [*self._leaving(), f"return {name}"]
             text = f"{{ {step.declarations}{step.arrival}; {sequence(work)}}}"

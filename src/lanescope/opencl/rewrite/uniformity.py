@@ -4,7 +4,7 @@ This is an estimate, which does not follow values through pointers. It only choo
 forms of a kernel that mean the same.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from lanescope.opencl.parse import Definition, ParsedProgram
 from lanescope.opencl.rewrite.jumps import BRANCHES
@@ -18,10 +18,12 @@ _SOURCES = (
 
 
 def are_uniform(
-    branches: list[Node], program: ParsedProgram, functions: Iterable[Definition]
+    branches: list[Node], program: ParsedProgram, functions: Collection[Definition]
 ) -> bool:
     flows = [flow for function in functions for flow in _flows(program, function)]
-    varying: set[str] = set()
+    nodes = (node for function in functions for node in function.body.walk())
+    addressed = (n.children[0].bare() for n in nodes if (n.kind, n.name) == ("unary", "&"))
+    varying = {node.key for node in addressed if node.kind == "name"}  # It may be set anywhere.
 
     def varies(node: Node) -> bool:
         return any(

@@ -71,3 +71,12 @@ kernel void conditions(global int *out, uint n) {
         if (++steps > 200) break;
     out[get_global_id(0)] = steps;
 }
+
+kernel void nan_beside_an_infinity(global float *floats) {
+    int i = get_global_id(0);
+    float2 pair = (float2)(floats[i] - 1, INFINITY);
+    float2 doubled = 2 * pair;
+    float2 unit = normalize(pair);
+    float2 roots = sqrt(doubled);  // nan
+    floats[i] = roots.x;
+}

@@ -70,3 +70,18 @@ kernel void all_set_computes(global int *out, global float *floats) {
     floats[i] = dot(other.xyz, normal);
     out[i] = either + given + exponent + four[3] + parts.whole + first_of(copies[i % 2]);
 }
+
+int sign_of(int number) {
+    if (number > 3) return 1;
+    if (number < 3) return -1;
+}  // uninitialized
+
+int store_one(global int *place) {
+    *place = 1;
+}
+
+kernel void missing_return(global int *out) {
+    int i = get_global_id(0);
+    store_one(out + i);
+    out[i] = sign_of(i);
+}
