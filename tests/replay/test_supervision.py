@@ -24,6 +24,8 @@ kernel void k(global int *data) {
 IF_OPTIMISED = "has_probes() && __builtin_constant_p(one)"
 CRASH = "__builtin_trap()"
 SPIN = '__asm__ volatile("0: jmp 0b")'
+# This crashes with no probes too, but guards hide from the optimiser what it has stored.
+UNLESS_GUARDED = "data[0] = 3; int x = data[0]; if (__builtin_constant_p(x)) data[1L << 44] = 0"
 OWNS_UP = "The fault is lanescope's, not the kernel's"
 
 
@@ -83,13 +85,18 @@ def test_a_long_kernel_is_left_to_end(tmp_path):
 
 
 def test_a_crash_is_reported_even_if_the_guards_find_no_fault(tmp_path):
-    """This kernel crashes with no probes too, but guards hide from it what it has stored."""
-    deed = "data[0] = 3; int back = data[0]; if (__builtin_constant_p(back)) data[1L << 44] = 0"
     commands = ["-ex", "break k.cl:5 if id == 6", "-ex", "run"]
-    done = run("debug", capture_of(tmp_path, "id == 3", deed), "--batch", *commands)
+    done = run("debug", capture_of(tmp_path, "id == 3", UNLESS_GUARDED), "--batch", *commands)
     said = done.stdout + done.stderr
     assert "the replay crashed" in said and "no guard finds a fault" in said, said
     assert OWNS_UP not in said
+
+
+def test_check_does_not_pass_a_launch_that_crashes(tmp_path):
+    source = SOURCE.replace("WHEN", "id == 3").replace("DEED", UNLESS_GUARDED)
+    source = source.replace("data[id] += one;", "")
+    done = run("check", make_capture(tmp_path, source, COUNTING, group=(4,)).path)
+    assert done.returncode == 2 and "crashes without checks" in done.stderr, done.stderr
 
 
 def test_wrong_outputs_that_only_probes_cause_are_cured(tmp_path):

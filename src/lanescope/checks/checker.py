@@ -27,7 +27,7 @@ from lanescope.replay import Worker
 from lanescope.replay.messages import NoDeviceError
 from lanescope.symbols.types import Space
 from lanescope.trace.faults import Fault, FaultKind, Gap, divergence_gap
-from lanescope.trace.probes import Check
+from lanescope.trace.probes import Check, Plain, Setup
 
 _INTERRUPTED = "the rest of the launches, since the check did not come to its end"
 _SECONDS_TO_SETTLE = 0.5
@@ -54,6 +54,8 @@ class Unchecked:
 class _Outcome:
     findings: list[Finding]
     gaps: list[str]
+    is_clean: bool = False
+    """Whether every check ran to the end and found nothing, not even what is suppressed."""
 
 
 class Checker:
@@ -77,6 +79,8 @@ class Checker:
         self._catalog = Catalog(target, worker, listener)
         self._known: dict[object, Finding] = {}
         self._by_inputs: dict[bytes, _Outcome] = {}
+        self._last_clean: Launch | None = None
+        """The latest launch, if it was clean."""
         self.totals = Totals(gaps={_INTERRUPTED: None})
 
     @property
@@ -95,6 +99,8 @@ class Checker:
                     self.totals.gaps["the later launches, since the program was ended"] = None
                     break
         else:
+            if self._last_clean and (self._target.recording is None or event.status):
+                self._look_for_a_crash(self._last_clean)
             for omission in self._target.omissions():
                 self._note(Gap(describe_omission(omission)))
             if self._target.recording is not None:
@@ -112,6 +118,7 @@ class Checker:
         except (UnsupportedError, BuildError, ReplayCrashError, DeviceError) as error:
             self.totals.unchecked += 1
             outcome = _Outcome([], self._note(Gap(str(error)), launch.kernel))
+        self._last_clean = launch if outcome.is_clean else None
         for finding in outcome.findings:
             finding.later_launches += finding.launch != launch.index
             yield Sighting(finding, launch, finding.launch == launch.index)
@@ -134,10 +141,23 @@ class Checker:
             symbols = launch.layout.symbols
             file = symbols.functions[symbols.kernel].location.file
             texts += self._note(gap, launch.recorded.kernel, file)
-        outcome = _Outcome(self._findings_of(faults, launch), texts)
+        is_whole = self._check.kinds == frozenset(FaultKind) and not (gaps or verdict.spent)
+        outcome = _Outcome(
+            self._findings_of(faults, launch), texts, is_whole and not verdict.faults
+        )
         if not self._has_state(launch):
             self._by_inputs[inputs] = outcome
         return outcome
+
+    def _look_for_a_crash(self, launch: Launch) -> None:
+        """The program may have died in its last launch, of a fault that the checks cannot see."""
+        if launch.finished:
+            return
+        try:
+            self._worker.open(self._target.capture, launch.index).run(Plain(), Setup(0))
+        except (ReplayCrashError, DeviceError) as error:
+            text = f"why it crashes without checks, which no finding explains ({error})"
+            self._note(Gap(text), launch.kernel)
 
     def _findings_of(self, faults: list[Fault], launch: DebuggedLaunch) -> list[Finding]:
         index, kernel = launch.recorded.index, launch.recorded.kernel
