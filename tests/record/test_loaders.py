@@ -80,6 +80,13 @@ def test_a_process_that_the_shim_is_kept_from_is_reported(add, cleared, tmp_path
     assert len(recorded.launches) == 1 and "process run_kernel used" in omission.reason
 
 
+def test_a_recorded_process_that_becomes_another_program_is_still_watched(add, tmp_path):
+    script = "import os, sys, pyopencl; pyopencl.get_platforms(); os.execvp('env', sys.argv[1:])"
+    rest = ["env", "-u", "LANESCOPE_CHANNEL", "POCL_KERNEL_CACHE=0", *add]
+    (omission,) = record_in(tmp_path, sys.executable, "-c", script, *rest).capture.omissions()
+    assert "process run_kernel used" in omission.reason
+
+
 def test_two_loaders_in_one_process_record_each_launch_once(loader, tmp_path):
     recorded = record_feature(tmp_path, "two_loaders", loader or default_loader())
     assert recorded.changes() == THREE_BUMPS

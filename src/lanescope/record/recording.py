@@ -261,8 +261,8 @@ class Recording:
             self._changed.notify_all()
 
     def _serve(self, link: Link) -> None:
-        self._strays.note_followed(link.pid)
-        self._recorder.serve(link)
+        with self._strays.following(link.pid):
+            self._recorder.serve(link)
 
     def _hire_janitors(self) -> None:
         self._sweeper = Janitor.removing(self._writer.path / DRAFT)

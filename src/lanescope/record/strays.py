@@ -7,7 +7,7 @@ to lanescope. Only its memory map shows what it does, so the maps are looked at 
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -29,12 +29,23 @@ class Strays:
         self._suspects: dict[int, str] = {}
         self._stopped = threading.Event()
 
-    def note_followed(self, pid: int) -> None:
-        """Clear a process that has spoken, unless the preloaded library alone is in it."""
+    @contextmanager
+    def following(self, pid: int) -> Iterator[None]:
+        """Clear a process while it is connected, unless the preloaded library alone is in it.
+
+        Afterwards it is examined again, since it may have become another program by `exec`.
+        """
+        has_shim = True
         with suppress(OSError):
-            if not _has_shim(Path(f"/proc/{pid}/maps").read_bytes()):
-                return
-        self._followed.add(pid)
+            has_shim = _has_shim(Path(f"/proc/{pid}/maps").read_bytes())
+        if has_shim:
+            self._followed.add(pid)
+        try:
+            yield
+        finally:
+            if has_shim:
+                self._suspects.pop(pid, None)
+                self._followed.discard(pid)
 
     def watch(self, root: int) -> None:
         """Examine a process and its descendants, from a thread, until `stop`."""
@@ -50,7 +61,8 @@ class Strays:
     def stop(self) -> list[str]:
         """Return a reason for each program whose launches may be missing."""
         self._stopped.set()
-        names = {name for pid, name in self._suspects.copy().items() if pid not in self._followed}
+        followed = self._followed.copy()  # First, in case a connection ends between the copies.
+        names = {name for pid, name in self._suspects.copy().items() if pid not in followed}
         return [
             f"the program's process {name} used an OpenCL or CUDA driver out of lanescope's sight; "
             "let it inherit the environment, and reach OpenCL through libOpenCL.so.1"
@@ -60,7 +72,8 @@ class Strays:
     def _examine(self, pid: int) -> None:
         folder = Path("/proc", str(pid))
         maps = (folder / "maps").read_bytes()
-        if not any(driver in maps for driver in self._drivers):
+        # The map of a process that ends while it is read lacks its last lines, maybe the shim's.
+        if b"[stack]" not in maps or not any(driver in maps for driver in self._drivers):
             return
         # A forked child has its parent's drivers, and speaks only if it uses them.
         has_shim = _has_shim(maps)
