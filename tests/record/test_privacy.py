@@ -54,6 +54,16 @@ def test_only_the_kernels_lines_of_a_host_are_kept(run_lanescope, tmp_path):
     assert len(listing) == len(APP.splitlines())
 
 
+def test_a_hosts_listing_has_the_kernels_of_all_its_programs(run_lanescope, tmp_path):
+    second = "kernel void clear(global int *b) {\n    b[get_global_id(0)] = 0;\n}"
+    launch = "cl.Program(context, MORE).build().clear(cl.CommandQueue(context), (4,), None, buffer)"
+    (tmp_path / "app.py").write_text(f'{APP}MORE = """{second}"""\n{launch}.wait()\n')
+    run_lanescope("record", "-o", "run", "--", sys.executable, "app.py", cwd=tmp_path)
+    done = run_lanescope("debug", "--batch", "-ex", "list app.py:1,20", tmp_path / "run")
+    assert "kernel void add" in done.stdout and "b[get_global_id(0)] = 0;" in done.stdout
+    assert "secret" not in done.stdout
+
+
 @pytest.mark.parametrize("name", ["app.py", "host.cu"])
 @pytest.mark.parametrize("is_directed", [False, True])
 def test_a_file_that_holds_or_is_named_by_the_text(name, is_directed, tmp_path):

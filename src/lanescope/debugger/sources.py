@@ -4,6 +4,7 @@ from lanescope.capture import Capture
 from lanescope.capture.sourcemap import SourceMap
 from lanescope.debugger.locations import is_file
 from lanescope.errors import DebuggerError
+from lanescope.record.excerpts import is_kernel_file
 from lanescope.text import suggestion
 
 
@@ -16,6 +17,7 @@ class Sources:
         if program not in self._maps:
             units = capture.program(program).units
             self._maps[program] = [SourceMap(unit, capture.read) for unit in units]
+            self._listings.clear()
         return self._maps[program]
 
     def files_of(self, capture: Capture, program: int) -> set[str]:
@@ -31,9 +33,25 @@ class Sources:
                 for path in sorted(source.file_names(), key=lambda path: (path != name, path)):
                     if is_file(name, path):
                         if (program, path) not in self._listings:
-                            self._listings[program, path] = source.listing(path)
+                            self._listings[program, path] = self._completed(source, path)
                         return path, self._listings[program, path]
         raise DebuggerError(self.no_such_file(name))
+
+    def _completed(self, source: SourceMap, path: str) -> dict[int, str]:
+        """Return a file's lines. Each program has only its own of a host's file, so join them."""
+        lines = source.listing(path)
+        others = [] if is_kernel_file(path) else [m for maps in self._maps.values() for m in maps]
+        for other in others:
+            if other is source or path not in other.unit.files:
+                continue
+            copy = other.listing(path)
+            more = {number: text for number, text in copy.items() if text}
+            is_same_version = copy.keys() == lines.keys() and all(
+                lines[number] in ("", text) for number, text in more.items()
+            )
+            if is_same_version:
+                lines |= more
+        return lines
 
     def no_such_file(self, name: str) -> str:
         names = sorted({path.rsplit("/", 1)[-1] for path in self.files()})

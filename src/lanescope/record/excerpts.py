@@ -17,6 +17,11 @@ LINE_DIRECTIVE = re.compile(rb'^[ \t]*#[ \t]*(?:line[ \t]+)?(\d{1,9})(?:[ \t]+"(
 _KERNEL_SUFFIXES = (".cl", ".clh", ".clc", ".clcpp", ".ocl", ".opencl")
 
 
+def is_kernel_file(path: str) -> bool:
+    """Return whether a file holds no host's code, and so is kept whole."""
+    return path.endswith(_KERNEL_SUFFIXES)
+
+
 def excerpts(files: Mapping[str, bytes], text: bytes, spans: Iterable[Span]) -> dict[str, bytes]:
     """Return the files, by path, with only the lines that the spans take from them."""
     lines = split_lines(text)
@@ -46,7 +51,7 @@ def with_only_lines(data: bytes, numbers: set[int]) -> bytes:
 
 def _excerpt(path: str, data: bytes, given: dict[int, bytes]) -> bytes:
     """Where the host's code shares a line with the kernel, the compiler's own line is kept."""
-    if path.endswith(_KERNEL_SUFFIXES):
+    if is_kernel_file(path):
         return data
     lines = split_lines(data)
     kept = [b""] * len(lines)
