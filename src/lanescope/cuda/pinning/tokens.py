@@ -26,6 +26,13 @@ def tokens(text: bytes, start: int, end: int | None = None) -> Iterator[Token]:
             yield Token(match[0], match.start(), match.end())
 
 
+def directives(text: bytes) -> Iterator[Token]:
+    """Yield each preprocessing directive whole, from its `#` on."""
+    for match in _TOKEN.finditer(text):
+        if (line := (match["skipped"] or b"").lstrip()).startswith(b"#"):
+            yield Token(line, match.end() - len(line), match.end())
+
+
 def words(text: bytes, start: int, end: int) -> list[bytes]:
     return [token.text for token in tokens(text, start, end)]
 

@@ -14,7 +14,6 @@ from lanescope.record.cuda import images, messages, requests
 from lanescope.record.cuda.code import Code
 from lanescope.record.cuda.nvrtc import Compiled
 from lanescope.record.cuda.staleness import edited_since_build
-from lanescope.record.excerpts import with_only_lines
 from lanescope.record.includes import absolute, read_source
 from lanescope.record.link import Link
 
@@ -107,13 +106,14 @@ class Programs:
         return Loaded(index, code, variables)
 
     def _unit(self, ptx: bytes, index: int, directory: Path) -> Unit:
+        from lanescope.record.cuda.excerpts import excerpt  # It is slow to load.
+
         writer, given = self._builds.writer, self._given.get(image_key(ptx), {})
         paths = [absolute(directory / name) for name in images.source_names(ptx)]
         found = {p: given[p] or None if p in given else self._read(Path(p)) for p in paths}
         for path, lines in zip(paths, images.source_lines(ptx), strict=True):
-            # Numba and Triton compile functions out of a program's Python files.
-            if path.endswith(".py") and path not in given and (data := found[path]):
-                found[path] = with_only_lines(data, lines)
+            if path not in given and (data := found[path]):
+                found[path] = excerpt(path, data, lines)
         return Unit(
             name=Path(paths[0]).name if paths else f"program-{index}.cu",
             text=writer.add_blob(b""),
