@@ -152,3 +152,48 @@ def test_generated_kernels_keep_their_values_when_they_follow_a_log(seed, tmp_pa
     with open_debugger(write_capture(kernel, tmp_path)) as debugger:
         for item in walked_items(kernel):
             walk_both_ways(debugger, kernel, item)
+
+
+@pytest.mark.parametrize(
+    ("count", "leaves", "verdict"),
+    [(40, True, "did not stop the run"), (2 * ITEMS, False, "was never hit")],
+)
+def test_only_traces_that_were_read_can_say_never_hit(count, leaves, verdict, debug):
+    debugger = stop_after(debug, "seen = ticket;", "get_global_id(0) == 0")
+    debugger.delete(1)
+    debugger.add_breakpoint("k.cl:5", f"data[0] == {count}")
+    if leaves:
+        debugger.add_breakpoint("k.cl:4", "get_global_id(0) == 0")
+    stop = debugger.run()
+    if leaves:
+        stop = debugger.next_launch()
+    assert f"Breakpoint 2 {verdict}" in stop.message
+
+
+@pytest.mark.parametrize("statement", ["seen = data[8]++;", "seen = (data[8] += 1) - 1;"])
+def test_why_knows_what_an_update_read_from_another_work_item(statement, debug):
+    lock = "for (int done = 0; !done;) if (!atomic_xchg(data + 1, 1)) {"
+    unlock = "mem_fence(CLK_GLOBAL_MEM_FENCE); atomic_xchg(data + 1, 0); done = 1; }"
+    debugger = stop_after(debug, f"{lock}\n{statement}\n{unlock}", "seen == 30")
+    previous = debugger.across("seen").values.tolist().index(29)
+    origin = debugger.why("seen")
+    while origin.work_item == debugger.stop.work_item:
+        origin = origin.operands()[0]
+    assert (origin.value.numpy(), origin.work_item) == (30, (previous, 0, 0))
+
+
+def test_a_hang_is_not_put_down_to_the_limit_of_the_log(debug, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_STEP_BUDGET", "100000")
+    statements = "seen = ticket; if (ticket) while (!atomic_add(data + 1, 0));"
+    debugger = stop_after(debug, statements)
+    seen = debugger.across("seen")
+    assert seen.unknown.sum() == ITEMS - 1
+    assert "LANESCOPE_INPUT_ENTRIES" not in seen.unknown_reason
+
+
+def test_records_of_another_execution_are_said_to_be(debug, notices, monkeypatch):
+    monkeypatch.setenv("LANESCOPE_STEP_BUDGET", "100")
+    debugger = stop_after(debug, "seen = 0; while (ticket == 9 && seen < 1000) seen++;")
+    debugger.add_dprintf('k.cl:6 "%d", ticket')
+    debugger.resume()
+    assert notices.mentioning("another execution than its stops")

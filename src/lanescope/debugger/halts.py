@@ -85,7 +85,9 @@ class Halts:
                 hit = search.nearest(item, hit.position, end)
             if item.timeline.broken and not reverse:
                 return arrival(item, item.timeline.end, Reason.END)
-            if first is None and not search.found.is_undecided:
+            if first is None and search.found.is_undecided:
+                search.rule_out(item)
+            elif first is None:
                 launch.notice_once(
                     "unconfirmed",
                     f"work-item {item} hit a breakpoint in the search but not in its trace, so it "
@@ -120,6 +122,8 @@ class Halts:
             return f"{launch} was left before it had been searched"
         if count := search.count(point):
             return f"its hits in {counted(count, 'work-item')} of {launch} were passed over"
+        if count := search.candidates(point):
+            return f"its condition is undecided in {counted(count, 'work-item')} of {launch}"
         if (cut := search.found.cut_short) is None:
             return None
         return f"whether {launch} hits it is unknown, as {describe_cut(launch, search.found, cut)}"

@@ -88,6 +88,15 @@ class HitSearch:
         """Return how many work-items hit it. None if only their traces could tell."""
         if self.found.is_undecided and breakpoint.condition is not None:
             return None
+        return self.candidates(breakpoint)
+
+    def rule_out(self, item: WorkItem) -> None:
+        """Note that a work-item which the device left undecided has no hit in its trace."""
+        self.found.hits[self.launch.layout.geometry.number_of(item.id)] = 0
+        self._counts.clear()
+
+    def candidates(self, breakpoint: Breakpoint) -> int:
+        """Return how many work-items hit it, or are undecided and have not been ruled out."""
         if breakpoint not in self._counts:
             hits, bit = self.found.hits, 1 << self._bits.index(breakpoint)
             parts = (hits[start : start + _STRIDE] for start in range(0, len(hits), _STRIDE))

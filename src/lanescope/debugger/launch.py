@@ -9,7 +9,7 @@ from lanescope.debugger.results import Listener
 from lanescope.errors import DeviceError, ReplayCrashError
 from lanescope.replay import Worker, compare_outputs
 from lanescope.trace.budget import TRACEABLE_BUDGET, Budgeted
-from lanescope.trace.execution import OneExecution, why_the_log_ends
+from lanescope.trace.execution import OneExecution
 from lanescope.trace.geometry import Triple
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Layout, Region
@@ -122,14 +122,17 @@ class DebuggedLaunch:
 
     def log(self, probe: Log) -> Logged:
         """A crash is not tried again, since the ring has what led up to it."""
+        follows = self.execution.has_reference(self.runs.patches)
         try:
             self._listener.progress(f"logging {self} on {self.layout.device}")
             result = self.execution.run(probe, Setup(self.runs.budget, self.runs.patches))
         finally:
             self._listener.progress(None)
-        if (report := result.inputs) and (report.is_lost or report.is_full):
-            gap = "some records are missing" if report.is_lost else "stops show another execution"
-            self.notice_once(gap, f"in {self}, {gap}, since {why_the_log_ends()}")
+            if not (follows or probe.is_only_run):
+                self._say_if_the_log_stands_apart()
+        if result.is_lost:
+            why = self.execution.why_lost()
+            self.notice_once("lost", f"in {self}, some records are missing, since {why}")
         if result.is_undecided:
             self.notice_once(
                 "undecided",
@@ -141,6 +144,16 @@ class DebuggedLaunch:
             self._unchecked = result.outputs
             self._compare()
         return result
+
+    def _say_if_the_log_stands_apart(self) -> None:
+        """After a log that followed no reference. It serves as one only if it came first."""
+        is_reference = self.execution.has_reference(self.runs.patches) and not self._has_traced
+        if self.execution.is_needed and not is_reference:
+            self.notice_once(
+                "two executions",
+                f"the records of {self} come from another execution than its stops, since a run "
+                "was cut short or read too many values to be repeated",
+            )
 
     def abort(self) -> None:
         """From another thread: end the run, as if it had crashed."""
@@ -209,7 +222,8 @@ class DebuggedLaunch:
         if self.runs.patches:
             return (
                 f"{self} ran afresh with the assignment. This work-item keeps what it had read "
-                "until then, and the others may have read other values than before."
+                "until then. The others read anew, so one of them may get the same value from an "
+                "atomic as this one did."
             )
         cause = "has a race or an unset value" if self.execution.has_race else "depends on timing"
         return (

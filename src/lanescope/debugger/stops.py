@@ -12,7 +12,6 @@ from lanescope.debugger.state import Moment
 from lanescope.symbols.table import Site
 from lanescope.text import counted
 from lanescope.trace.events import Kind
-from lanescope.trace.execution import why_the_log_ends
 from lanescope.trace.probes import Result
 
 
@@ -90,7 +89,7 @@ def why_cut_short(launch: DebuggedLaunch, result: Result) -> str:
         traps = ", or traps" * bool(launch.layout.symbols.traps)
         reasons.append(f"work-item {show(result.fault)} goes outside its buffers{traps}")
     if result.is_lost:
-        reasons.append(why_the_log_ends())
+        reasons.append(launch.execution.why_lost())
     return ", and ".join(reasons)
 
 
@@ -119,7 +118,8 @@ def _why_it_ends(item: WorkItem) -> str | None:
         return f"in work-item {who}, {endless_loop(launch, broken.site)}"
     if broken.kind == Kind.LOST:
         place = layout.symbols.sites[broken.site].location
-        return f"what work-item {who} reads at {place} is unknown, since {why_the_log_ends()}"
+        why = launch.execution.why_lost()
+        return f"what work-item {who} reads at {place} is unknown, since {why}"
     if broken.kind == Kind.FAULTED:
         return fault_at(launch, broken.site, who)
     return (

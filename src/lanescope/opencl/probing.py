@@ -49,6 +49,7 @@ def probed_texts(
         "WORDS": 1,
         "GUARDED": int(setup.guarded),
         "BUFFERS": len(template.buffers),
+        "HAS_SVM": int(has_svm),
         "HAS_OTHER_MEMORY": int(has_other_memory),
         "GROUP_LOOPS": int(template.has_group_loops),
     }

@@ -34,15 +34,6 @@ _SHARE_FOR_EVERYTHING = 4
 """A log of every input may take a quarter of the limit. A larger one slows all later runs."""
 
 
-def why_the_log_ends() -> str:
-    """Say why the log may end before a work-item does."""
-    limit = setting(_LIMIT, _MOST_ENTRIES)
-    return (
-        f"the log of what work-items read from each other ends after {limit:,} values "
-        f"({_LIMIT} sets another limit), or where its run was cut short"
-    )
-
-
 class _LogFile:
     """A file in memory, which outlasts the worker that fills it."""
 
@@ -98,6 +89,17 @@ class OneExecution:
     def has_reference(self, patches: tuple[Patch, ...]) -> bool:
         """Whether there is one that ran to its end."""
         return self._reference(Setup(0, patches), must_end=True) is not None
+
+    def why_lost(self) -> str:
+        """Say why a work-item could not follow the log to its own end."""
+        if any(each.report.is_full for each in self._references):
+            return (
+                "the log of what work-items read from each other ends after "
+                f"{setting(_LIMIT, _MOST_ENTRIES):,} values ({_LIMIT} sets another limit)"
+            )
+        if any(each.spent_budget for each in self._references):
+            return "the execution that is shown was cut short there"
+        return "runs take different paths there, as they may after reading an unset value"
 
     def run(self, probe: Probe[R], setup: Setup) -> R:
         if isinstance(probe, Plain | Check) or not self.is_needed:

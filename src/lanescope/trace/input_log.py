@@ -50,6 +50,7 @@ class Input(IntFlag):
     NOWHERE = 0x100
     """It has no address, as a clock has none."""
     POINTER = 0x200
+    """It holds a pointer that may lead outside the buffers, to what each run has elsewhere."""
 
 
 @dataclass(frozen=True)

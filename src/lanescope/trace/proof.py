@@ -14,7 +14,7 @@ from lanescope.errors import LanescopeError
 from lanescope.trace.budget import Budgeted
 from lanescope.trace.cells import Cells, bytes_of
 from lanescope.trace.events import Kind
-from lanescope.trace.execution import OneExecution, why_the_log_ends
+from lanescope.trace.execution import OneExecution
 from lanescope.trace.geometry import triple
 from lanescope.trace.group import GroupTrace
 from lanescope.trace.layout import Region
@@ -32,8 +32,8 @@ class Proof:
 
 
 def prove(backend: Backend, capture: Capture, launch: Launch) -> Proof:
-    backend = OneExecution(backend)
-    layout, runs = backend.layout(), Budgeted(backend, launch.finished)
+    execution = OneExecution(backend)
+    layout, runs = execution.layout(), Budgeted(execution, launch.finished)
     geometry = layout.geometry
     whole_groups = [geometry.global_size[d] // geometry.local_size[d] for d in range(3)]
     group = triple([count // 2 for count in whole_groups], 0)
@@ -46,11 +46,14 @@ def prove(backend: Backend, capture: Capture, launch: Launch) -> Proof:
     is_alone = prod(geometry.groups) == 1
     if not is_alone and all(whole_groups) and layout.can_run_one_group:
         # It ends alone, unless it waits for another group; then patience would be wasted.
-        impatient = Budgeted(backend, finished=False)
+        impatient = Budgeted(execution, finished=False)
         impatient.budget = runs.budget
         alone = GroupTrace(impatient, layout, group, alone=True)
         if not (alone.first.spent or alone.first.is_lost):
             trace, is_alone = alone, True
+    broken = None if isinstance(trace.shared, str) else trace.shared.broken
+    if broken is not None and broken.kind == Kind.LOST:
+        return Proof(outputs, f"the trace cannot be proved: {execution.why_lost()}")
     memory = GroupMemory(trace, capture, launch)
     images = {each.memory for each in launch.arguments if isinstance(each, ImageArgument)}
     for region in {region.memory: region for region in reversed(layout.regions)}.values():
@@ -66,8 +69,6 @@ def _disagreement(memory: GroupMemory, region: Region, is_alone: bool) -> str | 
     history, final = memory.trace.shared, memory.final(region.memory)
     if isinstance(history, str):
         return f"the trace cannot be proved: {history}"
-    if history.broken is not None and history.broken.kind == Kind.LOST:
-        return f"the trace cannot be proved: {why_the_log_ends()}"
     if history.broken is not None:
         location = memory.trace.layout.symbols.sites[history.broken.site].location
         return f"the trace ends early: the work-group diverges at a barrier, at {location}"

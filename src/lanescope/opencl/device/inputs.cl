@@ -52,6 +52,23 @@ __LS_INLINE void __ls_mark(__global char *log, long copy, uint size) {
             atomic_or(__ls_marks(log, at), 1u << at / 4 % 32);
 }
 
+// A buffer's address differs between runs, so the log has pointers into it at a made-up address.
+#define __LS_LOGGED_ADDRESS(buffer) (0x9e3779b97f4a7c15UL * (buffer + 1))
+
+__LS_INLINE ulong __ls_relocate(__private __ls_state *state, ulong value, int is_for_log) {
+    __global ulong *sizes = (__global ulong *)state->control + state->control->buffer_sizes;
+    ulong moved = value;
+    for (int buffer = 0; buffer < __LS_BUFFERS; buffer++) {
+        ulong real = state->buffers[buffer], logged = __LS_LOGGED_ADDRESS(buffer);
+        ulong offset = value - (is_for_log ? real : logged);
+        if (!sizes[buffer] || offset > sizes[buffer]) continue;
+        moved = (is_for_log ? logged : real) + offset;
+        // A pointer may lie just past its buffer, unless another buffer starts there.
+        if (offset < sizes[buffer]) break;
+    }
+    return moved;
+}
+
 __LS_INLINE ulong __ls_expected(__private __ls_reader *reader, long place, long copy) {
     if (place == reader->last_place) return reader->last_value;
     if (copy == __LS_NO_COPY) return 0;
@@ -59,7 +76,8 @@ __LS_INLINE ulong __ls_expected(__private __ls_reader *reader, long place, long 
     return copy % 8 ? word[0] >> copy % 8 * 8 | word[1] << (64 - copy % 8 * 8) : word[0];
 }
 
-__LS_INLINE void __ls_record(__private __ls_reader *reader, ulong value, int is_expected) {
+__LS_INLINE void __ls_record(__private __ls_state *state, ulong value, uint size, int is_expected) {
+    __private __ls_reader *reader = &state->reader;
     __global char *log = reader->log;
     int fits = !(reader->position >> (64 - __LS_LINK_BITS));
     if (fits && !is_expected) {
@@ -69,7 +87,7 @@ __LS_INLINE void __ls_record(__private __ls_reader *reader, ulong value, int is_
             *reader->tail |= number;
             reader->tail = __LS_PART(log, ENTRIES) + 2 * (ulong)number;
             reader->tail[0] = reader->position << __LS_LINK_BITS;
-            reader->tail[1] = value;
+            reader->tail[1] = size == 8 ? __ls_relocate(state, value, 1) : value;
         }
     }
     if (fits) {
@@ -80,14 +98,15 @@ __LS_INLINE void __ls_record(__private __ls_reader *reader, ulong value, int is_
     }
 }
 
-__LS_INLINE ulong __ls_follow(__private __ls_reader *reader, ulong expected) {
+__LS_INLINE ulong __ls_follow(__private __ls_state *state, ulong expected, uint size) {
+    __private __ls_reader *reader = &state->reader;
     ulong number = *reader->tail & __LS_LINK_MASK;
     __global ulong *entry = __LS_PART(reader->log, ENTRIES) + 2 * number;
     ulong due = number ? entry[0] >> __LS_LINK_BITS : *reader->head >> __LS_LINK_BITS;
     if (reader->position > due) reader->mode = __ls_is_lost;
     if (!number || reader->position != due) return expected;
     reader->tail = entry;
-    return entry[1];
+    return size == 8 ? __ls_relocate(state, entry[1], 0) : entry[1];
 }
 
 __LS_INLINE ulong __ls_input_word(__private __ls_state *state, uint site, uint how, ulong address,
@@ -102,17 +121,17 @@ __LS_INLINE ulong __ls_input_word(__private __ls_state *state, uint site, uint h
         __ls_mark(log, copy, size);
     if (is_local && !synchronizes && !__LS_SETTING(log, LOGS_LOCAL)) return loaded;
     if (how & __LS_INPUT_UNUSED && !__LS_SETTING(log, LOGS_UNUSED)) return loaded;
-    // A pointer means the same in every run only if it is kept in shared virtual memory.
-    if (how & __LS_INPUT_POINTER && (may_be_local || !__LS_HAS_OTHER_MEMORY)) return loaded;
+    // One that is kept in shared virtual memory is taken to lead there, and the host relocates it.
+    if (how & __LS_INPUT_POINTER && (may_be_local || !__LS_HAS_SVM)) return loaded;
 
     long place = copy == __LS_NO_COPY ? ~(long)site : copy;
     ulong value = loaded, expected = __ls_expected(reader, place, copy) & ~0UL >> (64 - 8 * size);
     reader->position += 1 + (site * 7 + (uint)(copy >> 2)) % 61;
     if (reader->mode == __ls_records) {
         if (value != expected && copy != __LS_NO_COPY) __ls_mark(log, copy, size);
-        __ls_record(reader, value, value == expected);
+        __ls_record(state, value, size, value == expected);
     } else {
-        value = __ls_follow(reader, expected);
+        value = __ls_follow(state, expected, size);
         if (may_be_local && value != loaded && !(how & __LS_INPUT_UNUSED))
             __LS_RAISE(log, LOCAL_DIFFERS);
     }

@@ -162,7 +162,11 @@ class FullExpression:
         if node.is_postfix:
             stored = self._temporaries.like(left)
             code.records.append(f"{stored} = {result}, {node.name}{stored}")
-        records = self._context.recorder.access(Kind.STORE, place.target, stored, left.type)
+        recorder = self._context.recorder
+        records = recorder.access(Kind.STORE, place.target, stored, left.type)
+        if update and place.target.lanes is None and addressable(left).type == left.type:
+            # Another work-item may have left the old value, which no other event then shows.
+            records[:0] = recorder.access(Kind.LOAD, place.target, update.old, left.type)
         text = f"({result} = ({code.text}))"
         return Code(update.stored(text, result) if update else text, code.records + records)
 

@@ -28,6 +28,8 @@ class Update:
     pointer: str
     copy: str
     feed: str
+    old: str
+    """It keeps what was read, for the trace."""
 
     def lvalue(self, text: str) -> str:
         pointer, copy = self.pointer, self.copy
@@ -63,7 +65,8 @@ class Inputs:
         type_name = temporaries.named(f"typedef __typeof__({context.source(node)}) {aligned}")
         pointer, copy = temporaries.named(f"{type_name} *"), temporaries.like(node)
         (feed,) = self._feeds(how, context.recorder.address(pointer, space), copy)
-        return Update(pointer, copy, feed)
+        old = temporaries.like(node)
+        return Update(pointer, copy, f"{feed}, {old} = {copy}", old)
 
     def vector(self, result: str, target: Target) -> list[str]:
         return self._feeds(input_from(target.space), target.address, result)
@@ -82,11 +85,15 @@ class Inputs:
         if node.clang_type.get_canonical().is_volatile_qualified():
             self._symbols.depends_on_timing = True
             how |= Input.SYNCHRONIZES
-        return how | Input.POINTER if self._is_fed and _holds_pointer(node.type) else how
+        return how | Input.POINTER if self._is_fed and self._may_leave_buffers(node.type) else how
+
+    def _may_leave_buffers(self, type_: Type) -> bool:
+        """Whether it holds a pointer that may lead to a variable."""
+        spaces = {leaf.space for _, leaf in leaves(type_) if isinstance(leaf, Pointer)}
+        has_globals = self._context.template.has_program_state or any(
+            each.space == Space.GLOBAL for each in self._symbols.variables
+        )
+        return bool(spaces if has_globals else spaces - {Space.GLOBAL})
 
     def _feeds(self, how: Input, address: str, copy: str) -> list[str]:
         return [f"__LS_INPUT({self._site}, {how.value}, {address}, {copy})"] * self._is_fed
-
-
-def _holds_pointer(type_: Type) -> bool:
-    return any(isinstance(leaf, Pointer) for _, leaf in leaves(type_))
