@@ -47,6 +47,7 @@ kernel void lock(GUARDED global int *state, global int *out) {
         if (atomic_cmpxchg(&state[0], 0, 1) == 0) {
             turn = state[1]++;
             previous = state[2];
+            state[3] = id;  // Nothing loads this.
             state[2] = id + 1;  // held
             mem_fence(CLK_GLOBAL_MEM_FENCE);
             atomic_xchg(&state[0], 0);

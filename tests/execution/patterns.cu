@@ -48,6 +48,7 @@ __global__ void lock(int *state, int *out)
             __threadfence();
             turn = state[1]++;
             previous = state[2];
+            state[3] = id;  // Nothing loads this.
             state[2] = id + 1;  // held
             __threadfence();
             atomicExch(&state[0], 0);

@@ -125,6 +125,18 @@ def test_an_expression_reads_guarded_memory_as_the_holder_of_the_lock_saw_it(pat
         assert counts.reached.all() and (counts.values == turns.values + 1).all()
 
 
+def test_an_expression_sees_what_the_holder_of_the_lock_has_only_written(pattern):
+    launch = pattern("lock")
+    with launch.debugger() as debugger:
+        stop_at(debugger, launch, "held", "turn == 100")
+        owners = debugger.across("state[3]")
+        assert owners.values.tolist() == list(range(ITEMS))
+        debugger.set_condition(1, "state[3] == 300")
+        stop = debugger.run()
+        # No count is given, since only the traces can decide such a condition.
+        assert (stop.work_item, stop.hit_count) == ((300, 0, 0), None)
+
+
 def test_the_scan_adds_up_in_every_tile(pattern):
     launch = pattern("scan")
     with launch.debugger() as debugger:

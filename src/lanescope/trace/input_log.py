@@ -137,7 +137,7 @@ class InputBuffer:
 
     - a header, and a row for each span;
     - a head for each work-item: the position at which its log ends, and its first entry;
-    - a mark for every 4 bytes of the copies, set if work-items passed values through them;
+    - a mark for every 4 bytes of the copies, set if work-items may take turns there;
     - the entries, of which number 0 is not used;
     - the copies of the spans;
     - the state of each running work-item, where the language has no other place for it.

@@ -307,10 +307,12 @@ class FunctionWriter:
         if access.space == "param":
             return self._parameter(access)
         is_quiet = access.is_load and (access.is_on_stack or access.space == "const")
-        is_guarded = plan.is_guarded and access.space in (None, "global") and not access.is_on_stack
+        may_be_global = access.space in (None, "global") and not access.is_on_stack
+        is_guarded = plan.is_guarded and may_be_global
         is_sought = plan.finds_writes and not (access.is_load or access.is_on_stack)
         feed = self._feed_of(at, access)
-        if is_quiet or not (plan.is_traced or is_guarded or is_sought or feed):
+        overwrites = plan.feeds_inputs and instruction.opcode == "st" and may_be_global
+        if is_quiet or not (plan.is_traced or is_guarded or is_sought or feed or overwrites):
             return [instruction.text]
         symbol = self._subject.storages.get(access.base)
         lines = access.locate(self._registers, symbol.space if symbol else None)
@@ -324,6 +326,7 @@ class FunctionWriter:
                 "exit;",
                 f"{fine}:",
             ]
+        lines += [f"call __ls_overwrite, ({ADDRESS}, {access.size});"] * overwrites
         if not plan.is_traced:
             return lines + (access.sought(self._registers, feed) if is_sought else access.fed(feed))
         is_used = at not in self._subject.unused_atomics

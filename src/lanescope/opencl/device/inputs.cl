@@ -167,6 +167,19 @@ __LS_PROBE void __ls_input(__private __ls_state *state, uint site, uint how, ulo
     }
 }
 
+// `bytes` are about to be overwritten. If they are not the launch's first, work-items may take turns
+// there, as the holders of a lock do, though none of them loads what another has left.
+__LS_PROBE void __ls_overwrite(__private __ls_state *state, ulong address,
+                               volatile __private uchar *bytes, uint size) {
+    if (state->reader.mode != __ls_records) return;
+    long copy = __ls_copy_of(state, 0, address, size);
+    if (copy == __LS_NO_COPY) return;
+    __global uchar *initial = (__global uchar *)__LS_PART(state->reader.log, COPIES) + copy;
+    int differs = 0;
+    for (uint byte = 0; byte < size; byte++) differs |= bytes[byte] != initial[byte];
+    if (differs) __ls_mark(state->reader.log, copy, size);
+}
+
 // Whether a probe's expression may read some bytes. Followers do not wait for each other, so where
 // work-items pass values on, memory need not hold what it held at this point of the reference.
 __LS_PROBE int __ls_is_settled(__private __ls_state *state, uint how, ulong address, ulong size) {
@@ -193,6 +206,8 @@ __LS_INLINE int __ls_was_undecided(__private __ls_reader *reader) {
 
 #define __LS_INPUT(site, how, address, object) \
     __ls_input(__ls, site, how, address, (__private uchar *)&object, sizeof object)
+#define __LS_OVERWRITE(address, object) \
+    __ls_overwrite(__ls, address, (__private uchar *)&object, sizeof object)
 #undef __LS_RESUME
 #undef __LS_IS_SETTLED
 #undef __LS_WAS_UNDECIDED

@@ -153,7 +153,8 @@ class FullExpression:
         space, update = self.places.space_of(left), None
         if node.name != "=" and space != Space.PRIVATE:
             update = self.inputs.update(addressable(left), space)
-        place = self.places.guarded(left, locate=True, through=update.lvalue if update else None)
+        through = update.lvalue if update else self.inputs.store(addressable(left), space)
+        place = self.places.guarded(left, locate=True, through=through)
         code = self._joined(node, [place.code, *map(self.value, node.children[1:])])
         if place.target is None or isinstance(left.type, Opaque):
             return code

@@ -4,13 +4,14 @@ Only a template that `feeds_inputs` has this code. For any other, the methods he
 and only note whether the kernel depends on timing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from lanescope.opencl.rewrite.code import Temporaries
 from lanescope.opencl.rewrite.context import Context
 from lanescope.opencl.rewrite.records import Target, mark
 from lanescope.opencl.syntax import Node
-from lanescope.symbols.types import Pointer, Space, Type, leaves
+from lanescope.symbols.types import Opaque, Pointer, Space, Type, leaves
 from lanescope.trace.events import Kind
 from lanescope.trace.input_log import Input
 
@@ -59,14 +60,18 @@ class Inputs:
         how = self._how(node, space)
         if not self._is_fed:
             return None
-        context, temporaries = self._context, self._temporaries
-        # The pointer must not promise more alignment than a packed struct's member has.
-        aligned = f"__attribute__((aligned(__alignof__({context.source(node)}))))"
-        type_name = temporaries.named(f"typedef __typeof__({context.source(node)}) {aligned}")
-        pointer, copy = temporaries.named(f"{type_name} *"), temporaries.like(node)
-        (feed,) = self._feeds(how, context.recorder.address(pointer, space), copy)
-        old = temporaries.like(node)
+        pointer, (copy, old) = self._pointer_to(node), map(self._temporaries.like, [node] * 2)
+        (feed,) = self._feeds(how, self._context.recorder.address(pointer, space), copy)
         return Update(pointer, copy, f"{feed}, {old} = {copy}", old)
+
+    def store(self, node: Node, space: Space) -> Callable[[str], str] | None:
+        """For an lvalue that is only written. The result wraps its text."""
+        may_be_global = space in (Space.GLOBAL, Space.GENERIC)
+        if not (self._is_fed and may_be_global) or isinstance(node.type, Opaque):
+            return None
+        pointer, copy = self._pointer_to(node), self._temporaries.like(node)
+        note = f"__LS_OVERWRITE({self._context.recorder.address(pointer, space)}, {copy})"
+        return lambda text: f"(*({pointer} = &{text}, {copy} = *{pointer}, {note}, {pointer}))"
 
     def vector(self, result: str, target: Target) -> list[str]:
         return self._feeds(input_from(target.space), target.address, result)
@@ -79,6 +84,13 @@ class Inputs:
         """For a value that comes from no address, such as a clock's."""
         self._symbols.depends_on_timing = True
         return self._feeds(Input.NOWHERE, "0", result)
+
+    def _pointer_to(self, node: Node) -> str:
+        # It must not promise more alignment than a packed struct's member has.
+        source = self._context.source(node)
+        aligned = f"__attribute__((aligned(__alignof__({source}))))"
+        type_name = self._temporaries.named(f"typedef __typeof__({source}) {aligned}")
+        return self._temporaries.named(f"{type_name} *")
 
     def _how(self, node: Node, space: Space) -> Input:
         how = input_from(space)
