@@ -145,6 +145,16 @@ def test_probes_that_hide_it_and_a_device_that_disagrees_with_itself(diff, tmp_p
     assert clock["notes"][0].startswith("A disagrees with itself")
 
 
+def test_a_kernel_that_depends_on_timing_is_said_to(diff, tmp_path):
+    source = """kernel void k(global int *data) {
+        if (atomic_inc(data) == 5) data[1] = EXTRA;
+    }"""
+    source = f"#ifndef EXTRA\n#define EXTRA 0\n#endif\n{source}"
+    _, (launch,) = diff(capture_of(tmp_path, source, ["k"]), *ON_DEVICE, "--options-b", "-DEXTRA=1")
+    assert launch["status"] == "differs"
+    assert any("an execution of its own" in note for note in launch["notes"])
+
+
 def test_an_image(diff, tmp_path):
     source = """
         kernel void k(write_only image2d_t picture) {

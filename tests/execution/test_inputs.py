@@ -197,3 +197,33 @@ def test_records_of_another_execution_are_said_to_be(debug, notices, monkeypatch
     debugger.add_dprintf('k.cl:6 "%d", ticket')
     debugger.resume()
     assert notices.mentioning("another execution than its stops")
+
+
+def test_set_var_after_a_barrier_keeps_what_the_group_had_read(debug):
+    source = """
+        kernel void k(global int *data) {
+            local int shared;
+            int lane = get_local_id(0), extra = 0;
+            if (lane == 0) shared = atomic_inc(data) + (int)__builtin_readcyclecounter();
+            barrier(CLK_LOCAL_MEM_FENCE);
+            int job = shared;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (lane == 2) shared = extra;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            int passed = shared;
+            data[1 + get_global_id(0)] = job + passed;
+        }
+    """
+    if "NVIDIA" in DEVICE:  # Its compiler has no clock, but its groups race for the atomic.
+        source = source.replace("__builtin_readcyclecounter()", "0")
+    debugger = debug(source, [0] * (ITEMS + 1), group=GROUP, global_size=(ITEMS,))
+    debugger.add_breakpoint("k.cl:8", f"get_global_id(0) == {GROUP + 2}", temporary=True)
+    debugger.run()
+    job = debugger.evaluate("job").numpy()
+    for extra in (7, 8):
+        debugger.assign(f"extra = {extra}")
+        debugger.until("k.cl:11")
+        assert debugger.across("job").values[GROUP : 2 * GROUP].tolist() == [job] * GROUP
+        assert debugger.across("passed").values[GROUP : 2 * GROUP].tolist() == [extra] * GROUP
+        while debugger.stop.location.line != 8:
+            debugger.step(reverse=True)

@@ -222,7 +222,7 @@ class DebuggedLaunch:
         if self.runs.patches:
             return (
                 f"{self} ran afresh with the assignment. This work-item keeps what it had read "
-                "until then. The others read anew, so one of them may get the same value from an "
+                "until then. Others read anew, so one of them may get the same value from an "
                 "atomic as this one did."
             )
         cause = "has a race or an unset value" if self.execution.has_race else "depends on timing"

@@ -207,6 +207,11 @@ class _Comparison:
         if sizes[0] != sizes[1]:
             a_size, b_size = (extent(each[: len(self._launch.global_size)]) for each in sizes)
             self._notes.append(f"the program gave no local size: A has {a_size}, and B {b_size}")
+        if any(launch.layout.symbols.depends_on_timing for launch in launches):
+            self._notes.append(
+                "the kernel depends on timing, and each side has an execution of its own: a value "
+                "that comes from an atomic or another work-item may differ for that reason alone"
+            )
         sources = Search(self._inquiry, launches, self._tolerance).sources(lead)
         if not sources:
             reasons = [note for finding in lead.findings for note in finding.cause.notes]

@@ -7,6 +7,7 @@ time. So its first probed run, the reference, records an input log, and the othe
 import os
 import weakref
 from dataclasses import dataclass, replace
+from math import prod
 
 from lanescope.capture.sizes import machine_memory
 from lanescope.trace.budget import setting
@@ -134,8 +135,8 @@ class OneExecution:
         inputs = Inputs(target=log.path, capacity=limit)
         earlier = setup.patches and self._reference(replace(setup, patches=setup.patches[:-1]))
         if earlier:
-            item = self.layout().geometry.number_of(setup.patches[-1].work_item)
-            inputs = replace(earlier.following(), target=log.path, capacity=limit, resumed=item)
+            kept = self._resumed_by(setup.patches[-1])
+            inputs = replace(earlier.following(), target=log.path, capacity=limit, resumed=kept)
         elif not isinstance(probe, Log):
             inputs = replace(inputs, capacity=limit // _SHARE_FOR_EVERYTHING)
         result, report = self._run(probe, setup, inputs)
@@ -153,6 +154,15 @@ class OneExecution:
             spent = setup.step_budget if result.spent else None
             self._keep(_Reference(log, inputs, report, result.outputs, setup.patches, spent))
         return result
+
+    def _resumed_by(self, patch: Patch) -> tuple[int, ...]:
+        """Return the work-items that must repeat their past for the patch's moment to come."""
+        geometry, items = self.layout().geometry, [patch.work_item]
+        if patch.is_after_barrier:
+            group = geometry.group_of(patch.work_item)
+            lanes = range(prod(geometry.size_of_group(group)))
+            items = [geometry.item_in(group, lane) for lane in lanes]
+        return tuple(map(geometry.number_of, items))
 
     def _run(self, probe: Probe[R], setup: Setup, inputs: Inputs) -> tuple[R, InputReport]:
         result = self._backend.run(probe, replace(setup, inputs=inputs))

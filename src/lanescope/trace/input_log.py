@@ -60,9 +60,9 @@ class Inputs:
     source: str | None = None
     """The log to follow."""
     target: str | None = None
-    """Where to record one. With a source too, only the `resumed` work-item follows."""
-    resumed: int | None = None
-    """The work-item that follows the source up to its newest patch, and records from there."""
+    """Where to record one. With a source too, only the `resumed` work-items follow."""
+    resumed: tuple[int, ...] = ()
+    """The work-items that follow the source until the newest patch is made, and then record."""
     capacity: int = 0
     """How many entries it may record."""
     logs_local: bool = True
@@ -104,7 +104,7 @@ _HEADER = np.dtype(
     [
         (name, "<u8")
         for name in [
-            *("count", "capacity", "is_followed", "resumed"),
+            *("count", "capacity", "is_followed", "is_patched"),
             *("logs_local", "logs_unused", "doubts_local"),
             *_REPORT,
             # The parts of the buffer, as offsets in bytes.
@@ -182,9 +182,11 @@ class InputBuffer:
             return np.zeros(self._entries - self._heads + _ENTRY, np.uint8)
         with open(inputs.source, "rb") as file:  # noqa: PTH123 - It is a link, which must stay one.
             log = np.asarray(np.memmap(file, np.uint8, "c"))
-        if inputs.resumed is not None:
-            heads = log[: self._marks - self._heads].view("<u8")
-            heads[: inputs.resumed] = heads[inputs.resumed + 1 :] = 0
+        if inputs.resumed:
+            heads, resumed = log[: self._marks - self._heads].view("<u8"), list(inputs.resumed)
+            kept = heads[resumed]
+            heads[:] = 0
+            heads[resumed] = kept
         return log
 
     def upload(
@@ -197,7 +199,6 @@ class InputBuffer:
         inputs, header = self._inputs, np.zeros(1, _HEADER)
         header["count"], header["capacity"] = self._used, self._capacity
         header["is_followed"] = inputs.target is None
-        header["resumed"] = 0 if inputs.resumed is None else inputs.resumed + 1
         header["lacks_unused"] = not inputs.logs_unused
         header["span_count"] = len(self._rows)
         for name in ("logs_local", "logs_unused", "doubts_local"):

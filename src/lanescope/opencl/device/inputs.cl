@@ -14,21 +14,22 @@ __LS_INLINE void __ls_start_reader(__private __ls_state *__ls, __global char *lo
     ulong item = get_global_id(2) - get_global_offset(2);
     item = item * get_global_size(1) + get_global_id(1) - get_global_offset(1);
     item = item * get_global_size(0) + get_global_id(0) - get_global_offset(0);
-    int follows = __LS_SETTING(log, IS_FOLLOWED) | (__LS_SETTING(log, RESUMED) == item + 1);
     reader->log = log;
     reader->head = reader->tail = __LS_PART(log, HEADS) + item;
     reader->position = reader->last_value = reader->is_undecided = 0;
     reader->last_place = __LS_NO_COPY;
-    reader->mode = __ls->control->is_idle ? __ls_ignores : follows ? __ls_follows : __ls_records;
+    reader->mode = __ls_ignores;
+    if (!__ls->control->is_idle)
+        reader->mode = __LS_SETTING(log, IS_FOLLOWED) || *reader->head ? __ls_follows : __ls_records;
 }
 
-// At the newest patch, its work-item drops the rest of its log and records a new one.
-__LS_PROBE int __ls_resume(__private __ls_reader *reader) {
-    if (reader->mode != __ls_follows || __LS_SETTING(reader->log, IS_FOLLOWED)) return 1;
+// Once the newest patch is made, a follower drops the rest of its log and records a new one.
+__LS_INLINE void __ls_resume(__private __ls_reader *reader) {
+    if (reader->mode != __ls_follows || __LS_SETTING(reader->log, IS_FOLLOWED)) return;
+    if (!__LS_FIELD_OF(reader->log, IS_PATCHED)) return;
     *reader->tail &= ~__LS_LINK_MASK;
     *reader->head = reader->position << __LS_LINK_BITS | (*reader->head & __LS_LINK_MASK);
     reader->mode = __ls_records;
-    return 1;
 }
 
 // Where some bytes lie among the copies of the buffers.
@@ -153,6 +154,7 @@ __LS_PROBE void __ls_input(__private __ls_state *state, uint site, uint how, ulo
                            volatile __private uchar *bytes, uint size) {
     __private __ls_reader *reader = &state->reader;
     if ((state->steps | state->rounds) < 0 || state->has_faulted) return;
+    __ls_resume(reader);
     for (uint done = 0; done < size; done += 8) {
         if (reader->mode != __ls_records && reader->mode != __ls_follows) return;
         uint count = size - done < 8 ? size - done : 8;
@@ -171,7 +173,7 @@ __LS_PROBE void __ls_input(__private __ls_state *state, uint site, uint how, ulo
 // there, as the holders of a lock do, though none of them loads what another has left.
 __LS_PROBE void __ls_overwrite(__private __ls_state *state, ulong address,
                                volatile __private uchar *bytes, uint size) {
-    if (state->reader.mode != __ls_records) return;
+    if (__LS_SETTING(state->reader.log, IS_FOLLOWED) || state->control->is_idle) return;
     long copy = __ls_copy_of(state, 0, address, size);
     if (copy == __LS_NO_COPY) return;
     __global uchar *initial = (__global uchar *)__LS_PART(state->reader.log, COPIES) + copy;
@@ -211,6 +213,6 @@ __LS_INLINE int __ls_was_undecided(__private __ls_reader *reader) {
 #undef __LS_RESUME
 #undef __LS_IS_SETTLED
 #undef __LS_WAS_UNDECIDED
-#define __LS_RESUME __ls_resume(&__ls->reader)
+#define __LS_RESUME __LS_RAISE(__ls->reader.log, IS_PATCHED)
 #define __LS_IS_SETTLED(how, address, size) __ls_is_settled(__ls, how, address, size)
 #define __LS_WAS_UNDECIDED __ls_was_undecided(&__ls->reader)

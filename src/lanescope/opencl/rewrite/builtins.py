@@ -26,7 +26,8 @@ _ONLY_READS = re.compile(
     r"vloada?(_half)?\d*|(__builtin_)?prefetch|to_(global|local|private)|get_fence"
     r"|intel_sub_group_block_read\w*"
 )
-_CLOCK = re.compile(r"clock_read_\w+|__builtin_read(cycle|steady)counter")
+_CYCLE_COUNTER = re.compile(r"__builtin_read(cycle|steady)counter")
+_CLOCK = re.compile(rf"clock_read_\w+|{_CYCLE_COUNTER.pattern}")
 _NEEDS_THE_HOST = re.compile(r"enqueue_(kernel|marker)|get_default_queue|\w*_pipe(_\w+)?")
 
 # What an atomic leaves in memory, from the old value and its operands.
@@ -297,6 +298,8 @@ class _Call:
         return self.pointer_type(position).target
 
     def result(self) -> str:
+        if _CYCLE_COUNTER.fullmatch(self.node.name):  # Clang takes its 64 bits for 128, and fails.
+            self._result = self._result or self._temporaries.named("ulong")
         self._result = self._result or self._temporaries.like(self.node)
         return self._result
 
