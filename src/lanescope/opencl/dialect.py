@@ -29,6 +29,8 @@ class Dialect:
     speaks_ptx: bool
     needs_structure: bool = False
     """Whether barriers need structured control flow around them: see rewrite/structure.py."""
+    mistakes_assembly: bool = False
+    """Whether it crashes on inline assembly in a kernel, as PoCL 4 to 6 do."""
     has_generic_space: bool = False
     """Whether it announces generic pointers and has them. PoCL 3 only announces them."""
 

@@ -75,7 +75,7 @@ class ProgramRewriter:
         if synchronizing and program.dialect.needs_structure:
             is_uniform = not branches or are_uniform(branches, program, self._reached)
             symbols.has_two_forms = bool(branches)
-            macros = structure.macros(is_uniform=is_uniform)
+            macros = structure.macros(program.dialect, is_uniform=is_uniform)
             self.template.texts = [macros + text for text in self.template.texts]
 
     def _add_other_kernels(self) -> None:

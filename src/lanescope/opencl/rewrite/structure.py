@@ -25,6 +25,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
 
+from lanescope.opencl.dialect import Dialect
 from lanescope.opencl.rewrite.context import Context
 from lanescope.opencl.rewrite.jumps import LABELS, Jumps
 from lanescope.opencl.syntax import Node
@@ -34,12 +35,21 @@ from lanescope.symbols.variables import Variable
 JOIN = "__LS_JOIN; "
 IS_JUMPING = "__ls_jump"
 
-# Empty assembly costs nothing to run. A function would not do, since Clang drops `noinline` where
-# there is `noduplicate`.
-_MACROS = r"""
+# Empty assembly costs nothing to run, and is neither copied nor merged.
+_INLINE_MARKERS = r"""
 #define __LS_JOIN __asm__ volatile("" : : "i"(__COUNTER__))
 #define __ls_opaque(value) \
     ({ long __ls_value = (value); __asm__ volatile("" : "+r"(__ls_value)); __ls_value; })
+"""
+# PoCL 4 to 6 take assembly in a kernel for a call of a pseudo function of their own, and crash.
+_CALLED_MARKERS = r"""
+__LS_PROBE __attribute__((convergent)) long __ls_opaque(long value) {
+    __asm__ volatile("" : "+r"(value));
+    return value;
+}
+#define __LS_JOIN __ls_opaque(__COUNTER__)
+"""
+_MACROS = r"""
 #if __LS_IS_UNIFORM != defined __LS_FALLBACK
 #define __LS_AGAIN(flag) flag = 0; goto flag
 #define __LS_OTHERWISE(way, flag) __LS_ARRIVE(way); flag: if (__ls_opaque(flag))
@@ -54,9 +64,10 @@ Announce = Callable[[list[Node], str], tuple[str, str, str]]
 the branch on that value, on the way that skips, and on the other way."""
 
 
-def macros(*, is_uniform: bool) -> str:
+def macros(dialect: Dialect, *, is_uniform: bool) -> str:
     """`is_uniform` says that no branch around a barrier seems to depend on a work-item's id."""
-    return f"\n#define __LS_IS_UNIFORM {int(is_uniform)}{_MACROS}"
+    markers = _CALLED_MARKERS if dialect.mistakes_assembly else _INLINE_MARKERS
+    return f"\n#define __LS_IS_UNIFORM {int(is_uniform)}{markers}{_MACROS}"
 
 
 class Structure:

@@ -74,6 +74,8 @@ class Compiler:
             options,
             speaks_ptx=self._device.is_nvidia,
             needs_structure=self._device.is_pocl and self._device.is_cpu,
+            mistakes_assembly=self._device.is_pocl
+            and self._device.identity.driver_version.startswith(("4.", "5.", "6.")),
         )
         # NVIDIA takes generic pointers without announcing them, and the parser then has none.
         is_generic = dialect.announces_generic_space and has_generic_space(self._device, options)
