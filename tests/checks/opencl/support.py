@@ -8,6 +8,8 @@ Every kernel takes some of these parameters, by name, and runs as two groups of 
     n        the int 32              image, canvas   4 × 4 texels of four floats
     exact    a sampler with no addressing mode
 
+A kernel whose name ends in `_wide` runs as one group of 128 instead.
+
 A comment such as `// race` marks a line with a fault. A race may be at either of its accesses.
 """
 
@@ -23,8 +25,10 @@ from lanescope.trace.faults import FaultKind
 from lanescope.trace.probes import Check, Setup
 
 KERNELS = Path(__file__).parent / "kernels"
-ITEMS, GROUP = 32, 16
+ITEMS, GROUP, WIDE_GROUP = 32, 16, 128
 BUDGET = 2**16
+OPTIONAL = ("sub_groups", "float_atomics")
+"""The files that need a feature which not every device has."""
 
 _KERNEL = re.compile(r"^kernel void (\w+)\(([^)]*)\)", re.MULTILINE)
 _MARK = re.compile(rf"// ((?:(?:{'|'.join(FaultKind)}),? ?)+)$")
@@ -63,7 +67,7 @@ class Case:
     def capture(self, folder: Path) -> Capture:
         writer = CaptureWriter(folder / "capture")
         text = writer.add_blob(self.file.read_bytes())
-        options = "-cl-std=CL3.0" if "sub_group" in self.file.name else ""
+        options = "-cl-std=CL3.0" if self.file.stem in OPTIONAL else ""
         unit = model.Unit(name=self.file.name, text=text, options=options, directory="/")
         writer.add_program(model.Program(index=0, units=[unit]))
         memory = [
@@ -74,13 +78,14 @@ class Case:
             )
             for name, data in _MEMORIES.items()
         ]
+        is_wide = self.kernel.endswith("_wide")
         launch = model.Launch(
             index=0,
             kernel=self.kernel,
             program=0,
             device=model.Device("elsewhere", "", "", ""),
-            global_size=(ITEMS,),
-            local_size=(GROUP,),
+            global_size=(WIDE_GROUP if is_wide else ITEMS,),
+            local_size=(WIDE_GROUP if is_wide else GROUP,),
             global_offset=(0,),
             arguments=[_ARGUMENTS[name] for name in self.parameters],
             memory=memory,

@@ -6,7 +6,7 @@ import pytest
 from lanescope.errors import BuildError
 from lanescope.trace.probes import Plain, Setup
 
-from .support import BUDGET, assert_as_marked, cases, check, lines_of
+from .support import BUDGET, OPTIONAL, assert_as_marked, cases, check, lines_of
 
 CASES = cases()
 
@@ -14,11 +14,11 @@ CASES = cases()
 @pytest.mark.parametrize("name", CASES)
 def test_findings(name, open_kernel):
     case, backend = CASES[name], open_kernel(name)
-    if "sub_group" in case.file.name:
+    if case.file.stem in OPTIONAL:
         try:
             backend.run(Plain(), Setup(BUDGET))
         except BuildError:
-            pytest.skip("the device has no sub-groups")
+            pytest.skip(f"the device has no {case.file.stem}")
     checked = check(backend)
     assert (checked.spent, checked.gaps) == (None, [])
     if any(kind == "barrier-divergence" for _, kind in case.marks):

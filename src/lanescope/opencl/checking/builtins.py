@@ -1,8 +1,10 @@
 """Calls of built-in functions that use memory or synchronise (OpenCL C 2.0, section 6.13)."""
 
 import re
+from dataclasses import replace
 
 from lanescope.opencl.checking.accesses import Access, How
+from lanescope.opencl.checking.floats import FloatTree, is_floating
 from lanescope.opencl.checking.images import image_access
 from lanescope.opencl.checking.places import Place, index, pointee
 from lanescope.opencl.checking.plan import Point
@@ -21,7 +23,9 @@ from lanescope.trace.faults import OF_MEMORY, FaultKind, Gap
 _FENCES = ("mem_fence", "write_mem_fence", "atomic_work_item_fence")
 _TOUCHES_NOTHING = re.compile(r"(__builtin_)?prefetch|get_fence")
 _ATOMIC_STORES = ("xchg", "exchange", "store", "init", "flag_clear")
+_SUMS = {"add": "+", "sub": "-"}
 _BOTH_FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
+_BY_ANOTHER_ROUTE = "work-items come to this barrier in different calls or iterations"
 
 
 def call_builtin(work: Work, node: Node, use: Use) -> Value:
@@ -63,8 +67,10 @@ def _barrier(work: Work, node: Node) -> Value:
     work.plan.has_sub_groups |= not is_for_group
     if is_for_group:
         work.plan.has_barriers = True
-        point = work.plan.add(Point(FaultKind.BARRIER_DIVERGENCE, work.site, is_barrier=True))
-        setup.append(f"__ls_meet(__ls, {point}, 0)")
+        missed = Point(FaultKind.BARRIER_DIVERGENCE, work.site, is_barrier=True)
+        point = work.plan.add(missed)
+        work.plan.add(replace(missed, describe=_BY_ANOTHER_ROUTE))
+        setup.append(f"__ls_meet(__ls, {point}, 0, {work.route})")
     if work.wants(FaultKind.RACE):
         flags = _BOTH_FENCES if waits else texts[0]
         setup.append(f"__ls_next_epoch(__ls, {flags}, {int(is_for_group)})")
@@ -177,5 +183,13 @@ def _atomic(work: Work, node: Node, use: Use, operation: str) -> Value:
     elif work.wants(FaultKind.RACE):
         parts.append("__ls->check.has_fenced ? __ls_hand_over(__ls, 1, 1) : (void)0")
     access.allowed = " && ".join([*allowed, access.allowed])
-    parts.append(work.spliced(node, texts))
+    call = work.spliced(node, texts)
+    if operation in _SUMS and is_floating(node.type) and work.wants(FaultKind.NAN):
+        # It gives the value that it found, so its sum is made once more, to be looked at.
+        tree, call = FloatTree(work), work.keep(node, call, parts)
+        total = work.keep(node, f"{call} {_SUMS[operation]} {texts[1]}", parts)
+        tree.add_operand(call, node)
+        tree.add_operand(texts[1], operands[0])
+        parts.append(tree.test(total, node))
+    parts.append(call)
     return Value(chain(*setup, _if_allowed(work, node, access, parts)))

@@ -1,10 +1,12 @@
 """Run the check probe on one launch: once, or once for each part of its shadow."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from copy import copy
 from functools import partial
 
+import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
 
 from lanescope.capture.model import BufferArgument, Launch, ValueArgument
 from lanescope.errors import UnsupportedError
@@ -73,7 +75,8 @@ class Checker:
         self._buffers = buffers if sum(sizes) <= _MOST_KEPT_BYTES else []
         self._control["budget"] = setup.step_budget
         has_state = self._checked.template.has_program_state
-        for part, start in enumerate(results.starts()):
+
+        def run_once(start: NDArray[np.uint8], add: Callable[..., None]) -> NDArray[np.uint8]:
             device.clear(reports, results.size)
             device.write(reports, start)
             device.write(steering, self._control.bytes)
@@ -81,7 +84,7 @@ class Checker:
                 self._built,
                 buffers,
                 local_size=geometry.local_size[: geometry.dimensions],
-                read_outputs=probe.wants_outputs and part == 0,
+                read_outputs=probe.wants_outputs and not outcome.outputs,
                 earlier=partial(self._idle, launch) if has_state else None,
             )
             outcome.seconds += execution.seconds
@@ -89,14 +92,20 @@ class Checker:
             head = device.read(reports, results.head_size)
             if results.has_reports(head):
                 for report in results.reports(device.read(reports, results.report_size)):
-                    findings.add(*report)
+                    add(*report)
             if results.is_out_of_epochs(head):
                 words = "races after more barriers than the shadow can count"
                 outcome.gaps.append(Gap(words, frozenset({FaultKind.RACE})))
             ended = copy(self._control)
             ended.bytes = device.read(steering, sizes[0])
-            if spent := ended.spent:
-                outcome.spent = spent
+            outcome.spent = ended.spent
+            return head
+
+        for start in results.starts():
+            head = run_once(start, findings.add)
+            while not outcome.spent and results.compare_next_piece(start, head):
+                head = run_once(start, findings.add_new_race)
+            if outcome.spent:
                 break
         refuse_host_pointers(findings.wild_addresses, runner.capture, launch, device)
         sites = self._checked.template.symbols.sites

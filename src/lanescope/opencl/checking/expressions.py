@@ -268,6 +268,8 @@ class CheckedExpression(Work):
                     tag = tag or Tag.of(Special.UNKNOWN)
                     self.plan.flow(callee.parameters[position].key, tag)
                 passing.append(f"__ls->check.passed[{position}] = {tag.text if tag else 0}")
+        if callee in self.context.synchronizing:
+            passing.append(f"__LS_GIVE_ROUTE(__LS_VIA({self.route}, {node.start}))")
         call = f"{called_name(callee)}({', '.join(texts)})"
         if not self.variables.is_tagged(node.type):
             return Value(chain(*setup, *passing, call))

@@ -48,6 +48,12 @@ class Findings:
             fault = replace(min(known, fault, key=self._rank), count=count)
         self._by_point[number] = fault
 
+    def add_new_race(self, number: int, count: int, entry: np.void) -> None:
+        """Add a report from a run that only compares more bits of the values that were written."""
+        point = self._plan.points[number]
+        if point.kind == FaultKind.RACE and not point.same_value and number not in self._by_point:
+            self.add(number, count, entry)
+
     def unreported_divergences(self) -> list[Fault]:
         """A group reports nothing after it diverges, even if that check was not asked for."""
         kind = FaultKind.BARRIER_DIVERGENCE

@@ -22,13 +22,14 @@ _OFFSETS = ("objects", "rows", "entries", "groups", "cells", "marks")
 _HEADER = np.dtype(
     [(name, "<u8") for name in (*_OFFSETS, "first_cell", "cell_count", "cells_of_a_group")]
     + [(name, "<u4") for name in ("lane_bits", "group_bits", "spare_entries", "is_out_of_epochs")]
+    + [("piece", "<u4"), ("pieces", "<u4")]
 )
 _OBJECT = np.dtype(
     [("size", "<u8"), ("writable", "<u8"), ("cell", "<u8"), ("shift", "<u4"), ("space", "<u4")]
 )
 _ROW = np.dtype([("count", "<u4"), ("lowest", "<u4")])
 _ENTRY = np.dtype([("point", "<u4"), ("item", "<u4"), ("visit", "<u8"), ("facts", "<u8", 4)])
-_GROUP_WORDS = 3
+_GROUP_WORDS = 4
 _NO_CELL = _ENDLESS = 2**64 - 1
 _CL_ADDRESS_NONE = 0x1130
 
@@ -99,6 +100,13 @@ class Results:
     @staticmethod
     def is_out_of_epochs(data: NDArray[np.uint8]) -> bool:
         return bool(data[: _HEADER.itemsize].view(_HEADER)["is_out_of_epochs"][0])
+
+    @staticmethod
+    def compare_next_piece(start: NDArray[np.uint8], head: NDArray[np.uint8]) -> bool:
+        """Ready `start` for one more run, if the values that seemed equal have bits left."""
+        given, ended = (data[: _HEADER.itemsize].view(_HEADER) for data in (start, head))
+        given["piece"], given["pieces"] = ended["piece"] + 1, ended["pieces"]
+        return bool(given["piece"][0] < ended["pieces"][0])
 
     def _argument(self, each: Object) -> model.Argument | None:
         return None if each.position is None else self._launch.arguments[each.position]

@@ -71,10 +71,28 @@ class CheckedStatements(Statements):
         self._hang_tests: dict[Node, HangTests] = {}
         self._fixed: set[Node] = set()
         self._branch_sites: dict[int, Node] = {}
+        self._turns = {
+            loop: f"__ls_turns{number}"
+            for number, loop in enumerate(self._loops)
+            if context.synchronizes(loop) and not self._can_be_jumped_into(loop, nodes)
+        }
+        """The counter of iterations of each loop that has a barrier."""
+
+    @staticmethod
+    def _can_be_jumped_into(loop: Node, nodes: list[Node]) -> bool:
+        inside = set(loop.walk())
+        labels = {node.name for node in inside if node.kind == "label"}
+        cases = {node for node in inside if node.kind in ("case", "default")}
+        own = {part for node in inside if node.kind == "switch" for part in node.walk()}
+        jumps = (node for node in nodes if node.kind == "goto" and node not in inside)
+        return bool(cases - own) or any(jump.name in labels for jump in jumps)
 
     def statement(self, node: Node) -> str:
         text, tests = super().statement(node), self._hang_tests.get(node)
-        return f"{{ {tests.declarations}{text} }}" if tests and tests.declarations else text
+        declarations = tests.declarations if tests else ""
+        if node in self._turns:
+            declarations += f"__LS_LOOP({self._turns[node]}) "
+        return f"{{ {declarations}{text} }}" if declarations else text
 
     def block(
         self,
@@ -86,6 +104,7 @@ class CheckedStatements(Statements):
         if node is self._function.body:
             self._variables.find_carriers(node)
             opening = self._plan.later(self._variables.declarations) + opening
+            opening += " __LS_TAKE_ROUTE " * self.context.synchronizes(node)
         return super().block(node, opening, closing, valued)
 
     def expression(self, node: Node, step: Step) -> Code:
@@ -179,6 +198,9 @@ class CheckedStatements(Statements):
     def _work(self, node: Node, step: Step) -> CheckedExpression:
         work = CheckedExpression(self._variables, step, self._repeats(node), self.valued_block)
         work.is_loop_condition = self._loop is not None
+        for loop, turns in self._turns.items():
+            if loop.start <= node.start < loop.end:
+                work.route = f"__LS_VIA({work.route}, {turns})"
         return work
 
     def _repeats(self, node: Node) -> bool:
@@ -214,7 +236,7 @@ class CheckedStatements(Statements):
         text = super()._condition(owner, node, step)
         self._loop = None
         self._note_branch(owner, step.site)
-        return text
+        return f"__LS_TURN({self._turns[owner]}) {text}" if owner in self._turns else text
 
     def _controls_barrier(self, node: Node) -> bool:
         return node not in self._fixed and super()._controls_barrier(node)

@@ -82,6 +82,8 @@ class Work(ABC):
         self.site = step.site
         self.temporaries = step.temporaries
         self.is_loop_condition = False
+        self.route = "__ls_route"
+        """A hash of the calls and the iterations that lead here, for the check of barriers."""
         self._repeats = repeats
 
     @abstractmethod

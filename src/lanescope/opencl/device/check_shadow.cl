@@ -76,7 +76,7 @@ __LS_PROBE void __ls_hand_over(__private __ls_state *state, int releases, int ac
 // Each side leaves its stamp before it looks for the other's, so one of them sees the race.
 __LS_INLINE void __ls_stamp(__private __ls_state *state, volatile __global ulong *cell, ulong stamp,
                             uint visit, uint object, ulong offset, int is_global, uint hash,
-                            int wrote_it) {
+                            uint pieces, int wrote_it) {
     uint action = stamp & 3, point = (stamp & __LS_LOW) >> 2;
     ulong other = 0;
     int is_same = 0;
@@ -88,6 +88,8 @@ __LS_INLINE void __ls_stamp(__private __ls_state *state, volatile __global ulong
 #endif
         if (__ls_apart(state, value, stamp)) {
             is_same = (value & __LS_LOW) == hash;
+            if (is_same && __LS_HEADER(state->results)->pieces < pieces)
+                atomic_max(&__LS_HEADER(state->results)->pieces, pieces);
             other = __ls_apart(state, writer, stamp) ? writer
                                                      : (value & ~__LS_LOW) | (stamp & __LS_LOW);
         }
@@ -118,10 +120,14 @@ __LS_INLINE void __ls_stamp(__private __ls_state *state, volatile __global ulong
     if (other) __ls_race(state, point, visit, object, offset, other, is_global, is_same);
 }
 
-__LS_INLINE uint __ls_hash(const __private uchar *bytes, uint size) {
-    uint hash = 0;
-    for (uint byte = 0; byte < size; byte++) hash = (hash + bytes[byte]) * 0x9E3779B1u;
-    return hash >> (32 - __LS_WHO);
+// A cell has room for 16 bits of a value. The first piece has a hash of the others added to it,
+// so values that differ seldom need another run, and values that are equal in each are the same.
+__LS_INLINE uint __ls_piece(const __private uchar *bytes, uint size, uint piece) {
+    uint hash = 0, first = 2 * piece;
+    for (uint byte = 2; byte < size && !piece; byte++) hash = (hash + bytes[byte]) * 0x9E3779B1u;
+    uint bits = first < size ? bytes[first] : 0;
+    if (first + 1 < size) bits |= (uint)bytes[first + 1] << 8;
+    return (bits + (hash >> 16)) & 0xFFFF;
 }
 #endif
 
@@ -174,11 +180,12 @@ __LS_PROBE ulong __ls_touch(__private __ls_state *state, uint point, uint visit,
         }
 #endif
 #if __LS_RACES
-        uint hash = has_value ? __ls_hash(value + byte, grain) : 0;
-        if ((how & 3) == __LS_WRITE && !has_value)
-            hash = (point + state->check.item * 0x9E3779B1u) & __LS_LOW;
+        uint hash = 0, piece = __LS_HEADER(results)->piece;
+        if (has_value) hash = __ls_piece(value + byte, grain, piece);
+        else if ((how & 3) == __LS_WRITE)  // A value that is not known equals no other's.
+            hash = 1 << 16 | (state->check.item >> 16 * (piece & 1) & 0xFFFF);
         __ls_stamp(state, __LS_PART(results, ulong, cells) + cell * __LS_CELL_WORDS, stamp, visit,
-                   number, offset + byte, is_global, hash, wrote_it);
+                   number, offset + byte, is_global, hash, has_value ? grain / 2 : 2, wrote_it);
 #endif
     }
     return found;

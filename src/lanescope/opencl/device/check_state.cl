@@ -14,6 +14,8 @@ typedef struct {
     uint group_bits;
     uint spare_entries;  // How many are taken.
     uint is_out_of_epochs;
+    uint piece;  // Which 16 bits of written values this run compares.
+    uint pieces;  // How many there are in the largest values that seemed equal.
 } __ls_header;
 
 typedef struct {
@@ -38,6 +40,7 @@ typedef struct {
 
 typedef struct {
     ulong meeting;
+    ulong route;
     uint diverged;  // The point at which it did, plus one.
     uint has_acquired;
     uint released[2];  // An epoch of local and of global memory.
@@ -72,6 +75,7 @@ typedef struct {
     ulong stamps[2];
     ulong wrote[2];
     ulong age;
+    ulong route;  // By which the function that is being called was reached.
     __ls_extent extents[__LS_OBJECTS];
     uint passed[__LS_PASSED_TAGS];
     uint seen[__LS_POINTS / 32 + 1];

@@ -101,3 +101,16 @@ kernel void published_without_fence(global int *out) {
         if (atomic_inc(&out[0]) == 1) out[1] = out[2] + out[3];  // race
     }
 }
+
+// Each of these values has the same short hash as 0, by one method or another.
+kernel void colliding_values(global int *out)
+{
+    if (get_local_id(0) != 0) return;
+    out[0] = get_group_id(0) ? 0x405ab : 0;  // race
+    out[1] = get_group_id(0) ? 0x1001a : 0;  // race
+}
+
+kernel void equal_wide_values(global int *out, int n)
+{
+    ((global int4 *)out)[1] = (int4)(n, -1, 0x1001a, n << 20);
+}
