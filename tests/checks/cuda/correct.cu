@@ -94,3 +94,68 @@ KERNEL(whole_grid)
     out[INDEX] = mirrored;  // whole_grid: race
     grid.sync();
 }
+
+__device__ __noinline__ int after_all(int steps)
+{
+    int sum = 0;
+    for (int step = 0; step < steps; step++) sum += step;
+    __syncthreads();
+    return sum;
+}
+
+KERNEL(uneven_loops_between_barriers)
+{
+    int sum = after_all(threadIdx.x % 3), turn = 0;
+    do {
+        do sum++;
+        while (sum % 5);
+        sum += after_all(threadIdx.x % 4);
+        cooperative_groups::this_thread_block().sync();
+    } while (++turn < 3);
+    for (int pass = 0; pass < 2; pass++)
+        for (int step = 0; step < (pass ? 2 : threadIdx.x % 4); step++)
+            if (pass) __syncthreads();
+    while (true) {
+        while (sum % 7) sum++;
+        if (__syncthreads_or(++turn > 5 + threadIdx.x % 2)) break;
+    }
+    out[INDEX] = sum + after_all(1);
+}
+
+KERNEL(infinite_sums)
+{
+    __shared__ float total;
+    if (threadIdx.x == 0) total = -INFINITY;
+    __syncthreads();
+    atomicAdd(&total, 1.0f);
+    atomicAdd((float *)out, threadIdx.x ? 1.0f : INFINITY);
+    atomicExch((float *)out + 1, 3e38f);
+}
+
+typedef unsigned word;
+#define WIDE(x) ((unsigned)(x))
+#define MIX(a, b) (WIDE(a) * (b))
+#define DELTA 0x9e3779b9
+
+template <class T> __device__ int product_as(int a, int b) { return T(a) * b; }
+__device__ constexpr int square(int a) { return (word)a * a; }
+
+KERNEL(hidden_casts)
+{
+    int key = in[INDEX] + 100000, sum = -2000000000;
+    int by_typedef = (word)key * key;
+    int by_macro = MIX(key, key);
+    int further_down =
+        static_cast<word>(key) * key;
+    sum += DELTA;
+    out[INDEX] = by_typedef ^ by_macro ^ further_down ^ sum;
+    out[INDEX] ^= product_as<word>(key, key) ^ square(key);
+}
+
+KERNEL(sums_of_halves)
+{
+    unsigned short half = 0x3c00, old;
+    asm volatile("atom.add.noftz.f16 %0, [%1], %2;" : "=h"(old) : "l"(out), "h"(half));
+    asm volatile("red.add.noftz.f16x2 [%0], %1;" ::"l"(out + 1), "r"(0x3c003c00));
+    if (atomicAdd((float *)out + 2, 1.0f) >= n || old >= 0x5800) out[-1] = 0;
+}

@@ -245,3 +245,50 @@ KERNEL(signed_product)
     int area = side * side;  // signed_product: overflow
     out[INDEX] = area;
 }
+
+__device__ __noinline__ void wait_for_all()
+{
+    __syncthreads();  // two_calls: barrier-divergence
+}
+
+KERNEL(two_calls)
+{
+    if (fixed || threadIdx.x < 32) wait_for_all();
+    else wait_for_all();
+}
+
+__device__ __forceinline__ void wait_in_place()
+{
+    __syncthreads();  // two_inlined_calls: barrier-divergence
+}
+
+KERNEL(two_inlined_calls)
+{
+    if (fixed || threadIdx.x % 2) wait_in_place();
+    if (!fixed && threadIdx.x % 2 == 0) wait_in_place();
+}
+
+KERNEL(two_turns)
+{
+    for (int turn = 0; turn < 2; turn++)
+        if (fixed || turn == threadIdx.x / 32)
+            __syncthreads();  // two_turns: barrier-divergence
+}
+
+KERNEL(atomic_sum)
+{
+    atomicAdd((float *)out, fixed ? 1e30f : 1e38f);  // atomic_sum: nan
+}
+
+KERNEL(reduced_sum)
+{
+    double term = fixed ? 1e300 : 1e308;
+    asm volatile("red.add.f64 [%0], %1;" ::"l"(out), "d"(term));  // reduced_sum: nan
+}
+
+// These two values have one hash in the shadow.
+KERNEL(colliding_values)
+{
+    int value = fixed || blockIdx.x ? 0x9e37 : 0x10000;
+    if (threadIdx.x == 0) out[0] = value;  // colliding_values: race
+}

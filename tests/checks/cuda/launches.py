@@ -11,7 +11,7 @@ from lanescope.capture.model import Device, Launch, Memory, Program, Unit, Value
 from lanescope.capture.writer import CaptureWriter
 
 FAULTS, CORRECT = (Path(__file__).with_name(name) for name in ("faults.cu", "correct.cu"))
-LOOPS = Path(__file__).with_name("loops.cu")
+LOOPS, INDICES = (Path(__file__).with_name(name) for name in ("loops.cu", "indices.cu"))
 THREADS, BLOCK = 128, 64
 DYNAMIC_SHARED = 64
 _IN = 0x7E12_3400_0000

@@ -17,12 +17,13 @@ from lanescope.cuda.ptx import Module
 from lanescope.cuda.rewrite import Template
 from lanescope.trace.faults import FaultKind
 from lanescope.trace.geometry import Geometry
-from tests.checks.cuda.launches import CORRECT, FAULTS, kernels
+from tests.checks.cuda.launches import CORRECT, FAULTS, INDICES, kernels
 from tests.cuda.programs.building import ARCHITECTURE, BUILDS, Builds
 from tests.cuda.programs.catalog import PROGRAMS
 from tests.cuda.programs.cuda12 import PACKAGES, find_cuda12
 
 EVERYTHING = Wishes(frozenset(FaultKind), near_size=64, counted=(0,))
+OUTSIDE = "the index {{}} is outside {} elements"
 PTXAS = ("ptxas", f"-arch={ARCHITECTURE}")
 
 
@@ -43,7 +44,7 @@ def program_of(texts, kernel):
 
 
 def own_program(builds, kernel, build="pinned"):
-    source = FAULTS if kernel in kernels(FAULTS) else CORRECT
+    source = next(each for each in (FAULTS, CORRECT, INDICES) if kernel in kernels(each))
     return program_of([builds.compile([source], ["-ptx"], build).read_text()], kernel)
 
 
@@ -65,6 +66,11 @@ def test_each_case_assembles(builds, build, kernel, tmp_path):
     assemble(own_program(builds, kernel, build), EVERYTHING, tmp_path)
 
 
+@pytest.mark.parametrize("kernel", kernels(INDICES))
+def test_each_case_of_an_index_assembles(builds, kernel, tmp_path):
+    assemble(own_program(builds, kernel), EVERYTHING, tmp_path)
+
+
 @pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "thrust_transform"])
 def test_each_program_assembles(builds, name, tmp_path):
     program = program_of(builds.ptx(PROGRAMS[name], "pinned"), PROGRAMS[name].kernel)
@@ -79,6 +85,15 @@ def test_the_oldest_toolkit_and_gpu_assemble(name, tmp_path):
     assemble(program, EVERYTHING, tmp_path, (cuda12.ptxas, "-arch=sm_61"))
 
 
+def test_nvrtc_keeps_the_bounds_of_rows():
+    if (cuda12 := find_cuda12()) is None:
+        pytest.skip(f"CUDA 12's compiler is missing: `pip install {' '.join(PACKAGES)}`")
+    source = replace(PROGRAMS["atomics"], kernel="other_places", sources=(str(INDICES),))
+    program = program_of(cuda12.ptx(source, "pinned"), source.kernel)
+    operations = program.write(Wishes(frozenset({FaultKind.OUT_OF_BOUNDS}))).operations
+    assert {each.pattern for each in operations.all} == {OUTSIDE.format("a row of 3")}
+
+
 @pytest.mark.parametrize("kind", FaultKind)
 def test_each_kind_assembles_alone(builds, kind, tmp_path):
     assemble(own_program(builds, "warp_sync_reduce"), Wishes(frozenset({kind})), tmp_path)
@@ -88,6 +103,16 @@ def test_each_kind_assembles_alone(builds, kind, tmp_path):
     ("kernel", "kind", "expected"),
     [
         ("signed_product", FaultKind.OVERFLOW, ["{} * {}"]),
+        ("hidden_casts", FaultKind.OVERFLOW, ["{} + {}"]),
+        ("atomic_sum", FaultKind.NAN, ["{} + {}"]),
+        ("past_a_row", FaultKind.OUT_OF_BOUNDS, [OUTSIDE.format("a row of 8")]),
+        ("in_a_template", FaultKind.OUT_OF_BOUNDS, [OUTSIDE.format("a row of 3")]),
+        (
+            "constant_past_a_member",
+            FaultKind.OUT_OF_BOUNDS,
+            [OUTSIDE.format("a member array of 4")],
+        ),
+        ("walks_over_rows", FaultKind.OUT_OF_BOUNDS, []),
         ("unsigned_countdown", FaultKind.HANG, ["k >= 0 is always true"]),
         ("warp_sync_reduce", FaultKind.HANG, []),
         ("logarithm", FaultKind.NAN, ["logf({})", "expf({})"]),

@@ -8,7 +8,16 @@ from lanescope.capture import Capture
 from lanescope.replay.worker import Worker
 from lanescope.trace.faults import FaultKind
 from lanescope.trace.probes import Check, Setup
-from tests.checks.cuda.launches import CORRECT, FAULTS, LOOPS, capture_of, index_of, kernels, marks
+from tests.checks.cuda.launches import (
+    CORRECT,
+    FAULTS,
+    INDICES,
+    LOOPS,
+    capture_of,
+    index_of,
+    kernels,
+    marks,
+)
 from tests.cuda.programs.building import BUILDS, Builds
 from tests.cuda.programs.catalog import PROGRAMS
 
@@ -63,6 +72,20 @@ def test_a_correct_kernel_is_clean(check, build, kernel):
     assert any("fence" in gap.text for gap in result.gaps) == (kernel == "last_block"), result.gaps
 
 
+@pytest.mark.parametrize("kernel", kernels(INDICES))
+def test_an_index_is_held_to_its_own_array(check, kernel):
+    result, found = check(INDICES, kernel)
+    assert found == marks(INDICES, kernel), result.faults
+    result, _ = check(INDICES, kernel, fixed=True)
+    assert (result.faults, result.gaps) == ([], [])
+
+
+def test_an_index_past_a_row_is_described(check):
+    (fault,) = check(INDICES, "past_a_row")[0].faults
+    assert (fault.action, fault.work_item) == ("read", (7, 0, 0))
+    assert fault.detail == "the index 8 is outside a row of 8 elements"
+
+
 def test_a_race_between_two_syncs_of_the_grid_is_found(check):
     result, found = check(CORRECT, "whole_grid")
     assert found and found <= marks(CORRECT, "whole_grid"), result.faults
@@ -92,6 +115,11 @@ def test_the_lowest_thread_s_access_is_described(check, kernel, name, offset, th
         ("nan_black_pixel", "0 / 0"),
         ("logarithm", "logf(0)"),
         ("division", "128 / 0"),
+        ("reduced_sum", "1e+308 + 1e+308"),
+        (
+            "two_calls",
+            "work-item (32) comes to this barrier in another call or iteration",
+        ),
         ("signed_product", "47000 * 47000"),
         ("unsigned_countdown", "k >= 0 is always true"),
     ],

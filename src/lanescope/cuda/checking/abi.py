@@ -82,6 +82,7 @@ _STATE = np.dtype(
         ("near_cells", "<u8"),
         ("frames", "<u8"),
         ("block", "<u8"),
+        ("route", "<u8"),  # A hash of the calls and the turns of loops that lead to a callee.
         ("found", _TAGS),
         ("result", _TAGS),
         ("arguments", _TAGS, MOST_ARGUMENTS),
@@ -105,6 +106,7 @@ CELL = {"write": 0, "value": 8, "reads": 16, "atomics": 32}
 BLOCK = np.dtype(
     [
         ("released", "<u8"),
+        ("route", "<u8"),
         ("has_acquired", "<u4"),
         ("place", "<u4"),
         ("gone", "<u4"),
@@ -118,7 +120,9 @@ _ADDRESSES = ("notes", "rows", "blocks", "spans", "stack_spans", "positions", "c
 _WINDOWS = ("first_position", "position_count", "first_mark", "mark_count")
 _STAMPS = ("lane_unit", "lane_shift", "block_unit", "block_shift", "phase_unit")
 _SIZES = ("span_count", "shared_size", "cell_size", "grain", "grain_shift", "open_spaces")
-SETTINGS = np.dtype([(name, "<u8") for name in (*_ADDRESSES, *_WINDOWS, *_STAMPS, *_SIZES)])
+SETTINGS = np.dtype(
+    [(name, "<u8") for name in (*_ADDRESSES, *_WINDOWS, *_STAMPS, *_SIZES, "compares_high_half")]
+)
 
 
 def access_info(size: int, action: Action) -> int:

@@ -10,6 +10,7 @@ from lanescope.cuda.checking.abi import MOST_ARGUMENTS
 from lanescope.cuda.checking.edits import CALLER
 from lanescope.cuda.checking.frames import Frame
 from lanescope.cuda.checking.places import Places, blamed_sites
+from lanescope.cuda.pinning.marks import Bound, bound_in
 from lanescope.cuda.ptx import Brace, Declaration, Function, Instruction, names_in
 from lanescope.cuda.rewrite.accesses import Access
 from lanescope.cuda.rewrite.code import Registers
@@ -72,6 +73,8 @@ class Body:
         self.added = {slot.register: slot.width for slot in self.frame.slots.values()}
         """The registers that the function does not declare, with their widths."""
         self._separate_temporaries()
+        self.bounds = self._take_bounds()
+        """For each register that holds the index of a row or a member array."""
         for name, width in self.added.items():
             self.registers.declare(Declaration(f".reg .b{width} {name}"))
         self.accesses = {
@@ -182,6 +185,27 @@ class Body:
                 if each := self.instructions.get(place):
                     operands = (re.sub(r"%tmp\b", name, operand) for operand in each.operands)
                     self.instructions[place] = replace(each, operands=tuple(operands))
+
+    def _take_bounds(self) -> dict[str, Bound]:
+        """The two instructions that mark an index become moves, so that no check sees a hash."""
+        halves: dict[str, tuple[int, Bound]] = {}
+        bounds = {}
+        for at, instruction in self.instructions.items():
+            if instruction.parts != ("xor", "b64"):
+                continue
+            target, source, constant = instruction.operands
+            if (bound := bound_in(literal(constant) or 0)) is None:
+                continue
+            first, expected = halves.pop(source, (at, None))
+            if bound != expected:
+                halves[target] = at, bound
+                continue
+            bounds[target] = bound
+            for place in (first, at):
+                each = self.instructions[place]
+                moved = replace(each, parts=("mov", "b64"), operands=each.operands[:2])
+                self.instructions[place] = moved
+        return bounds
 
     def _call(self, at: int) -> Call:
         operands = self.instructions[at].operands

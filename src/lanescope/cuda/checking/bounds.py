@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
-from lanescope.cuda.checking.abi import FRAME, Is, access_info
-from lanescope.cuda.checking.body import Body
-from lanescope.cuda.checking.edits import OBJECT, START, STATE, WORD, Edits, own
+from lanescope.cuda.checking.abi import FRAME, Is, Row, access_info
+from lanescope.cuda.checking.body import Body, closure
+from lanescope.cuda.checking.edits import OBJECT, START, STATE, WORD, Edits, if_tested, own, report
 from lanescope.cuda.checking.objects import Objects
+from lanescope.cuda.checking.operations import Operations
 from lanescope.cuda.checking.origins import Origins
 from lanescope.cuda.rewrite.accesses import Access
 from lanescope.cuda.rewrite.code import (
@@ -99,6 +100,32 @@ def guard_accesses(body: Body, objects: Objects, origins: Origins, edits: Edits)
         ]
 
 
+def guard_indices(body: Body, operations: Operations, edits: Edits) -> None:
+    """Test the indices of rows and member arrays, at the accesses whose addresses they make."""
+    accesses, slots = checked_accesses(body), {s.register for s in body.frame.slots.values()}
+
+    def derived(name: str) -> list[str]:
+        users = (body.instructions[at] for at in body.uses.get(name, ()))
+        steps = (each for each in users if each.opcode in ("mov", "shl", "mul", "add"))
+        return [n for each in steps for n in each.written if n not in slots and body.definition(n)]
+
+    for index, bound in body.bounds.items():
+        if bound.length <= 1:  # A member of one element stands for any number.
+            continue
+        part = "a member array" if bound.is_member else "a row"
+        words = f"the index {{}} is outside {part} of {bound.length} elements"
+        number = operations.add(words, "s64")
+        addresses = closure([index], derived)
+        for at in sorted({place for name in addresses for place in body.uses.get(name, ())}):
+            if (access := accesses.get(at)) and access.base in addresses:
+                info, row = access_info(access.size, action_of(access)), Row.OUT_OF_BOUNDS
+                failure = report(body.place(at), row, info, a=index, b=str(number + 1))
+                edits.before[at] += [
+                    f"setp.ge.u64 {TEST}, {index}, {bound.length};",
+                    *if_tested(failure, *_leave_out(body, access, at, edits)),
+                ]
+
+
 def _in_shared_variable(
     body: Body, access: Access, origins: Origins, at: int, edits: Edits
 ) -> list[str]:
@@ -167,13 +194,16 @@ def _judge(body: Body, access: Access, size: str, at: int, edits: Edits) -> list
 
 
 def _refuse(body: Body, access: Access, size: str, at: int, edits: Edits) -> list[str]:
-    """A load that is left out gives 0."""
     info = access_info(access.size, action_of(access))
-    rejoin = edits.rejoin[at] = fresh_label()
     arguments = f"{STATE}, {body.place(at)}, {info}, {ADDRESS}, {START}, {size}, {OBJECT}"
+    return [f"call ({WORD}), __ls_judge, ({arguments});", *_leave_out(body, access, at, edits)]
+
+
+def _leave_out(body: Body, access: Access, at: int, edits: Edits) -> list[str]:
+    """A load that is left out gives 0."""
+    rejoin = edits.rejoin.setdefault(at, fresh_label())
     widths = {name: body.registers.width(name) for name in access.instruction.written}
     return [
-        f"call ({WORD}), __ls_judge, ({arguments});",
         *(f"mov.b{width} {name}, 0;" for name, width in widths.items() if width in TEMPORARY),
         f"bra {rejoin};",
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
 
 import numpy as np
@@ -152,7 +152,17 @@ class Checker:
         module, operations = _load(self.device, self.program, wishes, self.runner.register_limit)
         outcome = _Outcome(operations)
         for part in shadow.parts():
-            self._run_part(module, wishes, shadow, part, setup, outcome)
+            run = partial(self._run_part, module, wishes, shadow, setup, outcome)
+            reports = run(part | {"compares_high_half": 0})
+            is_over = outcome.spent or outcome.notes & _SMALL_WRITES
+            if needs.grain > 2 and not is_over and any(r.row == Row.SAME_VALUE for r in reports):
+                # A cell holds only a hash, so the rest of the values takes another run.
+                races = [r for r in run(part | {"compares_high_half": 1}) if r.row == Row.RACE]
+                places = {race.place for race in races}
+                reports = [r for r in reports if r.row != Row.SAME_VALUE or r.place not in places]
+                reports += races
+            for report in reports:
+                outcome.add(report)
             if outcome.spent or outcome.notes & _SMALL_WRITES:
                 break
         return outcome
@@ -162,10 +172,10 @@ class Checker:
         module: LoadedModule,
         wishes: Wishes,
         shadow: Shadow,
-        part: dict[str, int],
         setup: Setup,
         outcome: _Outcome,
-    ) -> None:
+        part: dict[str, int],
+    ) -> list[Report]:
         device, geometry, program = self.device, self.kernel.geometry, self.program
         self.memory.restore(module)
         rows = np.zeros((len(program.places.sites), abi.ROWS_PER_PLACE), abi.ROW)
@@ -201,10 +211,10 @@ class Checker:
             self._seconds += self.runner.run(module)
             steering.bytes = device.read(values["control"], steering.bytes.size)
             outcome.notes |= Note(int(device.read(values["notes"], 4).view("<u4")[0]))
-            for report in reports_in(device.read(values["rows"], rows.nbytes).view(abi.ROW)):
-                outcome.add(report)
+            reports = list(reports_in(device.read(values["rows"], rows.nbytes).view(abi.ROW)))
         if spent := steering.spent:
             outcome.spent = replace(spent, site=program.places.sites[spent.site])
+        return reports
 
     def _set(self, module: LoadedModule, symbol: str, words: list[int]) -> None:
         if variable := module.variable(symbol):  # The linker drops one that nothing reads.

@@ -16,6 +16,7 @@ from lanescope.symbols.types import UCHAR, Array, Space
 from lanescope.trace.faults import Access, Fault, FaultKind, Target
 
 _SPACES = {Is.LOCAL: Space.PRIVATE, Is.SHARED: Space.LOCAL, Is.CONSTANT: Space.CONSTANT}
+_ELSEWHERE = ("waits at another barrier", "comes to this barrier in another call or iteration")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Reader:
                 group = geometry.group_of(item)
                 absent, present = (geometry.item_in(group, each) for each in (report.a, report.b))
                 other = Access(site, present, "read")
-                does = "waits at another barrier" if absent == item else "has already returned"
+                does = _ELSEWHERE[report.info] if absent == item else "has already returned"
                 detail = f"work-item {geometry.show(absent)} {does}"
                 return replace(fault, work_item=absent, other=other, visit=None, detail=detail)
             case Row.WRAPPED_INDEX:
@@ -84,6 +85,8 @@ class Reader:
                 variable = self.objects[report.object & INDEX].variable
                 fault = replace(fault, variable=variable.id if variable else None)
         fault = replace(fault, action=ACTIONS[report.info >> 8])
+        if report.row == Row.OUT_OF_BOUNDS and report.b:  # An index, inside its object.
+            return replace(fault, detail=self.operations.all[report.b - 1].words(report.a))
         if report.object & INDEX:
             return replace(fault, target=self._target(report))
         if report.row == Row.NULL_POINTER:

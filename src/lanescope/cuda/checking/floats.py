@@ -3,15 +3,17 @@
 A mathematical function is judged as a whole, since it may use infinities on its way.
 """
 
+from dataclasses import replace
+
 from lanescope.cuda.checking.abi import Row
 from lanescope.cuda.checking.body import Body, Call
 from lanescope.cuda.checking.edits import FIRST, OTHER_TEST, SECOND, Edits, if_tested, report
 from lanescope.cuda.checking.operations import Operations
 from lanescope.cuda.checking.traits import Traits
 from lanescope.cuda.names import demangle
-from lanescope.cuda.ptx import Instruction
+from lanescope.cuda.ptx import Declaration, Instruction
 from lanescope.cuda.rewrite.accesses import Access
-from lanescope.cuda.rewrite.code import BITS, SPARE, TEST
+from lanescope.cuda.rewrite.code import BITS, SPARE, TEST, width_of
 
 _EXPONENTS = {
     "f16": (0x7C00,),
@@ -42,10 +44,10 @@ Operand = tuple[str, str]
 
 def is_mathematical(body: Body, traits: Traits) -> bool:
     """Whether it is a library's function from numbers to a number, or has no source."""
-    if not body.subject.described.functions:
-        return True
     if any(map(body.is_users, body.instructions)) or body.function.name in traits.impure:
         return False
+    if not body.subject.described.functions:
+        return True
     parameters = [each for each in body.accesses.values() if each.space == "param"]
     own = [each for each in parameters if each.base.startswith(body.function.name)]
     results = [each.type_name for each in parameters if each.base.startswith("func_retval")]
@@ -61,25 +63,70 @@ def check_floats(body: Body, mathematical: set[str], operations: Operations, edi
     for at, instruction in body.instructions.items():
         call = body.calls.get(at)
         found = _of_call(call) if call and call.callee in mathematical else _of(instruction)
-        if found is None:
+        if found is not None:
+            before, after = _test(body, at, operations, *found)
+            edits.before[at] += before
+            edits.after[at][:0] = after
+
+
+def check_atomics(body: Body, operations: Operations, edits: Edits) -> None:
+    """An atomic gives the value that it found, so its sum is made once more, to be looked at."""
+    for at, access in body.accesses.items():
+        instruction, type_ = access.instruction, access.type_name
+        if not (access.is_atomic and "add" in instruction.parts and type_ in _EXPONENTS):
             continue
-        pattern, result, operands = found
-        shown = [(name, type_.removesuffix("x2")) for name, type_ in operands[:2]]
-        number = operations.add(pattern, *(type_ for _, type_ in shown))
-        lines = edits.before[at]
-        lines.append(f"mov.pred {OTHER_TEST}, 0;")
-        for operand in operands:
-            lines += _or_not_finite(body, operand, OTHER_TEST)
-        lines.append(f"mov.b64 {SECOND}, 0;")
-        for index, into in zip(range(len(shown)), (FIRST, SECOND), strict=False):
-            lines += body.registers.widened(*operands[index], into)
-        edits.after[at][:0] = [
-            f"mov.pred {TEST}, 0;",
-            *_or_not_finite(body, result, TEST),
-            f"not.pred {OTHER_TEST}, {OTHER_TEST};",
-            f"and.pred {TEST}, {TEST}, {OTHER_TEST};",
-            *if_tested(report(body.place(at), Row.NAN, number, a=FIRST, b=SECOND)),
-        ]
+        bits, has_result = f"b{width_of(type_)}", instruction.opcode == "atom"
+        terms = _lanes(access.values[0])
+        results = _lanes(instruction.operands[0]) if has_result else ["_"]
+        olds = [edits.register(bits, None) for _ in terms]
+        found = f"{{{', '.join(olds)}}}" if olds[1:] else olds[0]
+        edits.instead[at] = replace(
+            instruction,
+            parts=("atom", *instruction.parts[1:]),
+            operands=(found, *instruction.operands[has_result:]),
+        )
+        lines = []
+        for old, term in zip(olds, terms, strict=True):
+            kept, total = edits.register(bits, None), edits.register(bits, None)
+            for name in (old, kept, total):
+                body.registers.declare(Declaration(f".reg .{bits} {name}"))
+            # An atomic that is left out finds 0, and its result may replace its operand.
+            edits.arrival[at] += [f"mov.{bits} {old}, 0;", f"mov.{bits} {kept}, {term};"]
+            operands = [(old, type_), (kept, type_)]
+            before, after = _test(body, at, operations, "{} + {}", (total, type_), operands)
+            lines += [*before, f"add.rn.{type_} {total}, {old}, {kept};", *after]
+        pairs = zip(results, olds, strict=False)
+        edits.after[at][:0] = lines + [f"mov.{bits} {a}, {b};" for a, b in pairs if a != "_"]
+
+
+def _lanes(operand: str) -> list[str]:
+    return [lane.strip() for lane in operand.strip("{}").split(",")]
+
+
+def _test(
+    body: Body,
+    at: int,
+    operations: Operations,
+    pattern: str,
+    result: Operand,
+    operands: list[Operand],
+) -> tuple[list[str], list[str]]:
+    """Return the lines that go before an operation, and those that go after it."""
+    shown = [(name, type_.removesuffix("x2")) for name, type_ in operands[:2]]
+    number = operations.add(pattern, *(type_ for _, type_ in shown))
+    before = [f"mov.pred {OTHER_TEST}, 0;"]
+    for operand in operands:
+        before += _or_not_finite(body, operand, OTHER_TEST)
+    before.append(f"mov.b64 {SECOND}, 0;")
+    for index, into in zip(range(len(shown)), (FIRST, SECOND), strict=False):
+        before += body.registers.widened(*operands[index], into)
+    return before, [
+        f"mov.pred {TEST}, 0;",
+        *_or_not_finite(body, result, TEST),
+        f"not.pred {OTHER_TEST}, {OTHER_TEST};",
+        f"and.pred {TEST}, {TEST}, {OTHER_TEST};",
+        *if_tested(report(body.place(at), Row.NAN, number, a=FIRST, b=SECOND)),
+    ]
 
 
 def _of(instruction: Instruction) -> tuple[str, Operand, list[Operand]] | None:

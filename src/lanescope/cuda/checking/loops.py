@@ -63,6 +63,19 @@ class Loop:
                 waiting += [*sources, self.instructions[at].predicate]
         return sorted(changed)
 
+    def repeated(self) -> set[int]:
+        """Return the instructions after which the loop can begin another turn."""
+        outline, found, size = self._body.outline, set(self.returns), 0
+        while len(found) > size:
+            size = len(found)
+            for at, instruction in reversed(self.instructions.items()):
+                goes_on = instruction.predicate or instruction.opcode not in ("bra", "ret", "exit")
+                following = [at + 1] if goes_on else []
+                following += [self.branches[at]] if at in self.branches else []
+                if not found.isdisjoint(map(outline.next_instruction, following)):
+                    found.add(at)
+        return found
+
     def _sources(self, at: int) -> list[str] | None:
         """Return the registers from which an instruction's result follows, if it does."""
         body, instruction = self._body, self.instructions[at]

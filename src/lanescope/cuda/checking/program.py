@@ -107,6 +107,8 @@ class CheckedProgram:
             bounds.link_frame(body, self.objects, FaultKind.UNINITIALIZED in kinds, edits)
             origins = Origins(body, self.objects, own_calls, edits)
             bounds.guard_accesses(body, self.objects, origins, edits)
+            if FaultKind.OUT_OF_BOUNDS in kinds:
+                bounds.guard_indices(body, operations, edits)
             if FaultKind.UNINITIALIZED in kinds:
                 unset.check_memory(body, edits)
             if FaultKind.RACE in kinds:
@@ -114,9 +116,10 @@ class CheckedProgram:
         if wishes.near_size and FaultKind.RACE in kinds and body.function.is_entry:
             races.clear_near_cells(wishes.near_size, edits)
         if FaultKind.BARRIER_DIVERGENCE in kinds and traits.with_barriers:
-            barriers.check_barriers(body, edits)
+            barriers.check_barriers(body, traits, edits)
         if FaultKind.NAN in kinds and body.function.name not in self._mathematical:
             floats.check_floats(body, self._mathematical, operations, edits)
+            floats.check_atomics(body, operations, edits)
         if FaultKind.DIVISION_BY_ZERO in kinds:
             integers.check_divisions(body, operations, edits)
         if FaultKind.OVERFLOW in kinds:

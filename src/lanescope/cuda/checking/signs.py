@@ -1,17 +1,22 @@
 """Which integer operations are signed in the source. PTX adds and multiplies both kinds alike.
 
 The evidence is the types of variables, and what is done with a result. Casts and a literal's
-suffix leave no trace, so the source line is consulted too. In doubt, an operation is not signed.
+suffix leave no trace, so the source line is consulted too, and a pinned build lists the lines on
+which a macro or a typedef hides one. In doubt, an operation is not signed.
 """
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from lanescope.cuda.checking.body import Body, closure, literal
 from lanescope.cuda.checking.frames import offset_taken
 from lanescope.cuda.checking.objects import Objects, element_of
+from lanescope.cuda.pinning.marks import unsigned_lines_in
+from lanescope.cuda.ptx import Declaration
 from lanescope.cuda.rewrite.code import width_of
+from lanescope.cuda.rewrite.outline import Nest
 from lanescope.symbols.types import INT, LONG, VOID, Pointer, Scalar, Space, Type, leaves
 from lanescope.symbols.variables import Location
 
@@ -19,6 +24,14 @@ Lines = Callable[[Location], str]
 
 ARITHMETIC = ("add", "sub", "mul", "neg")
 _UNSIGNED_WORDS = re.compile(r"unsigned|size_t|\b(?:uint|ulong|u32|u64)|\b\d\w*[uU][lL]*\b")
+_COMMENT = re.compile(r"//.*|/\*.*?\*/")
+_NAME = re.compile(r"(?<![\w.])(?<!->)[A-Za-z_]\w*")
+_PLAIN_WORDS = frozenset(
+    """
+    auto blockDim blockIdx bool char const do double else float for gridDim if int long return
+    short signed this threadIdx while
+    """.split()  # noqa: SIM905
+)
 _LARGE = 1 << 16
 _LARGEST_RECORD = 1 << 10
 
@@ -46,19 +59,42 @@ class Signs:
         self._body, self._objects, self._lines = body, objects, lines
         self._signatures = signatures
         self._types: dict[str, Type | None] = {}
+        self._unsigned_lines: dict[Nest, set[int]] = {}
+        for statement, nest in zip(body.outline.body, body.outline.nests, strict=True):
+            text = statement.text if isinstance(statement, Declaration) else ""
+            if nest and (listed := unsigned_lines_in(text)) is not None:
+                self._unsigned_lines.setdefault(nest.calls[-1], set()).update(listed)
 
     def is_signed(self, at: int) -> bool:
         body = self._body
         instruction = body.instructions[at]
         if at not in body.sites or not self._has_signed_operands(at):
             return False
-        line = self._lines(body.symbols.sites[body.sites[at]].location)
+        location = body.symbols.sites[body.sites[at]].location
+        line = self._lines(location)
+        if self._may_hide_unsigned(at, location.line, line):
+            return False
         constants = filter(None, map(body.constant, instruction.operands[1:]))
         # A hash's factor is often a macro, whose suffix is out of sight.
         is_hidden = any(abs(each) >= _LARGE and str(abs(each)) not in line for each in constants)
         if _UNSIGNED_WORDS.search(line) or (is_hidden and instruction.opcode == "mul"):
             return False
         return not any(map(self._is_used_unsigned, closure(instruction.written, self._results)))
+
+    def _may_hide_unsigned(self, at: int, number: int, line: str) -> bool:
+        """Where a function has no list of lines, any name that is no variable's may hide a cast."""
+        body = self._body
+        nest = body.outline.nests[at]
+        if nest and (listed := self._unsigned_lines.get(nest.calls[-1])) is not None:
+            return number in listed
+        return not self._plain_names.issuperset(_NAME.findall(_COMMENT.sub("", line)))
+
+    @cached_property
+    def _plain_names(self) -> frozenset[str]:
+        symbols = self._body.symbols
+        return _PLAIN_WORDS.union(
+            (each.name for each in symbols.functions), (each.name for each in symbols.variables)
+        )
 
     def _has_signed_operands(self, at: int) -> bool:
         instruction = self._body.instructions[at]

@@ -46,7 +46,11 @@ def main(command: list[str]) -> int:
         _note(name, f"no variable is pinned, as reading the source failed: {failure}")
     elif last.returncode == 0:
         _note_gaps(reading.result())
-        functions = [f for f in reading.result() if any(g.slot and g.pinnable for g in f.groups)]
+        functions = [
+            each
+            for each in reading.result()
+            if each.subscripts or any(group.slot and group.pinnable for group in each.groups)
+        ]
         if functions:
             last = _compile_pinned(command, source, text, functions)
     sys.stdout.buffer.write(last.stdout)  # With `-o -`, the PTX.

@@ -7,6 +7,7 @@ from itertools import pairwise
 from clang.cindex import CursorKind, StorageClass
 
 from lanescope.cuda.pinning import slots
+from lanescope.cuda.pinning.expressions import read_expression
 from lanescope.cuda.pinning.model import Function, Group, Holding, Slot, Variable
 from lanescope.cuda.pinning.parse import Cursor, Parsed, place_of
 from lanescope.cuda.pinning.tokens import tokens, words
@@ -126,6 +127,8 @@ class _Reader:
         if variables and not cursor.is_default_method():
             slot = slots.inside_block(self._text, body)
             function.groups.append(Group(tuple(variables), place.line, slot))
+        if cursor.kind == CursorKind.CONSTRUCTOR:  # Its members' initialisers.
+            self._expressions(cursor, children, function)
         return function
 
     def lost_lambdas(
@@ -146,6 +149,14 @@ class _Reader:
             self._block(cursor, children, function)
         elif cursor.kind in _CONTROLS and children:
             self._control(cursor, children, function)
+        if cursor.kind.is_statement() or cursor.kind == CursorKind.VAR_DECL:
+            self._expressions(cursor, children, function)
+
+    def _expressions(self, owner: Cursor, children: list[Cursor], function: Function) -> None:
+        for child in children:
+            file = child.location.file
+            if child.kind.is_expression() and file and file.name == self._source:
+                read_expression(child, owner, self._text, function)
 
     def _block(self, block: Cursor, statements: list[Cursor], function: Function) -> None:
         first_case = next((i for i, s in enumerate(statements) if s.kind in slots.CASES), None)

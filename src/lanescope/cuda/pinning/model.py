@@ -47,6 +47,17 @@ class Group:
         return [variable for variable in self.variables if variable.holding != Holding.STATIC]
 
 
+@dataclass(frozen=True, order=True)
+class Subscript:
+    """An index that the bounds of a whole variable do not judge. It lies from `start` to `end`."""
+
+    start: int
+    end: int
+    array: bytes
+    constant: bytes | None  # The index's text, if the compiler would fold it into the address.
+    mark: int  # From `marks`, for a row or a member, and otherwise 0.
+
+
 @dataclass(eq=False)
 class Function:
     name: str
@@ -58,6 +69,8 @@ class Function:
     groups: list[Group] = field(default_factory=list)
     new_blocks: set[tuple[int, int]] = field(default_factory=set)  # Ranges to put in braces.
     unread: list[Place] = field(default_factory=list)  # Statements that Clang gave up on.
+    subscripts: set[Subscript] = field(default_factory=set)
+    unsigned_lines: set[int] = field(default_factory=set)
 
     def holds(self, place: Place) -> bool:
         return place.file == self.place.file and self.place.line <= place.line <= self.last_line
