@@ -74,12 +74,13 @@ def _barrier(work: Work, node: Node) -> Value:
     if work.wants(FaultKind.RACE):
         flags = _BOTH_FENCES if waits else texts[0]
         setup.append(f"__ls_next_epoch(__ls, {flags}, {int(is_for_group)})")
-    if not waits and not work.plan.kinds & {FaultKind.RACE, FaultKind.UNINITIALIZED}:
-        return Value(chain(*setup, work.spliced(node, texts)))
     # The shadow of local memory is in global memory, so the barrier must order that too.
     if waits:
         return Value(chain(*setup, work.spliced(node, texts), "__ls_full_barrier()"))
-    return Value(chain(*setup, work.spliced(node, [_BOTH_FENCES, *texts[1:]])))
+    if work.plan.kinds & {FaultKind.RACE, FaultKind.UNINITIALIZED}:
+        texts[0] = _BOTH_FENCES
+    call = work.spliced(node, texts)
+    return Value(chain(*setup, f"__LS_GROUP_BARRIER({call})" if is_for_group else call))
 
 
 def _pointer(work: Work, node: Node) -> tuple[Place, Type]:

@@ -129,6 +129,9 @@ class Checker:
             "STATIC": "static" * self._has_static,
             "HAS_OTHER_MEMORY": int(self._has_svm or has_globals),
             "SAME_VALUES": int(probe.same_values),
+            "UNALIGNED": int(
+                self._device.is_nvidia and self._device.handle.compute_capability_major_nv >= 7
+            ),
             "MEETINGS": int(can_part and FaultKind.BARRIER_DIVERGENCE in plan.kinds),
             **{
                 f"LOCAL_IDS_{d}": f"{mask}UL" if is_told else "~0UL" for d, mask in enumerate(masks)

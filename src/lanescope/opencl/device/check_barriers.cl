@@ -111,6 +111,14 @@ __LS_PROBE void __ls_meet(__private __ls_state *state, uint point, ulong is_end,
 #define __LS_TURN(turns)
 #endif
 
+// NVIDIA's usual barrier never ends where a warp has split, which is what is being looked for.
+#if __LS_UNALIGNED
+__LS_INLINE void __ls_unaligned_barrier(void) { asm volatile("barrier.sync 0;" ::: "memory"); }
+#define __LS_GROUP_BARRIER(call) __ls_unaligned_barrier()
+#else
+#define __LS_GROUP_BARRIER(call) call
+#endif
+
 // On PoCL all follow the first work-item to a barrier, so each compares its choice with its way.
 #if __LS_CPU
 __LS_PROBE void __ls_choose(__private __ls_state *state, uint point, uint visit, uint way) {

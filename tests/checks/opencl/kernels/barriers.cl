@@ -47,6 +47,16 @@ kernel void one_barrier_in_two_calls_wide(global int *out)
     }
 }
 
+kernel void one_warp_at_two_barriers(global int *out)
+{
+    if (get_local_id(0) < 8) {  // barrier-divergence
+        barrier(CLK_LOCAL_MEM_FENCE);  // barrier-divergence
+    } else {
+        out[get_global_id(0)] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);  // barrier-divergence
+    }
+}
+
 kernel void one_barrier_in_two_iterations(global int *out, int n)
 {
     for (int turn = 0; turn < n / 16; turn++)
