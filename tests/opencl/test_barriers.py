@@ -63,6 +63,29 @@ def test_some_may_return_before_a_barrier_that_none_reaches(tmp_path):
     assert_traces_and_checks(make_capture(tmp_path, source, DATA, after, group=(8,)))
 
 
+@pytest.mark.parametrize(
+    "way",
+    [
+        "int own[1]; identify(own); int id = own[0];",
+        "struct { int id; } own; identify(&own.id); int id = own.id;",
+        "int id = 0; for (;; id++) if (id == get_local_id(0)) break;",
+    ],
+    ids=["array", "member", "break"],
+)
+def test_an_id_that_comes_by_a_detour_gives_no_false_divergence(way, tmp_path):
+    source = """void identify(int *id) { *id = get_local_id(0); }
+    kernel void k(global int *data) {
+        WAY
+        if (id > 4) return;
+        if (get_num_groups(0) > 3) barrier(CLK_GLOBAL_MEM_FENCE);
+        data[get_global_id(0)] = 0;
+    }""".replace("WAY", way)
+    after = np.where(np.arange(24) % 8 > 4, DATA, 0)
+    capture = make_capture(tmp_path, source, DATA, after, group=(8,))
+    done = support.lanescope("check", *ON_DEVICE, capture.path, timeout=300)
+    assert (done.returncode, done.stderr) == (0, "lanescope: no findings in 1 launch\n")
+
+
 def test_a_struct_with_a_const_member_comes_out_of_a_helper_with_barriers(tmp_path):
     source = """typedef struct { const int first; int rest[5]; } Row;
     Row exchange(local int *tile, int id) {

@@ -1,15 +1,18 @@
 """Whether branches depend on a work-item's id.
 
-This is an estimate, which does not follow values through pointers. It only chooses between two
-forms of a kernel that mean the same.
+This is an estimate that errs towards "they do", since PoCL takes a whole group into a branch that
+is wrongly called uniform. It follows no pointers, so a private variable whose address is taken
+counts as varying.
 """
 
 from collections.abc import Collection, Iterator
 
+from lanescope.opencl.clang_types import space_of
 from lanescope.opencl.parse import Definition, ParsedProgram
-from lanescope.opencl.rewrite.jumps import BRANCHES
-from lanescope.opencl.rewrite.language import is_store
+from lanescope.opencl.rewrite.jumps import BRANCHES, Jumps
+from lanescope.opencl.rewrite.language import base_and_index, is_store
 from lanescope.opencl.syntax import Node
+from lanescope.symbols.types import Array, Pointer, Space
 
 _SOURCES = (
     *("get_local_id", "get_global_id", "get_local_linear_id", "get_global_linear_id"),
@@ -21,9 +24,7 @@ def are_uniform(
     branches: list[Node], program: ParsedProgram, functions: Collection[Definition]
 ) -> bool:
     flows = [flow for function in functions for flow in _flows(program, function)]
-    nodes = (node for function in functions for node in function.body.walk())
-    addressed = (n.children[0].bare() for n in nodes if (n.kind, n.name) == ("unary", "&"))
-    varying = {node.key for node in addressed if node.kind == "name"}  # It may be set anywhere.
+    varying = {key for function in functions for key in _addressed(function.body)}
 
     def varies(node: Node) -> bool:
         return any(
@@ -36,8 +37,35 @@ def are_uniform(
     return not any(varies(test) for branch in branches for test in _tests_of(branch))
 
 
+def _addressed(body: Node) -> Iterator[str]:
+    """The keys of the variables that a pointer may change, through `&` or an array's decay."""
+    indexed = {base_and_index(node)[0].bare() for node in body.walk() if node.kind == "subscript"}
+    for node in body.walk():
+        if (node.kind, node.name) == ("unary", "&"):
+            yield from _variable_of(node.children[0])
+        elif node.is_expression and isinstance(node.type, Array) and node.bare() not in indexed:
+            yield from _variable_of(node)
+
+
+def _variable_of(place: Node) -> Iterator[str]:
+    """The key of the private variable that holds the place, unless a pointer leads there."""
+    place = place.bare()
+    while place.kind in ("subscript", "member", "swizzle"):
+        place = (base_and_index(place) if place.kind == "subscript" else place.children)[0].bare()
+        if isinstance(place.type, Pointer):
+            return
+    if place.kind == "name" and space_of(place.clang_type) == Space.PRIVATE:
+        yield place.key
+
+
 def _flows(program: ParsedProgram, function: Definition) -> Iterator[tuple[str, Node]]:
     """The key of a variable or a function's result, and code that decides its value."""
+    jumps, stores = Jumps(function.body), list(filter(is_store, function.body.walk()))
+    for jump, target in jumps.targets().items():
+        tests = [test for branch in jumps.branches_around(jump) for test in _tests_of(branch)]
+        span = _span_of(jump, target)
+        for store in (store for store in stores if store.start in span):
+            yield from ((_assigned(store), test) for test in tests)
     for node in function.body.walk():
         if node.kind == "variable" and node.children:
             yield node.key, node.children[0]
@@ -47,11 +75,23 @@ def _flows(program: ParsedProgram, function: Definition) -> Iterator[tuple[str, 
             yield function.key, node
         elif node.kind == "call" and (callee := program.callee(function.unit, node.key)):
             yield from zip((each.key for each in callee.parameters), node.children, strict=False)
-        elif node.kind in BRANCHES:
+        elif node.kind in (*BRANCHES, "conditional") or node.name in ("&&", "||"):
             for part in node.walk():
                 if is_store(part) or part.kind == "return":
                     key = _assigned(part) if is_store(part) else function.key
                     yield from ((key, test) for test in _tests_of(node))
+
+
+def _span_of(jump: Node, target: Node) -> range:
+    """The text whose stores a jump skips or repeats, for a work-item that goes on afterwards."""
+    match jump.kind:
+        case "goto":
+            return range(*sorted((jump.start, target.start)))
+        case "continue":
+            return range(jump.start, target.children[0 if target.kind == "do" else -1].end)
+        case "break":
+            return range(jump.start if target.kind == "switch" else target.start, target.end)
+    return range(0)
 
 
 def _assigned(store: Node) -> str:
