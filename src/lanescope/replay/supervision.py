@@ -8,6 +8,7 @@ the user is told so, and the probes are built in another form.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from lanescope.capture import Capture
@@ -15,7 +16,7 @@ from lanescope.errors import DeviceError, LanescopeError, ReplayCrashError, Unsu
 from lanescope.replay.comparison import compare_outputs
 from lanescope.replay.messages import NoDeviceError, Subject
 from lanescope.replay.process import WorkerDiedError
-from lanescope.replay.watchdog import Runner, Watchdog, forms_after, patience, time_limit
+from lanescope.replay.watchdog import Rival, Runner, Watchdog, forms_after, patience, time_limit
 from lanescope.trace import shared_ring
 from lanescope.trace.forms import Form, chosen_form
 from lanescope.trace.layout import Layout
@@ -41,7 +42,7 @@ class KernelRecord:
 
 @dataclass
 class SupervisedBackend:
-    """One launch in a worker."""
+    """One launch in a worker, whose probed runs are supervised."""
 
     runner: Runner
     new_runner: Callable[[], Runner]
@@ -91,16 +92,17 @@ class SupervisedBackend:
             f"the replay had not ended after {overdue.seconds:,.0f} s, and the plain kernel takes "
             f"{overdue.plain_seconds:.2g} s"
         )
-        if overdue.answer is None:
+        if overdue.rival is None:
             raise OverdueError(symptom)
-        self._adopt(overdue.answer[0], symptom)
-        return overdue.answer[1]
+        self._adopt(overdue.rival.form, symptom)
+        return overdue.rival.take_over(setup)
 
     def _fails_only_with_probes(self, probe: Probe[R], setup: Setup) -> bool:
         """A kernel that goes out of bounds may crash in one build and survive in another."""
         if self._is_kernel_at_fault is None:
+            seconds = None if self.subject.launch.finished else patience()
             try:
-                with time_limit(self.runner, None if self.subject.launch.finished else patience()):
+                with time_limit(self.runner.abort, seconds):
                     self.runner.run(self.subject, Plain(), setup, Form.USUAL)
             except LanescopeError:
                 self._is_kernel_at_fault = True
@@ -155,14 +157,18 @@ class SupervisedBackend:
         if not symbols.has_two_forms or symbols.uses_atomics or not self._differs(result):
             return result
         record.were_outputs_doubted = True
+
+        def rival(form: Form) -> Rival[T]:
+            return Rival.run(setup, form, partial(self._watched, probe, form=form))
+
         with suppress(LanescopeError):
-            again = self._watched(probe, setup, Form.USUAL)  # With a race, runs differ anyway.
+            again = rival(Form.USUAL).result  # With a race, runs differ anyway.
             plain = self.runner.run(self.subject, Plain(), setup, Form.USUAL)
             if not self._differs(result, again.outputs) and not self._differs(plain):
-                other = self._watched(probe, setup, Form.RESTRUCTURED)
-                if not self._differs(other):
-                    self._adopt(Form.RESTRUCTURED, "the replay gave wrong outputs")
-                    return other
+                other = rival(Form.RESTRUCTURED)
+                if not self._differs(other.result):
+                    self._adopt(other.form, "the replay gave wrong outputs")
+                    return other.take_over(setup)
         return result
 
     def _differs(self, result: Result, others: list[Output] | None = None) -> bool:
@@ -176,15 +182,16 @@ class SupervisedBackend:
         return status(None) != "identical" and status(self.layout()) == "differs"
 
     def _adopt(self, form: Form, symptom: str) -> None:
-        if form != self.record.form:
+        """There is no way back: a rival in a later form may have answered for this one."""
+        if form in forms_after(self.record.form, self.layout()):
             self.record.form = form
-            self.notice(f"{self._accusation(symptom)}. Its probes are now built {form}.")
+            self.notice(f"{self._admission(symptom)}. Its probes are now built {form}.")
 
     def _blame(self, error: LanescopeError) -> LanescopeError:
         kind = DeviceError if isinstance(error, DeviceError) else ReplayCrashError
-        return kind(self._accusation(_symptom(error)))
+        return kind(self._admission(_symptom(error)))
 
-    def _accusation(self, symptom: str) -> str:
+    def _admission(self, symptom: str) -> str:
         return (
             f"{self.subject.launch.kernel} runs without probes, but with them {symptom}. "
             "The fault is lanescope's, not the kernel's"
