@@ -23,7 +23,8 @@ kernel void k(global int *data) {
 }"""
 IF_OPTIMISED = "has_probes() && __builtin_constant_p(one)"
 CRASH = "__builtin_trap()"
-SPIN = '__asm__ volatile("0: jmp 0b")'
+# Linux's system call `pause`, so that the hang takes no processor from other tests.
+HANG = '__asm__ volatile("0: mov $34, %eax; syscall; jmp 0b")'
 # This crashes with no probes too, but guards hide from the optimiser what it has stored.
 UNLESS_GUARDED = "data[0] = 3; int x = data[0]; if (__builtin_constant_p(x)) data[1L << 44] = 0"
 OWNS_UP = "The fault is lanescope's, not the kernel's"
@@ -71,7 +72,7 @@ def test_a_kernel_that_crashes_by_itself_is_not_excused(tmp_path):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the endless loop is in x86 assembly")
 def test_a_probed_run_that_never_ends_is_overtaken(tmp_path):
-    done = run("replay", capture_of(tmp_path, IF_OPTIMISED, SPIN), "--traced", patience="1")
+    done = run("replay", capture_of(tmp_path, IF_OPTIMISED, HANG), "--traced", patience="1")
     assert (done.returncode, done.stdout.split()[-1]) == (0, "identical"), done.stdout
     assert "had not ended" in done.stderr and OWNS_UP in done.stderr
 
@@ -82,6 +83,14 @@ def test_a_long_kernel_is_left_to_end(tmp_path):
     done = run("log", capture, "--at", 'k.cl:5 "id is %d", id', patience="1")
     said = done.stdout + done.stderr
     assert (done.returncode, "id is 0" in said, OWNS_UP in said) == (0, True, False), said
+
+
+def test_a_log_that_only_its_probes_hold_up_is_no_hang_of_the_kernel(tmp_path):
+    source = SOURCE.replace("WHEN", "id == 3").replace("DEED", "while (has_probes()) {}")
+    capture = make_capture(tmp_path, source, COUNTING, group=(4,)).path
+    done = run("log", capture, "--timeout", "0.3", "--at", 'k.cl:5 "id is %d", id')
+    assert done.returncode == 2 and "the delay is lanescope's" in done.stderr, done.stderr
+    assert "did not end" not in done.stderr
 
 
 def test_a_crash_is_reported_even_if_the_guards_find_no_fault(tmp_path):
@@ -101,13 +110,13 @@ def test_check_does_not_pass_a_launch_that_crashes(tmp_path):
 
 def test_wrong_outputs_that_only_probes_cause_are_cured(tmp_path):
     """The id comes by a way that lanescope does not follow, so it picks the wrong form at first."""
-    source = """void identify(int *ids) { ids[0] = get_local_id(0); }
-    kernel void k(global int *data) {
-        int own[1];
-        identify(own);
-        if (own[0] > 1) return;
+    source = """kernel void k(global int *data) {
+        int own,
+            id = get_local_id(0);
+        __asm__("" : "=r"(own) : "0"(id));
+        if (own > 1) return;
         if (data[0] < 0) barrier(CLK_GLOBAL_MEM_FENCE);
-        data[own[0] + 1] = 9;
+        data[own + 1] = 9;
     }"""
     after = [0, 9, 9, *COUNTING[3:]]
     capture = make_capture(tmp_path, source, COUNTING, after, group=(8,)).path

@@ -32,6 +32,8 @@ def trouble_of(
     run: LogRun, launch: DebuggedLaunch, sources: Sources, seconds: float | None
 ) -> Trouble | None:
     """`seconds` is the user's time limit, or None if the launch is proved endless."""
+    if seconds is not None and run.is_late_by_its_probes:
+        return None
     late = (
         f"{launch} never ends" if seconds is None else f"{launch} did not end within {seconds:g} s"
     )

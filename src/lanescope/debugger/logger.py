@@ -5,21 +5,24 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from lanescope.debugger.launch import DebuggedLaunch
-from lanescope.errors import DeviceError, ReplayCrashError
+from lanescope.errors import DeviceError, LanescopeError, ReplayCrashError
+from lanescope.replay.watchdog import patience, time_limit
 from lanescope.trace.entries import LogRecord, decode
 from lanescope.trace.geometry import Geometry
-from lanescope.trace.probes import Box, Log, Logged, LogPoint
+from lanescope.trace.probes import Box, Log, Logged, LogPoint, Plain, Setup
 from lanescope.trace.ring import Losses, Records
 from lanescope.trace.shared_ring import SharedRing
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _SECONDS_TO_COMPILE = 120
 _SECONDS_TO_OBEY = 30
+_SECONDS_TO_SPARE = 1
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class LogRun:
         )
         self._is_over = threading.Event()
         self._failure: Exception | None = None
+        self._seconds_to_start = 0.0
         self.counts = np.zeros(len(self._messages), np.int64)
         """How many records of each message were handed on."""
         self.result: Logged | None = None
@@ -89,6 +93,25 @@ class LogRun:
     @property
     def is_known_to_end(self) -> bool:
         return self._launch.recorded.finished and not self._launch.assignments
+
+    @cached_property
+    def is_late_by_its_probes(self) -> bool:
+        """Whether the time limit stopped it, although the plain kernel ends within that limit.
+
+        After an assignment, or if the kernel depends on timing, the plain run proves nothing.
+        """
+        launch, timeout = self._launch, self._settings.timeout
+        if timeout is None or not self.was_stopped:
+            return False
+        if launch.assignments or launch.layout.symbols.depends_on_timing:
+            return False
+        # The plain kernel builds faster than the probed one, but a crash costs a new worker.
+        to_start = self._seconds_to_start + (patience() if self.crash else _SECONDS_TO_SPARE)
+        try:
+            with time_limit(launch.abort, to_start + timeout):
+                return launch.execution.run(Plain(), Setup(0)).seconds <= timeout
+        except LanescopeError:
+            return False
 
     def run(self) -> None:
         """The records up to a crash, or up to a Ctrl-C, are handed on too."""
@@ -121,13 +144,15 @@ class LogRun:
     def _watch(self) -> None:
         timeout = self._settings.timeout
         limit = math.inf if timeout is None or self.is_known_to_end else timeout
-        start = time.monotonic() + _SECONDS_TO_COMPILE
+        began = time.monotonic()
+        start = began + _SECONDS_TO_COMPILE
         while not self._is_over.wait(_SECONDS_BETWEEN_LOOKS):
             now = time.monotonic()
             start = min(start, now) if self._shared.has_started else start
             limit = 0 if self.is_endless else limit
             overtime = now - start - limit
             if overtime > 0 and not self.was_stopped:
+                self._seconds_to_start = start - began
                 self.was_stopped, start = True, now - limit
                 self._shared.request_stop()
             elif overtime > _SECONDS_TO_OBEY:

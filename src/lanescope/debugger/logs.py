@@ -57,6 +57,7 @@ class Logs:
         self._table = table
         self._dprintfs: dict[int, Dprintf] = {}
         self._last: object = None
+        self._was_cut_short = False
         self.settings = LogSettings()
         self.kept: Kept = _KeptForScripts(table.listener)
         self.sink: LogSink = self.kept
@@ -65,8 +66,8 @@ class Logs:
 
     @property
     def has_gaps(self) -> bool:
-        """Whether some launch could not be logged."""
-        return self._catalog.has_gaps
+        """Whether some launch could not be logged, or not to its end."""
+        return self._catalog.has_gaps or self._was_cut_short
 
     def add(self, text: str) -> Breakpoint:
         dprintf = Dprintf.parse(text)
@@ -114,6 +115,12 @@ class Logs:
         self.trouble = trouble_of(run, launch, self._catalog.sources, seconds)
         if run.was_stopped and self.trouble is None and seconds is not None:
             text = f"{launch} took over {seconds:g} s, and its log ends there; see --timeout"
+            if run.is_late_by_its_probes:
+                self._was_cut_short = True
+                text += (
+                    ". It ends in time without probes, so the delay is lanescope's, "
+                    "not the kernel's"
+                )
             launch.notice_once("slow", text)
 
     def _points(self, owner: Breakpoint, symbols: Symbols) -> list[LogPoint]:
