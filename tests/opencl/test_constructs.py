@@ -1,8 +1,10 @@
 """A probed kernel computes what the device's own build of the same source does."""
 
+import numpy as np
 import pytest
 
 import lanescope
+from lanescope.capture import model
 from tests.replay.support import DEVICE, make_capture
 
 from .support import COUNTING, KERNELS, one_work_item, traced
@@ -67,3 +69,18 @@ def test_an_old_style_definition_is_refused_by_name(tmp_path):
         "unsupported",
         "k.cl:1: cannot probe the K&R-style definition of next",
     )
+
+
+def test_each_work_item_changes_its_own_copy_of_a_struct_argument(tmp_path):
+    """PoCL 3 shares one copy even without probes, so the outputs here are worked out by hand."""
+    source = """typedef struct { int steps[2]; } Plan;
+    kernel void k(global int *data, Plan plan) {
+        int i = get_global_id(0);
+        plan.steps[0] += i;
+        data[i] = plan.steps[i & 1];
+    }"""
+    after = [20 if i % 2 else 10 + i for i in range(len(COUNTING))]
+    plan = model.ValueArgument(np.int32([10, 20]).tobytes())
+    arguments = [model.BufferArgument(0, 0, COUNTING.nbytes), plan]
+    capture = make_capture(tmp_path, source, COUNTING, after, group=(8,), arguments=arguments)
+    assert traced(capture) == ("identical", None)

@@ -92,7 +92,7 @@ def struct_by_value():
     typedef struct { char tag; float scale; long steps[2]; } Plan;
     kernel void follow(global float *data, Plan plan, float3 drift) {
         int i = get_global_id(0);
-        plan.steps[0] += i;
+        plan.steps[0] = 30;
         data[i] = plan.tag + plan.scale * plan.steps[i & 1] + drift.z;
     }
     """
