@@ -26,6 +26,8 @@ from .kernels import KernelGenerator
 from .state import Role
 
 DEEPEST = 2
+KEYWORDS = ("return", "break", "continue")
+"""Any other jump is the label of a goto."""
 
 
 class GuardedGenerator(KernelGenerator):
@@ -64,7 +66,7 @@ class GuardedGenerator(KernelGenerator):
         if depth != 1 and self.chance(0.3):
             statements += self.guarded(depth + 1, jumps, ()) + self.group_jump(jumps)
         statements += self.guarded(depth, jumps, free)
-        with self.inside(jumps=free, depth=2):
+        with self.inside(jumps=tuple(each for each in free if each in KEYWORDS), depth=2):
             if free and self.chance(0.6):
                 statements += self.lane_jump(self.random.choice(free))
             statements += self.lane_branch() if self.chance(0.7) else self.statements(1)
@@ -97,7 +99,7 @@ class GuardedGenerator(KernelGenerator):
         if self.chance(0.6):
             return []
         jump = self.random.choice(jumps)
-        kind = jump if jump in ("return", "break", "continue") else "goto"
+        kind = jump if jump in KEYWORDS else "goto"
         leave = self.leave(jump).covering(f"{kind} of a group")
         return [If(ex.binary("==", self.group_number(), ex.literal(0)), leave)]
 
