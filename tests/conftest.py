@@ -1,5 +1,6 @@
 """Fixtures for all tests. PYOPENCL_CTX, a part of a platform's name, chooses the device."""
 
+import compileall
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import lanescope
 from lanescope.drivers import worker_environment
 from lanescope.drivers.discovery import nvidia_driver
 from tests import hosts
@@ -22,6 +24,10 @@ os.environ |= {
     for name, value in worker_environment().items()
     if name in ("OCL_ICD_VENDORS", "LANESCOPE_EMBEDDED_DRIVER")
 }
+
+# Where PYTHONDONTWRITEBYTECODE is set, each command and each worker would compile the package
+# again, which is half the time of a small test.
+compileall.compile_dir(lanescope.__path__[0], quiet=2)
 
 # A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

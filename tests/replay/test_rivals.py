@@ -1,6 +1,7 @@
 """Races between a late run and its rivals, with workers that answer in a set order."""
 
 import threading
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +13,7 @@ from lanescope.trace.forms import Form
 from lanescope.trace.input_log import Inputs
 from lanescope.trace.probes import Find, Plain, Setup
 
+PATIENCE = 0.1
 LAYOUT = SimpleNamespace(symbols=SimpleNamespace(has_two_forms=True))
 
 
@@ -39,7 +41,7 @@ class ScriptedWorker:
 
 @pytest.fixture(autouse=True)
 def _little_patience(monkeypatch):
-    monkeypatch.setattr("lanescope.replay.watchdog.patience", lambda: 0.1)
+    monkeypatch.setattr("lanescope.replay.watchdog.patience", lambda: PATIENCE)
 
 
 def supervised(scripts):
@@ -89,3 +91,11 @@ def test_the_form_that_answered_is_kept_and_not_the_one_that_it_overtook():
     scripts = {Form.USUAL: crash, Form.RESTRUCTURED: hang, Form.UNOPTIMIZED: lambda *_: None}
     backend = supervised(scripts)
     assert backend.run(Find(()), Setup(1)).form == backend.record.form == Form.UNOPTIMIZED
+
+
+def test_no_rival_starts_while_a_driver_may_still_be_compiling():
+    """By default six times the patience is 90 s. A busy machine can only make the wait longer."""
+    began, starts = time.monotonic(), []
+    scripts = {Form.USUAL: hang, Form.RESTRUCTURED: lambda *_: starts.append(time.monotonic())}
+    supervised(scripts).run(Find(()), Setup(1))
+    assert starts[0] - began >= 6 * PATIENCE
