@@ -119,10 +119,11 @@ def test_an_expression_reads_guarded_memory_as_the_holder_of_the_lock_saw_it(pat
     with launch.debugger() as debugger:
         debugger.add_breakpoint(launch.place("lock"), "turn == 0", temporary=True)
         debugger.run()  # From here on, every run follows that one.
-        stop_at(debugger, launch, "held", "state[1] == 300")
-        assert debugger.evaluate("turn").numpy() == 299
-        counts, turns = debugger.across("state[1]"), debugger.across("turn")
-        assert counts.reached.all() and (counts.values == turns.values + 1).all()
+        # One of two work-items has a successor, whichever holds the lock last.
+        stop_at(debugger, launch, "held", "state[2] == 300 || state[2] == 301")
+        assert debugger.evaluate("previous").numpy() in (300, 301)
+        guarded, loaded = debugger.across("state[2]"), debugger.across("previous")
+        assert guarded.reached.all() and (guarded.values == loaded.values).all()
 
 
 def test_an_expression_sees_what_the_holder_of_the_lock_has_only_written(pattern):

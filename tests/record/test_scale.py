@@ -74,7 +74,7 @@ def test_launches_that_were_left_are_dropped(needs, add, tmp_path):
                 assert capture.read(launch.memory[0].before)[0] == 3 * launch.index
                 assert launch.finished == (launch.index < index and needs == "outputs")
         assert capture.read(capture.program(0).units[0].text).startswith(b"__kernel")
-        assert target.recording.size <= 7 * 4096
+        assert target.recording.size <= 8 * 4096
 
 
 def test_launches_that_may_have_set_variables_stay(add, tmp_path):

@@ -13,7 +13,7 @@ from lanescope.record.cuda import messages as cuda
 from lanescope.record.link import Link, Report
 from lanescope.record.opencl import OpenCLRecorder
 from lanescope.record.saving import Saver
-from lanescope.record.unseen import CUDA_CAUSES, Unseen
+from lanescope.record.unseen import Unseen
 from lanescope.record.watching import CallWatcher
 
 if TYPE_CHECKING:
@@ -48,7 +48,8 @@ class Recorder:
 
     def _answer(self, link: Link, report: Report, parts: list[bytearray]) -> int:
         if isinstance(report, Unseen):
-            self._note_unseen(link, report)
+            if report.matters_in(link.pid):
+                self._saver.note_unseen(report.reason)
         elif isinstance(report, messages.Call):
             self.calls.on_opencl(link, report)
         elif isinstance(report, cuda.Call):
@@ -58,12 +59,6 @@ class Recorder:
         else:
             return self._opencl.answer(link, report, parts)
         return -1
-
-    def _note_unseen(self, link: Link, report: Unseen) -> None:
-        from lanescope.record.cuda.evidence import uses_only_opencl  # It is slow to load.
-
-        if not (report.cause in CUDA_CAUSES and uses_only_opencl(link.pid)):
-            self._saver.note_unseen(report.reason)
 
     def _cuda_recorder(self) -> "CudaRecorder":
         from lanescope.record.cuda.recorder import CudaRecorder  # OpenCL starts faster without.

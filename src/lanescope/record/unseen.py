@@ -7,7 +7,7 @@ from msgspec import Struct
 Cause = Literal[
     "cupti_lost", "injection", "optix", "extension", "device_queue", "kernel", "driver", "commands"
 ]
-CUDA_CAUSES: tuple[Cause, ...] = ("cupti_lost", "injection")
+_CUDA_CAUSES: tuple[Cause, ...] = ("cupti_lost", "injection")
 """These cost no launch of a program that uses only OpenCL."""
 
 _REASONS: dict[Cause, str] = {
@@ -42,3 +42,9 @@ class Unseen(Struct, tag="unseen"):
     @property
     def reason(self) -> str:
         return _REASONS[self.cause].format(self.detail or "")
+
+    def matters_in(self, pid: int) -> bool:
+        """Return whether the process that reported it can really lose launches."""
+        from lanescope.record.cuda.evidence import uses_only_opencl  # It is slow to load.
+
+        return not (self.cause in _CUDA_CAUSES and uses_only_opencl(pid))

@@ -105,7 +105,7 @@ def test_each_kind_assembles_alone(builds, kind, tmp_path):
         ("signed_product", FaultKind.OVERFLOW, ["{} * {}"]),
         ("hidden_casts", FaultKind.OVERFLOW, ["{} + {}"]),
         ("atomic_sum", FaultKind.NAN, ["{} + {}"]),
-        ("past_a_row", FaultKind.OUT_OF_BOUNDS, [OUTSIDE.format("a row of 8")]),
+        ("past_a_row", FaultKind.OUT_OF_BOUNDS, [OUTSIDE.format("a row of 8")] * 2),
         ("in_a_template", FaultKind.OUT_OF_BOUNDS, [OUTSIDE.format("a row of 3")]),
         (
             "constant_past_a_member",

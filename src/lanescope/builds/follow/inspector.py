@@ -62,7 +62,8 @@ class Inspector:
 
     def _answer(self, link: Link, report: Report, parts: list[bytearray]) -> int:
         if isinstance(report, Unseen):
-            self._observer.problem(report.reason)
+            if report.matters_in(link.pid):
+                self._observer.problem(report.reason)
             return -1
         try:
             if isinstance(report, cuda.Report):
