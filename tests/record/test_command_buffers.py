@@ -11,9 +11,12 @@ from tests.record.support import UNAVAILABLE, record_in
 
 @pytest.fixture
 def record(build_host, tmp_path):
-    """Record a case on the first platform that can run it. It must print what it does alone."""
+    """Record a case on the first platform that can run it. It must print what it does alone.
 
-    def run(case, **options):
+    `output` stands for that where the driver alone is not steady.
+    """
+
+    def run(case, output=None, **options):
         command = [build_host("command_buffers"), case]
         for platform in (os.environ["PYOPENCL_CTX"], "Intel", "Portable"):
             environment = os.environ | {"PYOPENCL_CTX": platform}
@@ -24,7 +27,7 @@ def record(build_host, tmp_path):
             pytest.skip(alone.stdout.strip())
         assert alone.returncode == 0, alone.stderr
         recorded = record_in(tmp_path, *command, env=environment, **options)
-        assert (recorded.exit.status, recorded.output) == (0, alone.stdout)
+        assert (recorded.exit.status, recorded.output) == (0, output or alone.stdout)
         return recorded
 
     return run
@@ -59,11 +62,16 @@ def test_kernels_are_counted_where_the_driver_runs_the_buffer(record):
         ("images", [([5, 6, 7, 8], [6, 7, 8, 9]), ([0, 1, 2, 3], [1, 2, 3, 4])]),
         ("svm", [([4, 3, 4, 3], [5, 4, 5, 4])]),
         ("updated", [([0, 1, 2, 3], [1, 2, 3, 4]), ([0, 1, 2, 3], [20, 21, 2, 3])]),
-        ("waiting", [([500, 1, 2, 3], [501, 2, 3, 4]), ([501, 2, 3, 4], [511, 12, 13, 14])]),
     ],
 )
-def test_other_commands_updates_and_events(record, case, changes):
+def test_other_commands_and_updates(record, case, changes):
     assert record(case).changes() == changes
+
+
+def test_a_buffer_waits_for_its_events(record):
+    # Under load, Intel's runtime sometimes runs the buffer before the event is set.
+    changes = record("waiting", output="1\n1 1\n511 12 13 14\n").changes()
+    assert changes == [([500, 1, 2, 3], [501, 2, 3, 4]), ([501, 2, 3, 4], [511, 12, 13, 14])]
 
 
 def test_a_kernel_has_the_arguments_that_the_driver_would_give_it(record):
